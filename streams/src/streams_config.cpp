@@ -90,56 +90,42 @@ ConsumerConfig inner_consumer(const Config& config, ConsumerConfig own, std::str
   own.enable_auto_commit = false;
   // A broker would create an internal topic with the wrong partitions and configs.
   own.allow_auto_create_topics = false;
+  if (is_exactly_once(config)) own.isolation_level = IsolationLevel::read_committed;
   return own;
+}
+
+ConsumerConfig groupless_consumer(const Config& config, const ConsumerConfig& own, std::string client_id) {
+  ConsumerConfig consumer = inner_consumer(config, own, std::move(client_id));
+  consumer.group_id.clear();
+  consumer.group_instance_id.reset();
+  consumer.auto_offset_reset = OffsetReset::none;
+  return consumer;
+}
+
+/// What concerns both Streams and its producer.
+Result<void> check_transaction_timeout(const Config& config) {
+  if (!is_exactly_once(config) || commit_interval_of(config) < config.producer.transaction_timeout) return {};
+  return Error(ErrorCode::invalid_config,
+               fmt::format("commit.interval.ms is {}, but under exactly-once must be less than "
+                           "transaction.timeout.ms, which is {}",
+                           commit_interval_of(config).count(), config.producer.transaction_timeout.count()));
 }
 
 }  // namespace
 
-Table table_of(Config& config) {
-  using namespace client;
-  // clang-format off
-  return {.keys = {
-      {"application.id", identifier(config.application_id),
-       "Required. Names the consumer group and starts the names of internal topics."},
-      {"processing.guarantee", only({"at_least_once"}, "exactly-once processing is not supported yet"),
-       "Whether a record may be processed again after a crash."},
-      {"num.standby.replicas", only({"0"}, "standby replicas are not supported yet"),
-       "Spare copies of each task's state."},
-      {"num.stream.threads", integer(config.num_stream_threads, 1),
-       "The threads that run this instance's tasks."},
-      {"commit.interval.ms", duration(config.commit_interval, 0, unlimited),
-       "The time between commits. Java's default is 30000."},
-      {"poll.ms", duration(config.poll, 0),
-       "How long a thread with nothing to do waits for records."},
-      {"max.task.idle.ms", duration(config.max_task_idle, -1, unlimited),
-       "How long a task waits for an empty input. 0 waits only for records that the broker has; -1 never waits."},
-      {"buffered.records.per.partition", integer(config.buffered_records_per_partition, 1),
-       "A partition with more records waiting than this is paused."},
-      {"task.timeout.ms", duration(config.task_timeout, 0, unlimited),
-       "How long a task may keep running into timeouts before that is an error."},
-      {"statestore.uncommitted.max.bytes", integer(config.statestore_uncommitted_max_bytes, 0),
-       "A thread commits early when the uncommitted writes to its stores exceed its share of this."},
-      {"state.cleanup.delay.ms", duration(config.state_cleanup_delay, 0, unlimited),
-       "How long the state of a task that has moved away is kept, in case it comes back."},
-      {"replication.factor", integer(config.replication_factor, -1),
-       "For internal topics. -1 takes the broker's default."},
-      {"auto.offset.reset", consumer::offset_reset(config.auto_offset_reset),
-       "Where to start on a source partition that has no committed offset."},
-  }, .rules = {
-      {{"replication.factor"}, "-1 or at least 1", [&config] { return config.replication_factor != 0; }},
-  }};
-  // clang-format on
-}
-
 Result<Config> Config::from_properties(const Properties& properties, LogSink sink) {
   Config config;
-  auto outcome = read_with_client(config.client, table_of(config), properties, std::move(sink),
-                                  {"main.consumer.", "restore.consumer.", "consumer.", "producer."});
+  auto outcome =
+      read_with_client(config.client, table_of(config), properties, std::move(sink),
+                       {"main.consumer.", "restore.consumer.", "global.consumer.", "consumer.", "producer."});
   // Starting from Streams' value leaves that in place unless a prefixed key says otherwise.
   config.consumer.auto_offset_reset = config.auto_offset_reset;
   if (outcome) outcome = read_inner(config.consumer, config.client, properties, {"main.consumer.", "consumer.", ""});
   if (outcome) {
     outcome = read_inner(config.restore_consumer, config.client, properties, {"restore.consumer.", "consumer.", ""});
+  }
+  if (outcome) {
+    outcome = read_inner(config.global_consumer, config.client, properties, {"global.consumer.", "consumer.", ""});
   }
   if (outcome) outcome = read_inner(config.producer, config.client, properties, {"producer.", ""});
   if (!outcome) return outcome.error();
@@ -159,13 +145,27 @@ Result<void> validate(const Config& config) {
   if (auto valid = consumer::validate(restore_consumer_config(config, name)); !valid) {
     return valid.error().with_context("restore consumer");
   }
+  if (auto valid = consumer::validate(global_consumer_config(config, name)); !valid) {
+    return valid.error().with_context("global consumer");
+  }
   if (auto valid = check(Table{producer::table_of(copy.producer).keys, producer_rules(copy.producer)}); !valid) {
     return valid.error().with_context("producer");
   }
-  if (auto valid = producer::validate(producer_config(config, name)); !valid) {
-    return valid.error().with_context("producer");
-  }
-  return {};
+  ProducerConfig producer = producer_config(config, name);
+  if (is_exactly_once(config)) producer.transactional_id = name;
+  if (auto valid = producer::validate(producer); !valid) return valid.error().with_context("producer");
+  return check_transaction_timeout(config);
+}
+
+std::chrono::milliseconds commit_interval_of(const Config& config) {
+  return config.commit_interval.value_or(std::chrono::milliseconds{is_exactly_once(config) ? 100 : 1'000});
+}
+
+std::filesystem::path state_dir_of(const Config& config) {
+  if (!config.state_dir.empty()) return config.state_dir;
+  std::error_code error;
+  const std::filesystem::path temporary = std::filesystem::temp_directory_path(error);
+  return (error ? "/tmp" : temporary) / "weir-streams";
 }
 
 ConsumerConfig main_consumer_config(const Config& config, const std::string& thread_name, std::int32_t thread_index,
@@ -184,11 +184,11 @@ ConsumerConfig main_consumer_config(const Config& config, const std::string& thr
 }
 
 ConsumerConfig restore_consumer_config(const Config& config, const std::string& thread_name) {
-  ConsumerConfig restore = inner_consumer(config, config.restore_consumer, thread_name + "-restore-consumer");
-  restore.group_id.clear();
-  restore.group_instance_id.reset();
-  restore.auto_offset_reset = OffsetReset::none;
-  return restore;
+  return groupless_consumer(config, config.restore_consumer, thread_name + "-restore-consumer");
+}
+
+ConsumerConfig global_consumer_config(const Config& config, const std::string& thread_name) {
+  return groupless_consumer(config, config.global_consumer, thread_name + "-global-consumer");
 }
 
 ProducerConfig producer_config(const Config& config, const std::string& thread_name) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
+#include <filesystem>
 #include <string>
 
 #include <weir/streams/streams_config.hpp>
@@ -15,6 +17,14 @@ client::Table table_of(Config& config);
 /// Fails with `invalid_config`, naming the key, its value and what is allowed. Covers the clients inside too.
 Result<void> validate(const Config& config);
 
+inline bool is_exactly_once(const Config& config) {
+  return config.processing_guarantee == ProcessingGuarantee::exactly_once_v2;
+}
+
+// What a member that may be left empty stands for.
+std::chrono::milliseconds commit_interval_of(const Config& config);
+std::filesystem::path state_dir_of(const Config& config);
+
 // The configs of a stream thread's clients. Their ids start with `thread_name`, and they share
 // `config.client.network_thread`.
 
@@ -22,6 +32,8 @@ Result<void> validate(const Config& config);
 ConsumerConfig main_consumer_config(const Config& config, const std::string& thread_name, std::int32_t thread_index,
                                     AssignorFactory assignor);
 ConsumerConfig restore_consumer_config(const Config& config, const std::string& thread_name);
+ConsumerConfig global_consumer_config(const Config& config, const std::string& thread_name);
+/// The caller adds the transactional id.
 ProducerConfig producer_config(const Config& config, const std::string& thread_name);
 
 }  // namespace weir::streams

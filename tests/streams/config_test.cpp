@@ -215,7 +215,6 @@ TEST_CASE("Of the delivery and request timeouts, the unset one gives way", "[con
 }
 
 TEST_CASE("A guarantee that cannot be honoured is an error", "[config]") {
-  const auto unsupported = mentions("not supported yet");
   for (const std::string line :
        {"session.timeout.ms=9000", "heartbeat.interval.ms=1000", "partition.assignment.strategy=sticky"}) {
     CHECK_THAT(refusal<ConsumerConfig>("group.protocol=consumer\n" + line),
@@ -229,7 +228,7 @@ TEST_CASE("A guarantee that cannot be honoured is an error", "[config]") {
              mentions("Streams alone"));
   CHECK_THAT(refusal<ProducerConfig>("transactional.id=t\nenable.idempotence=false"), mentions("transactional"));
   CHECK_THAT(refusal<ProducerConfig>("transactional.id=t\nacks=1"), mentions("acks"));
-  CHECK_THAT(refusal<streams::Config>("processing.guarantee=exactly_once_v2"), unsupported);
+  CHECK_THAT(refusal<streams::Config>("processing.guarantee=exactly_once"), mentions("exactly_once_v2"));
   CHECK_THAT(refusal<streams::Config>("restore.consumer.ssl.crl.location=x"), mentions("revocation"));
   CHECK_THAT(refusal<ProducerConfig>("partitioner.class=com.acme.ByRegion"), mentions("custom_partitioner"));
   CHECK(read<ProducerConfig>("partitioner.ignore.keys=true").partitioner == Partitioner::random);
@@ -279,7 +278,7 @@ TEST_CASE("Streams gives its clients its own defaults", "[config]") {
   auto config = read<streams::Config>(
       "bootstrap.servers=a\napplication.id=app\ngroup.id=other\nenable.auto.commit=true\ngroup.instance.id=host");
   config.client.request_timeout = 7s;
-  CHECK(config.commit_interval == 1s);
+  CHECK(commit_interval_of(config) == 1s);
 
   const ConsumerConfig main = main_consumer(config);
   CHECK(main.client.client_id == "thread-consumer");
@@ -298,6 +297,50 @@ TEST_CASE("Streams gives its clients its own defaults", "[config]") {
   CHECK(!restore.group_instance_id);
   CHECK(restore.auto_offset_reset == OffsetReset::none);
   CHECK(producer_config(config, "thread").linger == 100ms);
+}
+
+streams::Config application(const std::string& text) {
+  return read<streams::Config>("bootstrap.servers=a\napplication.id=app\n" + text);
+}
+
+TEST_CASE("Exactly-once changes the defaults and rules out what would break it", "[config]") {
+  const std::string guarantee = "processing.guarantee=exactly_once_v2\n";
+  const auto config = application(guarantee + "isolation.level=read_uncommitted\nglobal.consumer.max.poll.records=3");
+  CHECK(validate(config));
+  CHECK(commit_interval_of(config) == 100ms);
+  CHECK(producer_config(config, "thread").transaction_timeout == 10s);
+  const ConsumerConfig global = global_consumer_config(config, "thread");
+  CHECK(global.max_poll_records == 3);
+  for (const ConsumerConfig& consumer : {main_consumer(config), restore_consumer_config(config, "thread"), global}) {
+    CHECK(consumer.isolation_level == IsolationLevel::read_committed);
+  }
+  CHECK(commit_interval_of(application(guarantee + "commit.interval.ms=1000")) == 1s);
+  CHECK_THAT(problem(validate(application(guarantee + "commit.interval.ms=30000"))), mentions("transaction.timeout"));
+  CHECK_THAT(problem(validate(application(guarantee + "acks=1"))), mentions("acks"));
+}
+
+TEST_CASE("The parts of the stores' memory fit in the whole", "[config]") {
+  const auto small = application("statestore.memory.max.bytes=16000000");
+  CHECK(small.statestore_cache_max_bytes + small.statestore_uncommitted_max_bytes <= 8'000'000);
+  CHECK(application("statestore.cache.max.bytes=1000000000").statestore_memory_max_bytes > 1'100'000'000);
+  CHECK_THAT(refusal<streams::Config>("statestore.memory.max.bytes=9000000\ncache.max.bytes.buffering=9000000"),
+             mentions("statestore.memory.max.bytes"));
+}
+
+TEST_CASE("Error handlers go by short name or by Java's class", "[config]") {
+  using streams::Handling;
+  const std::string java =
+      "processing.exception.handler=org.apache.kafka.streams.errors.LogAndContinueProcessingExceptionHandler\n";
+  const auto config = application(java + "default.deserialization.exception.handler=skip");
+  CHECK(config.deserialization_exception_handler.always() == Handling::skip);
+  CHECK(config.processing_exception_handler.always() == Handling::skip);
+  CHECK(config.production_exception_handler.always() == Handling::fail);
+  CHECK(application(java + "errors.dead.letter.queue.topic.name=d").processing_exception_handler.always() ==
+        Handling::dead_letter);
+  CHECK_THAT(refusal<streams::Config>("production.exception.handler=com.acme.Mine"), mentions("dead-letter"));
+  CHECK_THAT(refusal<streams::Config>("production.exception.handler=dead-letter"), mentions("queue.topic.name"));
+  CHECK_THAT(refusal<streams::Config>("application.server=host"), mentions("host:port"));
+  CHECK(application("application.server=[::1]:80").application_server == "[::1]:80");
 }
 
 TEST_CASE("The narrowest of Streams' prefixes wins", "[config]") {

@@ -5,6 +5,8 @@
 #include <thread>
 #include <utility>
 
+#include "streams/src/streams_config.hpp"
+
 namespace weir::test {
 namespace {
 
@@ -351,7 +353,7 @@ void ThreadRig::run() {
 
 void ThreadRig::commit() {
   run();
-  kafka.elapsed += config.commit_interval;
+  kafka.elapsed += commit_interval_of(config);
   run();
 }
 

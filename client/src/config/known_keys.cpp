@@ -18,7 +18,7 @@ namespace {
 
 // Keys that only Weir has.
 constexpr std::string_view weir_keys = R"(
-    fetch.buffer.max.bytes log.level)";
+    allow.missing.changelogs fetch.buffer.max.bytes log.level statestore.memory.max.bytes)";
 
 // Java's consumer, producer and admin client.
 constexpr std::string_view java_client_keys = R"(

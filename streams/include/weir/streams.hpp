@@ -2,6 +2,7 @@
 
 #include <weir/streams/application.hpp>
 #include <weir/streams/dsl.hpp>
+#include <weir/streams/error_handler.hpp>
 #include <weir/streams/processor.hpp>
 #include <weir/streams/serde.hpp>
 #include <weir/streams/store.hpp>

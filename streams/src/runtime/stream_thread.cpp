@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "protocol/src/invariant.hpp"
+#include "streams/src/streams_config.hpp"
 
 namespace weir::streams {
 namespace {
@@ -37,7 +38,7 @@ void StreamThread::start() {
     if (instance_.stop.stop_requested()) return;
     throw Exception(reached.error().with_context("cannot start"));
   }
-  next_commit_ = client::after(now().steady, config_.commit_interval);
+  next_commit_ = client::after(now().steady, commit_interval_of(config_));
   subscribe();
 }
 
@@ -113,7 +114,7 @@ bool StreamThread::commit_if_due(client::Time now) {
   if (now < next_commit_ && !tasks_.commit_requested() && !tasks_.stores_are_full()) return false;
   const bool needed = tasks_.commit_needed();
   if (needed && !try_commit()) return false;
-  next_commit_ = client::after(this->now().steady, config_.commit_interval);
+  next_commit_ = client::after(this->now().steady, commit_interval_of(config_));
   return needed;
 }
 

@@ -4,14 +4,21 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include <weir/client_config.hpp>
 #include <weir/consumer_config.hpp>
 #include <weir/producer_config.hpp>
+#include <weir/streams/error_handler.hpp>
 #include <weir/task_assignor.hpp>
 
 namespace weir::streams {
+
+enum class ProcessingGuarantee {
+  at_least_once,    ///< After a crash, the records since the last commit take effect again.
+  exactly_once_v2,  ///< Outputs, state and input offsets commit in one transaction.
+};
 
 /// A member is named after Java's key, without `.ms`; docs/configuration.md describes each.
 struct Config {
@@ -19,9 +26,10 @@ struct Config {
 
   /// Names the consumer group and starts the names of internal topics. Instances with the same id share the work.
   std::string application_id{};
+  ProcessingGuarantee processing_guarantee = ProcessingGuarantee::at_least_once;
   std::int32_t num_stream_threads = 1;
-  /// Java waits 30 seconds.
-  std::chrono::milliseconds commit_interval{1'000};
+  /// Empty takes 100 ms under exactly-once, and otherwise one second, where Java waits 30.
+  std::optional<std::chrono::milliseconds> commit_interval{};
   /// How long a thread with nothing to do waits for records.
   std::chrono::milliseconds poll{100};
   /// How long a task waits for an empty input before it goes on with the others. 0 waits only for records that
@@ -29,29 +37,68 @@ struct Config {
   std::chrono::milliseconds max_task_idle{0};
   std::int32_t buffered_records_per_partition = 1'000;
   std::chrono::milliseconds task_timeout{300'000};
+
+  /// Where persistent stores live. Empty takes `weir-streams` in the system's temporary directory.
+  std::string state_dir{};
+  /// For all stores of this instance: their caches, their uncommitted writes, and RocksDB, which gets what those two
+  /// leave. The contents of in-memory stores come on top.
+  std::int64_t statestore_memory_max_bytes = 256 << 20;
+  /// For the write-back caches of all threads together. 0 forwards every update.
+  std::int64_t statestore_cache_max_bytes = 10 << 20;
   /// A thread commits early when the uncommitted writes to its stores exceed its share of this.
   std::int64_t statestore_uncommitted_max_bytes = 64 << 20;
   /// How long the state of a task that has moved away is kept, in case it comes back.
   std::chrono::milliseconds state_cleanup_delay{600'000};
+
   /// For internal topics. -1 takes the broker's default.
   std::int16_t replication_factor = -1;
   /// For internal topics as they are created, such as `min.insync.replicas`. In properties, each has the prefix
   /// `topic.`. They override Streams' own choices, but not those made for one store.
   std::map<std::string, std::string> topic_configs{};
+  /// Added to the retention of a window store's changelog, to allow for clock drift.
+  std::chrono::milliseconds windowstore_changelog_additional_retention{86'400'000};
+  /// The least time between two deletions of consumed records from repartition topics.
+  std::chrono::milliseconds repartition_purge_interval{30'000};
+  /// Goes ahead although the group has committed offsets, an expected changelog is missing and an unexpected one
+  /// exists. That usually means that a store was renamed by accident, and would start empty.
+  bool allow_missing_changelogs = false;
   /// Where to start on a source partition that has no committed offset.
   OffsetReset auto_offset_reset = OffsetReset::earliest;
+
+  /// Spare copies of each task's state, on other instances.
+  std::int32_t num_standby_replicas = 0;
+  /// How many further copies the whole group may build at a time in order to move tasks.
+  std::int32_t max_warmup_replicas = 2;
+  /// A copy that lags by no more changelog records than this counts as caught up.
+  std::int64_t acceptable_recovery_lag = 10'000;
+  /// The time between rebalances that look whether warm-up replicas have caught up.
+  std::chrono::milliseconds probing_rebalance_interval{600'000};
+  /// The `host:port` at which this instance answers queries. Streams only tells the other instances about it.
+  std::string application_server{};
   /// Empty takes `default_task_assignor()`.
   std::shared_ptr<const TaskAssignor> task_assignor{};
 
+  /// For an input record whose key or value cannot be read.
+  ErrorHandler deserialization_exception_handler{};
+  /// For an exception from a processor or punctuator.
+  ErrorHandler processing_exception_handler{};
+  /// For an output that cannot be serialized, or that Kafka refuses.
+  ErrorHandler production_exception_handler{};
+  /// Where `Handling::dead_letter` sends records. Streams does not create it.
+  std::string errors_dead_letter_queue_topic_name{};
+
   /// The clients inside. Whatever one's own `client` leaves at its default follows the `client` above, unless it has
   /// bootstrap servers of its own; its name, logging and network thread always do. Streams itself sets a consumer's
-  /// `group_id`, `auto_offset_reset`, `enable_auto_commit`, `allow_auto_create_topics` and assignor.
+  /// `group_id`, `auto_offset_reset`, `enable_auto_commit`, `allow_auto_create_topics` and assignor, and
+  /// under exactly-once its `isolation_level`.
   ConsumerConfig consumer{.max_poll_records = 1'000};
   ConsumerConfig restore_consumer{.max_poll_records = 1'000};
-  ProducerConfig producer{.linger = std::chrono::milliseconds{100}};
+  ConsumerConfig global_consumer{.max_poll_records = 1'000};
+  ProducerConfig producer{.linger = std::chrono::milliseconds{100}, .transaction_timeout = std::chrono::seconds{10}};
 
   /// As `ClientConfig::from_properties`. A client's key applies to all clients inside that have it. The prefixes
-  /// `consumer.`, `main.consumer.`, `restore.consumer.` and `producer.` narrow it, and the narrowest wins.
+  /// `consumer.`, `main.consumer.`, `restore.consumer.`, `global.consumer.` and `producer.` narrow it, and the
+  /// narrowest wins.
   static Result<Config> from_properties(const Properties& properties, LogSink sink = {});
 };
 
