@@ -245,6 +245,8 @@ class FakeProducer final : public OutputProducer {
     return {};
   }
 
+  Result<std::int32_t> partition_count(std::string_view /*topic*/, const Wait& /*wait*/) override { return 1; }
+
   Result<void> flush(const Wait& wait) override {
     std::unique_lock lock(kafka_.mutex);
     kafka_.calls.emplace_back("flush");

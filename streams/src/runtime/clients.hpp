@@ -64,6 +64,7 @@ class OutputProducer {
   virtual ~OutputProducer() = default;
 
   virtual Result<void> send(const ProducerRecord& record, DeliveryCallback callback, const Wait& wait) = 0;
+  virtual Result<std::int32_t> partition_count(std::string_view topic, const Wait& wait) = 0;
   virtual Result<void> flush(const Wait& wait) = 0;
   virtual Result<void> close(const Wait& wait) = 0;
 };

@@ -81,6 +81,9 @@ class KafkaProducer final : public OutputProducer {
   Result<void> send(const ProducerRecord& record, DeliveryCallback callback, const Wait& wait) override {
     return producer_.send(record, std::move(callback), wait);
   }
+  Result<std::int32_t> partition_count(std::string_view topic, const Wait& wait) override {
+    return producer_.partition_count(topic, wait);
+  }
   Result<void> flush(const Wait& wait) override { return producer_.flush(wait); }
   Result<void> close(const Wait& wait) override { return producer_.close(wait); }
 

@@ -53,9 +53,12 @@ class ProcessorGraph::NodeHost final : public ProcessorContext, public detail::S
     task_.metadata_changed = true;
   }
 
-  void send(NullableBytes key, NullableBytes value, Timestamp timestamp, std::span<const HeaderView> headers) override {
-    collector_.send(
-        {.topic = spec_.topics.front(), .key = key, .value = value, .headers = headers, .timestamp = timestamp});
+  std::string_view topic() const override { return spec_.topics.front(); }
+  std::int32_t partition_count(std::string_view topic) override { return collector_.partition_count(topic); }
+
+  void send(const detail::Route& route, NullableBytes key, NullableBytes value, Timestamp timestamp,
+            std::span<const HeaderView> headers) override {
+    collector_.send({route.topic, route.partition, key, value, headers, timestamp});
   }
 
  private:

@@ -7,6 +7,14 @@ namespace weir::streams {
 RecordCollector::RecordCollector(std::unique_ptr<OutputProducer> producer, std::stop_token abort)
     : wait_(std::move(abort)), producer_(std::move(producer)) {}
 
+std::int32_t RecordCollector::partition_count(std::string_view topic) {
+  if (const auto known = partition_counts_.find(topic); known != partition_counts_.end()) return known->second;
+  const auto count = producer_->partition_count(topic, wait_);
+  if (!count) fail(count.error());
+  throw_if_failed();
+  return partition_counts_.emplace(topic, count.value()).first->second;
+}
+
 RecordCollector::Changelog& RecordCollector::open_changelog(const TopicPartition& partition, std::int64_t next_offset) {
   return changelogs_[partition] = {partition, next_offset};
 }
@@ -27,6 +35,7 @@ void RecordCollector::log(Changelog& changelog, std::string_view key, NullableBy
 }
 
 void RecordCollector::flush() {
+  partition_counts_.clear();
   throw_if_failed();
   await_deliveries();
   throw_if_failed();

@@ -26,6 +26,9 @@ class RecordCollector {
 
   void send(const ProducerRecord& record) { send(record, {}); }
 
+  /// Looked up once between flushes, because the producer takes a lock for it.
+  std::int32_t partition_count(std::string_view topic);
+
   /// The result lives as long as the collector, since deliveries may outlast a task.
   Changelog& open_changelog(const TopicPartition& partition, std::int64_t next_offset);
   void log(Changelog& changelog, std::string_view key, NullableBytes value, Timestamp timestamp);
@@ -50,6 +53,7 @@ class RecordCollector {
   Wait wait_;
   std::optional<Error> failure_;
   std::map<TopicPartition, Changelog> changelogs_;
+  std::map<std::string, std::int32_t, std::less<>> partition_counts_;
   std::unique_ptr<OutputProducer> producer_;
 };
 

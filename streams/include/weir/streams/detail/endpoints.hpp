@@ -64,11 +64,20 @@ class TypedSource final : public SourceNode {
   streams::Consumed<K, V> options_;
 };
 
+struct Route {
+  std::string_view topic{};
+  /// Empty leaves the choice to the producer.
+  std::optional<std::int32_t> partition{};
+};
+
 /// Where a sink's bytes go.
 class SinkOutput {
  public:
   virtual ~SinkOutput() = default;
-  virtual void send(NullableBytes key, NullableBytes value, Timestamp timestamp,
+  /// Not for a sink that computes its topics.
+  virtual std::string_view topic() const = 0;
+  virtual std::int32_t partition_count(std::string_view topic) = 0;
+  virtual void send(const Route& route, NullableBytes key, NullableBytes value, Timestamp timestamp,
                     std::span<const HeaderView> headers) = 0;
 };
 
@@ -78,7 +87,7 @@ class TypedSink final : public Receiver<K, V> {
   TypedSink(streams::Produced<K, V> options, SinkOutput& output) : options_(std::move(options)), output_(output) {}
 
   void process(const streams::Record<K, V>& record) override {
-    output_.send(options_.key_serde.write(record.key, key_buffer_),
+    output_.send({output_.topic()}, options_.key_serde.write(record.key, key_buffer_),
                  options_.value_serde.write(record.value, value_buffer_), record.timestamp, record.headers);
   }
 

@@ -23,6 +23,8 @@ struct NodeSpec {
   std::vector<std::string> stores{};
   /// What a source reads, or the one topic that a sink writes.
   std::vector<std::string> topics{};
+  /// If not empty, the source reads the topics whose whole name matches this regular expression.
+  std::string pattern{};
   /// Whether the topic is a repartition topic, whose name here lacks the application id.
   bool repartition = false;
   std::optional<std::int32_t> partitions{};

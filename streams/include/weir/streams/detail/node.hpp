@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,6 +23,7 @@ class Node {
     std::vector<Node*> children{};
     /// Whether all nodes of the task are between `init()` and `close()`.
     bool open = false;
+    std::uint64_t dropped_records = 0;
   };
 
   Node() = default;
@@ -43,6 +45,9 @@ class Receiver : public Node {
  public:
   virtual void process(const streams::Record<K, V>& record) = 0;
 };
+
+/// For a record that an operator skips because it is late or has a null where none may be.
+inline void count_dropped(Node& node) { ++wiring_of(node).dropped_records; }
 
 [[noreturn]] void throw_not_open(const Node::Wiring& from);
 /// Throws if there is no such child.
