@@ -49,6 +49,7 @@ class StreamTask {
   ~StreamTask();
 
   TaskStatus status() const { return status_; }
+  const TaskContext& context() const { return context_; }
   Partitions partitions() const;
   void add_partition(const TopicPartition& partition);
   void remove_partition(const TopicPartition& partition) { group_.remove_partition(partition); }

@@ -17,6 +17,8 @@ class TaskManager {
   TaskManager& operator=(const TaskManager&) = delete;
   ~TaskManager();
 
+  const std::map<TaskId, StreamTask>& tasks() const { return tasks_; }
+
   /// Creates the tasks that are new. Those that are gone have been revoked before.
   void assign(const std::vector<TaskWithPartitions>& assignment);
   /// Pauses the input of every task that is not running.
