@@ -45,6 +45,9 @@ Application::~Application() {
 Result<void> Application::start() { return impl_->start(); }
 Result<void> Application::run(std::stop_token stop) { return impl_->run(stop); }
 Result<void> Application::close(const Wait& wait) { return impl_->close(wait); }
+Result<void> Application::add_stream_thread() { return impl_->add_stream_thread(); }
+Result<void> Application::remove_stream_thread(const Wait& wait) { return impl_->remove_stream_thread(wait); }
+std::int32_t Application::stream_thread_count() const { return impl_->stream_thread_count(); }
 State Application::state() const { return impl_->state(); }
 std::optional<Error> Application::error() const { return impl_->error(); }
 

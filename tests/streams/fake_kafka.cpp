@@ -93,6 +93,8 @@ class FakeConsumer final : public InputConsumer {
     return {};
   }
 
+  GroupMetadata group_metadata() const override { return {.group_id = "app", .generation_id = 1}; }
+
   Result<Offsets> committed(const Partitions& /*partitions*/, const Wait& /*wait*/) override {
     const Lock lock(kafka_.mutex);
     if (auto outcome = next_outcome(kafka_.committed_errors); !outcome) return outcome.error();
@@ -231,12 +233,12 @@ class FakeRestoreConsumer final : public RestoreConsumer {
 
 class FakeProducer final : public OutputProducer {
  public:
-  explicit FakeProducer(FakeKafka& kafka) : kafka_(kafka) {}
+  FakeProducer(FakeKafka& kafka, bool transactional) : kafka_(kafka), transactional_(transactional) {}
 
   Result<void> send(const ProducerRecord& record, DeliveryCallback callback, const Wait& /*wait*/) override {
     const Lock lock(kafka_.mutex);
     if (auto outcome = next_outcome(kafka_.send_errors); !outcome) return outcome;
-    const RecordView view{record.topic, record.partition.value_or(0), -1, -1, *record.timestamp, record.key,
+    const RecordView view{record.topic, record.partition.value_or(0), -1, -1, record.timestamp.value_or(0), record.key,
                           record.value};
     auto& owned = unsent_.emplace_back(view.to_owned(), std::move(callback)).first;
     for (const auto& header : record.headers) {
@@ -261,6 +263,9 @@ class FakeProducer final : public OutputProducer {
       if (const auto failure = kafka_.delivery_errors.find(record.topic); failure != kafka_.delivery_errors.end()) {
         delivery = {.error = &failure->second};
         if (!callback) result = failure->second;
+      } else if (transactional_) {
+        record.offset = kafka_.logs[partition].end++;
+        uncommitted_.push_back(record);
       } else {
         kafka_.append(partition, record.key, record.value, record.timestamp, record.headers);
       }
@@ -269,10 +274,54 @@ class FakeProducer final : public OutputProducer {
     return result;
   }
 
-  Result<void> close(const Wait& wait) override { return flush(wait); }
+  Result<void> init_transactions(const Wait& /*wait*/) override {
+    const Lock lock(kafka_.mutex);
+    kafka_.calls.emplace_back("init");
+    return {};
+  }
+
+  Result<void> begin_transaction() override {
+    if (std::exchange(is_open_, true)) return Error(ErrorCode::illegal_state, "a transaction is open already");
+    return {};
+  }
+
+  Result<void> send_offsets_to_transaction(const Offsets& offsets, const GroupMetadata& /*group*/,
+                                           const Wait& /*wait*/) override {
+    offsets_ = offsets;
+    return {};
+  }
+
+  Result<void> commit_transaction(const Wait& /*wait*/) override {
+    const Lock lock(kafka_.mutex);
+    kafka_.calls.emplace_back("commit");
+    if (auto outcome = next_outcome(kafka_.commit_errors); !outcome) return outcome;
+    for (const auto& record : uncommitted_) kafka_.logs[{record.topic, record.partition}].records.push_back(record);
+    for (const auto& [partition, offset] : offsets_) kafka_.committed[partition] = offset;
+    end_transaction();
+    return next_outcome(kafka_.lost_commit_answers);
+  }
+
+  Result<void> close(const Wait& wait) override {
+    if (!transactional_) return flush(wait);
+    const Lock lock(kafka_.mutex);
+    if (is_open_) kafka_.calls.emplace_back("abort");
+    end_transaction();
+    return {};
+  }
 
  private:
+  void end_transaction() {
+    std::set<TopicPartition> written;
+    for (const auto& record : std::exchange(uncommitted_, {})) written.insert({record.topic, record.partition});
+    for (const auto& partition : written) kafka_.append_marker(partition);
+    is_open_ = false;
+  }
+
   FakeKafka& kafka_;
+  bool transactional_;
+  bool is_open_ = false;
+  std::vector<weir::Record> uncommitted_;
+  Offsets offsets_;
   std::vector<std::pair<weir::Record, DeliveryCallback>> unsent_;
 };
 
@@ -314,9 +363,20 @@ Result<std::unique_ptr<RestoreConsumer>> FakeKafka::open_restore_consumer(const 
   return std::make_unique<FakeRestoreConsumer>(*this);
 }
 
-Result<std::unique_ptr<OutputProducer>> FakeKafka::open_producer(const std::string& /*name*/) {
-  return std::make_unique<FakeProducer>(*this);
+Result<std::unique_ptr<OutputProducer>> FakeKafka::open_producer(const std::string& /*name*/,
+                                                                 const std::string& transactional_id) {
+  const Lock lock(mutex);
+  transactional_ids.push_back(transactional_id);
+  return std::make_unique<FakeProducer>(*this, !transactional_id.empty());
 }
+
+Result<void> FakeKafka::delete_records(const PartitionOffsets& before, const Wait& /*wait*/) {
+  const Lock lock(mutex);
+  for (const auto& [partition, offset] : before) logs[partition].beginning = offset;
+  return {};
+}
+
+Result<void> FakeKafka::remove_static_member(std::int32_t /*thread_index*/, const Wait& /*wait*/) { return {}; }
 
 Result<void> FakeKafka::await_cluster(const Wait& /*wait*/) {
   const Lock lock(mutex);

@@ -16,7 +16,8 @@
 namespace weir::test {
 
 /// Topics, committed offsets and a scripted group, behind the interfaces of the streams runtime. Records that a
-/// producer sends arrive when it flushes. Once other threads run, hold `mutex` to use the members.
+/// producer sends arrive when it flushes, or when it commits if it is transactional. Once other threads run, hold
+/// `mutex` to use the members.
 class FakeKafka final : public streams::Environment {
  public:
   struct Log {
@@ -53,7 +54,10 @@ class FakeKafka final : public streams::Environment {
                                                                 streams::GroupParticipant& thread,
                                                                 std::stop_token abort) override;
   Result<std::unique_ptr<streams::RestoreConsumer>> open_restore_consumer(const std::string& name) override;
-  Result<std::unique_ptr<streams::OutputProducer>> open_producer(const std::string& name) override;
+  Result<std::unique_ptr<streams::OutputProducer>> open_producer(const std::string& name,
+                                                                 const std::string& transactional_id) override;
+  Result<void> delete_records(const streams::PartitionOffsets& before, const Wait& wait) override;
+  Result<void> remove_static_member(std::int32_t thread_index, const Wait& wait) override;
   Result<void> await_cluster(const Wait& wait) override;
   streams::Now now() const override;
 
@@ -76,6 +80,8 @@ class FakeKafka final : public streams::Environment {
 
   /// Each is used up by the call that it fails.
   std::deque<Error> commit_errors;
+  /// These fail a transaction's commit after it has taken effect.
+  std::deque<Error> lost_commit_answers;
   std::deque<Error> committed_errors;
   std::deque<Error> poll_errors;
   std::deque<Error> restore_errors;
@@ -84,8 +90,10 @@ class FakeKafka final : public streams::Environment {
   /// Deliveries to these topics fail.
   std::map<std::string, Error> delivery_errors;
 
-  /// "flush" and "commit", in order, whether or not they succeeded.
+  /// "flush", "commit", "init" and "abort", in order, whether or not they succeeded.
   std::vector<std::string> calls;
+  /// Of each producer that was opened.
+  std::vector<std::string> transactional_ids;
   std::int64_t restored_records = 0;
 };
 

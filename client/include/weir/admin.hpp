@@ -73,6 +73,11 @@ class Admin {
   /// Deletes a group with its offsets. Fails with `non_empty_group` while it has members, or `group_id_not_found`.
   Result<void> delete_group(const std::string& group_id, const Wait& wait = {});
 
+  /// Has the group rebalance without the member of this `group.instance.id`, instead of waiting for its session to
+  /// expire. It also succeeds if there is no such member.
+  Result<void> remove_static_member(const std::string& group_id, const std::string& group_instance_id,
+                                    const Wait& wait = {});
+
   /// All that the group has committed, which is nothing if there is no such group.
   Result<Offsets> list_group_offsets(const std::string& group_id, const Wait& wait = {});
 

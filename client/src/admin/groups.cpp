@@ -6,6 +6,7 @@
 #include "protocol/src/messages/consumer_protocol.hpp"
 #include "protocol/src/messages/delete_groups.hpp"
 #include "protocol/src/messages/describe_groups.hpp"
+#include "protocol/src/messages/leave_group.hpp"
 #include "protocol/src/messages/list_groups.hpp"
 
 namespace weir {
@@ -109,6 +110,25 @@ Result<void> Admin::delete_group(const std::string& group_id, const Wait& wait) 
   if (deleted) return {};
   if (deleted.error().code() == ErrorCode::group_id_not_found && operation.is_in_doubt() && existed) return {};
   return deleted.error();
+}
+
+Result<void> Admin::remove_static_member(const std::string& group_id, const std::string& group_instance_id,
+                                         const Wait& wait) {
+  constexpr protocol::Version first_with_instance_ids = 3;
+  const protocol::LeaveGroupRequest request{.group_id = group_id,
+                                            .members = {{.group_instance_id = group_instance_id}}};
+  Operation operation = impl_->begin(wait, "remove " + group_instance_id + " from group " + group_id);
+  return operation.retry([&]() -> Result<void> {
+    auto coordinator = operation.find_coordinator(group_id);
+    if (!coordinator) return coordinator.error();
+    coordinator->versions.min = first_with_instance_ids;
+    const auto response = operation.send(*coordinator, request);
+    if (!response) return response.error();
+    ErrorCode code = response->error_code;
+    if (code == ErrorCode::none && !response->members.empty()) code = response->members.front().error_code;
+    if (code == ErrorCode::none || code == ErrorCode::unknown_member_id) return {};
+    return client::refusal(code);
+  });
 }
 
 }  // namespace weir

@@ -38,6 +38,7 @@ class InputConsumer {
   virtual Result<void> enforce_rebalance(std::string reason) = 0;
   virtual Result<Fetched> poll(const Wait& wait) = 0;
   virtual Result<void> commit(const Offsets& offsets, const Wait& wait) = 0;
+  virtual GroupMetadata group_metadata() const = 0;
   virtual Result<Offsets> committed(const Partitions& partitions, const Wait& wait) = 0;
   virtual Result<std::int64_t> position(const TopicPartition& partition, const Wait& wait) = 0;
   virtual Result<void> seek_to_beginning(const Partitions& partitions) = 0;
@@ -66,6 +67,11 @@ class OutputProducer {
   virtual Result<void> send(const ProducerRecord& record, DeliveryCallback callback, const Wait& wait) = 0;
   virtual Result<std::int32_t> partition_count(std::string_view topic, const Wait& wait) = 0;
   virtual Result<void> flush(const Wait& wait) = 0;
+  virtual Result<void> init_transactions(const Wait& wait) = 0;
+  virtual Result<void> begin_transaction() = 0;
+  virtual Result<void> send_offsets_to_transaction(const Offsets& offsets, const GroupMetadata& group,
+                                                   const Wait& wait) = 0;
+  virtual Result<void> commit_transaction(const Wait& wait) = 0;
   virtual Result<void> close(const Wait& wait) = 0;
 };
 
@@ -83,7 +89,13 @@ class Environment {
   virtual Result<std::unique_ptr<InputConsumer>> open_consumer(const std::string& name, std::int32_t thread_index,
                                                                GroupParticipant& thread, std::stop_token abort) = 0;
   virtual Result<std::unique_ptr<RestoreConsumer>> open_restore_consumer(const std::string& name) = 0;
-  virtual Result<std::unique_ptr<OutputProducer>> open_producer(const std::string& name) = 0;
+  /// An empty id means no transactions.
+  virtual Result<std::unique_ptr<OutputProducer>> open_producer(const std::string& name,
+                                                                const std::string& transactional_id) = 0;
+
+  virtual Result<void> delete_records(const PartitionOffsets& before, const Wait& wait) = 0;
+  /// Has the group drop a thread that has ended, if that was a static member and so did not leave.
+  virtual Result<void> remove_static_member(std::int32_t thread_index, const Wait& wait) = 0;
 
   /// Returns once a broker has answered.
   virtual Result<void> await_cluster(const Wait& wait) = 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <condition_variable>
+#include <ranges>
 #include <system_error>
 #include <utility>
 
@@ -16,6 +17,7 @@ constexpr client::Millis destructor_close_timeout = 5s;
 /// The end of the time to close, which is left to threads whose blocking calls were cancelled.
 constexpr client::Millis longest_unwinding = 1s;
 constexpr client::Millis cleanup_interval = 1s;
+constexpr client::Millis shortest_purge_interval = 100ms;
 
 /// The instance that started the calling thread.
 thread_local const Instance* owner_of_this_thread = nullptr;
@@ -27,6 +29,8 @@ void sleep_for(client::Millis duration, const std::stop_token& stop) {
                                            [] { return false; });
 }
 
+Error not_live() { return {ErrorCode::illegal_state, "the instance is neither running nor rebalancing"}; }
+
 }  // namespace
 
 Instance::Instance(Parts parts)
@@ -37,8 +41,12 @@ Instance::Instance(Parts parts)
       log_(config_.client, config_.client.client_id),
       lifecycle_(config_.num_stream_threads, std::move(parts.listeners.state_changed), log_),
       restorer_(std::move(parts.restore_consumer), config_.task_timeout, log_),
+      purger_(plan_, *environment_, log_),
+      stream_thread_count_(config_.num_stream_threads),
       services_{config_,           plan_, *environment_, registry_, restorer_, parts.process_id, stop_.get_token(),
-                abort_.get_token()} {}
+                abort_.get_token()} {
+  for (std::int32_t index = 1; index <= config_.num_stream_threads; ++index) seats_[index] = std::make_shared<Seat>();
+}
 
 void Instance::shut_down() {
   if (state() != State::not_running) {
@@ -48,10 +56,11 @@ void Instance::shut_down() {
 }
 
 Result<void> Instance::start() {
-  if (!lifecycle_.start(config_.num_stream_threads + 1)) {
+  if (!lifecycle_.start(config_.num_stream_threads + (purger_.has_topics() ? 2 : 1))) {
     return Error(ErrorCode::illegal_state, "an application can be started only once, and not after it was closed");
   }
   spawn([this] { restore_until_stopped(); });
+  if (purger_.has_topics()) spawn([this] { purge_until_stopped(); });
   for (std::int32_t index = 1; index <= config_.num_stream_threads; ++index) {
     spawn([this, index] { stream_until_stopped(index); });
   }
@@ -86,6 +95,50 @@ Result<void> Instance::close(const Wait& wait) {
   return {};
 }
 
+Result<void> Instance::add_stream_thread() {
+  if (!is_live()) return not_live();
+  // The lowest free index, so that a restart finds the same transactional and static ids.
+  std::int32_t index = 1;
+  std::unique_lock lock(mutex_);
+  while (seats_.contains(index)) ++index;
+  seats_[index] = std::make_shared<Seat>();
+  ++stream_thread_count_;
+  lock.unlock();
+  if (!lifecycle_.add_stream_thread(index)) {
+    --stream_thread_count_;
+    return not_live();
+  }
+  spawn([this, index] { stream_until_stopped(index); });
+  return {};
+}
+
+Result<void> Instance::remove_stream_thread(const Wait& wait) {
+  if (!is_live()) return not_live();
+  const bool may_wait = owner_of_this_thread != this && !lifecycle_.in_listener();
+  const auto deadline = client::after(client::Clock::now(), wait.timeout().value_or(default_close_timeout));
+  std::unique_lock lock(mutex_);
+  std::shared_ptr<Seat> seat;
+  for (const auto& each : std::views::values(seats_)) {
+    if (!each->is_removed) seat = each;
+  }
+  if (!seat) return Error(ErrorCode::illegal_state, "there is no stream thread left to remove");
+  seat->is_removed = true;
+  --stream_thread_count_;
+  lock.unlock();
+  seat->stop.request_stop();
+  if (!may_wait) return {};
+
+  lock.lock();
+  seat_vacated_.wait_until(lock, wait.stop(), deadline, [&] { return seat->outcome.has_value(); });
+  return seat->outcome.value_or(Error(wait.stop().stop_requested() ? ErrorCode::cancelled : ErrorCode::timed_out,
+                                      "the stream thread is still ending"));
+}
+
+bool Instance::is_live() const {
+  const State now = state();
+  return (now == State::running || now == State::rebalancing) && !stop_.stop_requested();
+}
+
 std::optional<Error> Instance::error() const {
   const std::lock_guard lock(mutex_);
   return error_;
@@ -94,7 +147,9 @@ std::optional<Error> Instance::error() const {
 void Instance::spawn(std::function<void()> body) {
   try {
     const std::lock_guard lock(mutex_);
-    threads_.emplace_back([this, body = std::move(body)] {
+    threads_.remove_if([](const Thread& thread) { return thread.has_ended.load(); });
+    Thread& thread = threads_.emplace_back();
+    thread.handle = std::jthread([this, &thread, body = std::move(body)] {
       owner_of_this_thread = this;
       try {
         body();
@@ -103,6 +158,7 @@ void Instance::spawn(std::function<void()> body) {
         stop_.request_stop();
       }
       lifecycle_.on_thread_ended();
+      thread.has_ended = true;
     });
   } catch (const std::system_error& failure) {
     keep_first(error_, Error(ErrorCode::system_error, failure.what()).with_context("cannot start a thread"));
@@ -120,25 +176,63 @@ void Instance::restore_until_stopped() {
   }
 }
 
-void Instance::stream_until_stopped(std::int32_t index) {
+void Instance::purge_until_stopped() {
   while (!stop_.stop_requested()) {
-    run_stream_thread(index);
-    // The replacement may well fail on the same record.
-    sleep_for(config_.client.retry_backoff_max, services_.stop);
+    sleep_for(std::max(config_.repartition_purge_interval, shortest_purge_interval), services_.stop);
+    purger_.purge(services_.stop);
   }
 }
 
-void Instance::run_stream_thread(std::int32_t index) {
+void Instance::stream_until_stopped(std::int32_t index) {
+  std::unique_lock lock(mutex_);
+  std::stop_source stop = seats_.at(index)->stop;
+  lock.unlock();
+  const std::stop_callback stop_with_instance(services_.stop, [&] { stop.request_stop(); });
+  Result<void> outcome;
+  while (!stop.stop_requested()) {
+    outcome = run_stream_thread(index, stop.get_token());
+    // The replacement may well fail on the same record.
+    sleep_for(config_.client.retry_backoff_max, stop.get_token());
+  }
+  vacate(index, std::move(outcome));
+}
+
+Result<void> Instance::run_stream_thread(std::int32_t index, const std::stop_token& stop) {
+  InstanceServices services = services_;
+  services.stop = stop;
   std::optional<StreamThread> thread;
+  Result<void> outcome;
   try {
-    thread.emplace(services_, index, [this, index](ThreadState state) { lifecycle_.on_thread_state(index, state); });
+    thread.emplace(services, index, [this, index](ThreadState state) { lifecycle_.on_thread_state(index, state); });
     thread->start();
-    while (!stop_.stop_requested()) thread->run_once();
+    while (!stop.stop_requested()) thread->run_once();
     thread->commit_last();
   } catch (...) {
-    on_failure(current_error(), thread ? &*thread : nullptr);
+    if (stop.stop_requested() && !stop_.stop_requested()) {
+      outcome = current_error();
+      log_.warn("a stream thread is removed without its last commit: {}", outcome.error().message());
+    } else {
+      on_failure(current_error(), thread ? &*thread : nullptr);
+    }
   }
   if (thread) thread->close();
+  return outcome;
+}
+
+void Instance::vacate(std::int32_t index, Result<void> outcome) {
+  std::unique_lock lock(mutex_);
+  const std::shared_ptr<Seat> seat = seats_.at(index);
+  if (!seat->is_removed) return;
+  lock.unlock();
+  if (auto left = environment_->remove_static_member(index, services_.abort); !left) {
+    log_.warn("a removed thread keeps its tasks until its session expires: {}", left.error().message());
+    if (outcome) outcome = left;
+  }
+  lifecycle_.forget_stream_thread(index);
+  lock.lock();
+  seat->outcome = std::move(outcome);
+  seats_.erase(index);
+  seat_vacated_.notify_all();
 }
 
 void Instance::on_failure(const Error& error, StreamThread* thread) {

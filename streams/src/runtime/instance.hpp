@@ -1,22 +1,27 @@
 #pragma once
 
+#include <atomic>
+#include <condition_variable>
 #include <cstdint>
 #include <functional>
+#include <list>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <stop_token>
 #include <thread>
-#include <vector>
 
 #include <weir/streams/application.hpp>
 
 #include "streams/src/runtime/lifecycle.hpp"
+#include "streams/src/runtime/repartition_purger.hpp"
 #include "streams/src/runtime/stream_thread.hpp"
 
 namespace weir::streams {
 
-/// What an Application is, in any environment: the stream threads, and one more thread that restores their stores.
+/// What an Application is, in any environment: the stream threads, one thread that restores their stores, and one
+/// that purges repartition topics if there are any.
 class Instance {
  public:
   struct Parts {
@@ -37,6 +42,9 @@ class Instance {
   Result<void> start();
   Result<void> run(const std::stop_token& stop);
   Result<void> close(const Wait& wait);
+  Result<void> add_stream_thread();
+  Result<void> remove_stream_thread(const Wait& wait);
+  std::int32_t stream_thread_count() const { return stream_thread_count_; }
   State state() const { return lifecycle_.state(); }
   std::optional<Error> error() const;
 
@@ -44,10 +52,28 @@ class Instance {
   void shut_down();
 
  private:
+  /// The place of one stream thread and those that replace it.
+  struct Seat {
+    /// Requested when the instance stops or the thread is removed.
+    std::stop_source stop{};
+    bool is_removed = false;
+    /// How the removal ended.
+    std::optional<Result<void>> outcome{};
+  };
+
+  struct Thread {
+    std::atomic<bool> has_ended = false;
+    std::jthread handle{};
+  };
+
+  bool is_live() const;
   void spawn(std::function<void()> body);
   void restore_until_stopped();
+  void purge_until_stopped();
   void stream_until_stopped(std::int32_t index);
-  void run_stream_thread(std::int32_t index);
+  /// Returns the failure of a thread that is being removed.
+  Result<void> run_stream_thread(std::int32_t index, const std::stop_token& stop);
+  void vacate(std::int32_t index, Result<void> outcome);
   void on_failure(const Error& error, StreamThread* thread);
   ErrorResponse response_to(const Error& error) const;
   void keep_first(std::optional<Error>& kept, const Error& error);
@@ -62,13 +88,18 @@ class Instance {
   std::stop_source abort_;
   StateRegistry registry_;
   Restorer restorer_;
+  RepartitionPurger purger_;
+  std::atomic<std::int32_t> stream_thread_count_;
   InstanceServices services_;
 
   mutable std::mutex mutex_;
   std::optional<Error> error_;
   /// Why some thread could not make its last commit.
   std::optional<Error> close_error_;
-  std::vector<std::jthread> threads_;
+  /// By thread index.
+  std::map<std::int32_t, std::shared_ptr<Seat>> seats_;
+  std::condition_variable_any seat_vacated_;
+  std::list<Thread> threads_;
 };
 
 }  // namespace weir::streams

@@ -29,6 +29,7 @@ class KafkaInputConsumer final : public InputConsumer {
   Result<void> enforce_rebalance(std::string reason) override { return consumer_.enforce_rebalance(std::move(reason)); }
   Result<Fetched> poll(const Wait& wait) override { return share(consumer_.poll(wait)); }
   Result<void> commit(const Offsets& offsets, const Wait& wait) override { return consumer_.commit(offsets, wait); }
+  GroupMetadata group_metadata() const override { return consumer_.group_metadata(); }
   Result<Offsets> committed(const Partitions& partitions, const Wait& wait) override {
     return consumer_.committed(partitions, wait);
   }
@@ -85,6 +86,13 @@ class KafkaProducer final : public OutputProducer {
     return producer_.partition_count(topic, wait);
   }
   Result<void> flush(const Wait& wait) override { return producer_.flush(wait); }
+  Result<void> init_transactions(const Wait& wait) override { return producer_.init_transactions(wait); }
+  Result<void> begin_transaction() override { return producer_.begin_transaction(); }
+  Result<void> send_offsets_to_transaction(const Offsets& offsets, const GroupMetadata& group,
+                                           const Wait& wait) override {
+    return producer_.send_offsets_to_transaction(offsets, group, wait);
+  }
+  Result<void> commit_transaction(const Wait& wait) override { return producer_.commit_transaction(wait); }
   Result<void> close(const Wait& wait) override { return producer_.close(wait); }
 
  private:
@@ -122,10 +130,24 @@ class KafkaEnvironment final : public Environment {
     return std::make_unique<KafkaRestoreConsumer>(std::move(*consumer), std::move(*read_uncommitted));
   }
 
-  Result<std::unique_ptr<OutputProducer>> open_producer(const std::string& name) override {
-    auto producer = Producer::open(producer_config(config_, name));
+  Result<std::unique_ptr<OutputProducer>> open_producer(const std::string& name,
+                                                        const std::string& transactional_id) override {
+    ProducerConfig config = producer_config(config_, name);
+    config.transactional_id = transactional_id;
+    auto producer = Producer::open(config);
     if (!producer) return producer.error();
     return std::make_unique<KafkaProducer>(std::move(*producer));
+  }
+
+  Result<void> delete_records(const PartitionOffsets& before, const Wait& wait) override {
+    if (auto deleted = admin_.delete_records(before, wait); !deleted) return deleted.error();
+    return {};
+  }
+
+  Result<void> remove_static_member(std::int32_t thread_index, const Wait& wait) override {
+    const auto id = main_consumer_config(config_, {}, thread_index, {}).group_instance_id;
+    if (!id) return {};
+    return admin_.remove_static_member(config_.application_id, *id, wait);
   }
 
   Result<void> await_cluster(const Wait& wait) override {

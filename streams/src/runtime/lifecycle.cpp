@@ -8,7 +8,9 @@
 namespace weir::streams {
 
 Lifecycle::Lifecycle(std::int32_t stream_threads, Listener listener, client::Logger log)
-    : listener_(std::move(listener)), log_(std::move(log)), thread_states_(stream_threads, ThreadState::created) {}
+    : listener_(std::move(listener)), log_(std::move(log)) {
+  for (std::int32_t index = 1; index <= stream_threads; ++index) thread_states_[index] = ThreadState::created;
+}
 
 State Lifecycle::state() const {
   const std::lock_guard lock(mutex_);
@@ -26,14 +28,29 @@ bool Lifecycle::start(std::int32_t threads) {
 
 void Lifecycle::on_thread_state(std::int32_t index, ThreadState state) {
   std::unique_lock lock(mutex_);
-  thread_states_.at(index - 1) = state;
+  thread_states_.at(index) = state;
   if (state_ == State::running &&
       (state == ThreadState::partitions_revoked || state == ThreadState::partitions_assigned)) {
     move_to(State::rebalancing);
-  } else if (state_ == State::rebalancing &&
-             std::ranges::count(thread_states_, ThreadState::running) == std::ssize(thread_states_)) {
-    move_to(State::running);
   }
+  run_if_all_do();
+  notify(lock);
+}
+
+bool Lifecycle::add_stream_thread(std::int32_t index) {
+  std::unique_lock lock(mutex_);
+  if (state_ != State::running && state_ != State::rebalancing) return false;
+  ++live_threads_;
+  thread_states_[index] = ThreadState::created;
+  if (state_ == State::running) move_to(State::rebalancing);
+  notify(lock);
+  return true;
+}
+
+void Lifecycle::forget_stream_thread(std::int32_t index) {
+  std::unique_lock lock(mutex_);
+  thread_states_.erase(index);
+  run_if_all_do();
   notify(lock);
 }
 
@@ -60,6 +77,11 @@ bool Lifecycle::await_end(client::Time deadline, const std::stop_token& stop) {
 bool Lifecycle::in_listener() const {
   const std::lock_guard lock(mutex_);
   return notifier_ == std::this_thread::get_id();
+}
+
+void Lifecycle::run_if_all_do() {
+  const auto runs = [](const auto& entry) { return entry.second == ThreadState::running; };
+  if (state_ == State::rebalancing && std::ranges::all_of(thread_states_, runs)) move_to(State::running);
 }
 
 void Lifecycle::move_to(State state) {

@@ -4,12 +4,12 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <stop_token>
 #include <thread>
 #include <utility>
-#include <vector>
 
 #include "client/src/logger.hpp"
 #include "client/src/time.hpp"
@@ -31,6 +31,10 @@ class Lifecycle {
   bool start(std::int32_t threads);
   /// `index` counts from 1.
   void on_thread_state(std::int32_t index, ThreadState state);
+  /// Returns false unless the instance is running or rebalancing. `on_thread_ended` must then be called once more.
+  bool add_stream_thread(std::int32_t index);
+  /// The instance no longer waits for this thread to run.
+  void forget_stream_thread(std::int32_t index);
   void on_thread_ended();
   void begin_close();
 
@@ -41,6 +45,7 @@ class Lifecycle {
   bool in_listener() const;
 
  private:
+  void run_if_all_do();
   void move_to(State state);
   void notify(std::unique_lock<std::mutex>& lock);
 
@@ -50,7 +55,7 @@ class Lifecycle {
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;
   State state_ = State::created;
-  std::vector<ThreadState> thread_states_;
+  std::map<std::int32_t, ThreadState> thread_states_;
   std::int32_t live_threads_ = 0;
   std::deque<std::pair<State, State>> unheard_;
   std::optional<std::thread::id> notifier_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -10,21 +11,40 @@
 
 namespace weir::streams {
 
-/// Sends what a thread's tasks write. It remembers the first failure and throws it from every later send and flush,
-/// so that no commit can follow a lost record, even if a processor catches the exception.
+/// Whether the error says that a transaction was taken from its thread, by the group or by the coordinator.
+bool means_transaction_lost(const Error& error);
+
+/// Whether the error is the fault of the one record, so that others may still be written.
+bool concerns_only_the_record(const Error& error);
+
+/// Sends and commits what a thread's tasks write, under exactly-once in one transaction. It remembers the first
+/// failure and throws it from every later send, flush and commit, so that no commit can follow a lost record, even if
+/// a processor catches the exception. A failure that going back to the last commit may cure has `Recovery::retry`.
 class RecordCollector {
  public:
   struct Changelog {
     TopicPartition partition{};
-    /// The end of the store's own unbroken run of delivered records. It stops where anyone else has written to the
-    /// partition, because the store lacks those records.
+    /// The store has all that is committed before this offset. Without transactions it stops where anyone else has
+    /// written to the partition. With them, what lies between the store's own records is markers or aborted.
     std::int64_t next_offset = 0;
   };
 
-  /// `abort` ends whatever is blocking.
-  RecordCollector(std::unique_ptr<OutputProducer> producer, std::stop_token abort);
+  using OpenProducer = std::function<Result<std::unique_ptr<OutputProducer>>()>;
+
+  /// `abort` ends whatever is blocking. Throws if the producer cannot be opened.
+  RecordCollector(OpenProducer open, bool transactional, std::stop_token abort);
+
+  bool is_transactional() const { return transactional_; }
+
+  /// Must succeed before the first send and after each `settle()`. It fences the thread's earlier producers, in this
+  /// process or a dead one, and returns once their transaction has an outcome.
+  Result<void> prepare(const Wait& wait);
 
   void send(const ProducerRecord& record) { send(record, {}); }
+
+  /// As `send`, but an error that `concerns_only_the_record` is returned and not remembered. A callback must pass any
+  /// failure that it does not deal with to `fail`.
+  Result<void> try_send(const ProducerRecord& record, DeliveryCallback callback);
 
   /// Looked up once between flushes, because the producer takes a lock for it.
   std::int32_t partition_count(std::string_view topic);
@@ -36,24 +56,40 @@ class RecordCollector {
   /// Returns once everything sent so far has been delivered.
   void flush();
 
-  /// Waits for the outcome of everything sent so far, and forgets a transient failure. For when all uncommitted work
-  /// is being discarded.
+  /// Commits the offsets of `consumer`, after a flush. Without transactions, the group's refusal is returned and the
+  /// commit may be tried again. With them every failure is thrown, and may mean that the outcome is unknown.
+  Result<void> commit(const Offsets& offsets, InputConsumer& consumer);
+
+  /// For when all uncommitted work is being discarded. It waits for the outcome of everything sent so far, or aborts
+  /// the transaction, and forgets a transient failure.
   void settle();
+
+  /// Remembers that a record could not be written.
+  void fail(const Error& error);
+  /// Remembers a failure elsewhere, after which the thread must commit nothing.
+  void doom(const Error& error);
 
   const std::optional<Error>& failure() const { return failure_; }
   void throw_if_failed() const;
 
-  Result<void> close(const Wait& wait) { return producer_->close(wait); }
+  Result<void> close(const Wait& wait);
 
  private:
   void send(const ProducerRecord& record, DeliveryCallback callback);
+  void begin_transaction();
   void await_deliveries();
-  void fail(const Error& error);
+  void remember(const Error& error);
+  void check(const Result<void>& outcome, const char* context);
 
+  OpenProducer open_;
+  bool transactional_;
   Wait wait_;
+  bool prepared_ = false;
+  bool in_transaction_ = false;
   std::optional<Error> failure_;
   std::map<TopicPartition, Changelog> changelogs_;
   std::map<std::string, std::int32_t, std::less<>> partition_counts_;
+  /// Null from the end of a failed transaction to the next `prepare()`.
   std::unique_ptr<OutputProducer> producer_;
 };
 

@@ -3,11 +3,15 @@
 #include <utility>
 
 #include "streams/src/runtime/failure.hpp"
+#include "streams/src/topology/supervisor.hpp"
 
 namespace weir::streams {
 
 RecordQueue::RecordQueue(TopicPartition partition, detail::SourceNode& source)
-    : partition_(std::move(partition)), head_slot_(source.make_slot()), taken_slot_(source.make_slot()) {}
+    : partition_(std::move(partition)),
+      source_(&source),
+      head_slot_(source.make_slot()),
+      taken_slot_(source.make_slot()) {}
 
 void RecordQueue::add(const PartitionRecords& records, const std::shared_ptr<const void>& owner) {
   position_ = {records.next_offset, records.leader_epoch};
@@ -45,7 +49,11 @@ void RecordQueue::load_head() {
     try {
       head_timestamp_ = head_slot_->load(head(), partition_time_).value();
     } catch (...) {
-      throw Exception(current_error().with_partition(partition_).with_offset(head().offset));
+      const Error error = current_error().with_partition(partition_).with_offset(head().offset);
+      detail::Supervisor* supervisor = wiring_of(*source_).supervisor;
+      if (supervisor == nullptr) throw Exception(error);
+      supervisor->on_unreadable(head(), error);
+      continue;
     }
     // An extractor drops a record by giving it a negative time.
     if (head_timestamp_ >= 0) return;

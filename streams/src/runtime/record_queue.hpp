@@ -21,7 +21,7 @@ struct TakenRecord {
 };
 
 /// The fetched records of one input partition, in order. It holds whole polls, so it copies no record, and it
-/// deserializes only the head. A head that cannot be read is thrown as an Exception.
+/// deserializes only the head. A head that cannot be read goes to the source's supervisor.
 class RecordQueue {
  public:
   RecordQueue(TopicPartition partition, detail::SourceNode& source);
@@ -60,6 +60,7 @@ class RecordQueue {
   void load_head();
 
   TopicPartition partition_;
+  detail::SourceNode* source_;
   std::deque<Run> runs_;
   std::size_t size_ = 0;
   std::optional<OffsetAndMetadata> position_;

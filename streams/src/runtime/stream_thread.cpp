@@ -18,6 +18,15 @@ bool means_fenced(const Error& error) {
   return error.code() == ErrorCode::illegal_generation || error.code() == ErrorCode::unknown_member_id;
 }
 
+RecordCollector open_collector(const InstanceServices& instance, const std::string& name, std::int32_t index) {
+  const bool transactional = is_exactly_once(instance.config);
+  const std::string id =
+      transactional ? fmt::format("{}-{}-{}", instance.config.application_id, to_string(instance.process_id), index)
+                    : "";
+  return {[&instance, name, id] { return instance.environment.open_producer(name, id); }, transactional,
+          instance.abort};
+}
+
 }  // namespace
 
 StreamThread::StreamThread(const InstanceServices& instance, std::int32_t index, StateListener listener)
@@ -26,7 +35,7 @@ StreamThread::StreamThread(const InstanceServices& instance, std::int32_t index,
       name_(fmt::format("{}-StreamThread-{}", config_.client.client_id, index)),
       log_(config_.client, name_),
       listener_(std::move(listener)),
-      collector_(instance.environment.open_producer(name_).value(), instance.abort),
+      collector_(open_collector(instance, name_, index)),
       consumer_(instance.environment.open_consumer(name_, index, *this, instance.abort).value()),
       tasks_({instance, *consumer_, collector_, log_}),
       report_{.process_id = instance.process_id},
@@ -38,8 +47,19 @@ void StreamThread::start() {
     if (instance_.stop.stop_requested()) return;
     throw Exception(reached.error().with_context("cannot start"));
   }
+  // The sooner that a transaction of this thread's last life is over, the sooner anyone can restore behind it.
+  prepare_producer();
   next_commit_ = client::after(now().steady, commit_interval_of(config_));
   subscribe();
+}
+
+bool StreamThread::prepare_producer() {
+  const auto prepared = collector_.prepare(instance_.stop);
+  if (prepared || instance_.stop.stop_requested()) return prepared.has_value();
+  const Error error = prepared.error().with_context("cannot start transactions");
+  if (!patience_.tolerates(error, now().steady)) throw Exception(error);
+  log_.warn("{}", error.message());
+  return false;
 }
 
 void StreamThread::subscribe() {
@@ -55,19 +75,26 @@ void StreamThread::run_once() {
   try {
     tasks_.resume_drained_partitions();
     poll({more_to_process_ ? client::Millis{0} : config_.poll, instance_.stop});
-    if (!fenced_) {
+    if (joining_ && collector_.is_transactional()) {
+      more_to_process_ = false;
+    } else if (!fenced_ && prepare_producer()) {
       tasks_.refresh_lags();
       work_until_next_poll();
     }
     collector_.throw_if_failed();
   } catch (const Exception&) {
-    // A record that could not be delivered for now is made again from the input.
+    // A record that could not be delivered for now, or whose transaction is lost, is made again from the input.
     const auto& failure = collector_.failure();
-    if (!failure || instance_.stop.stop_requested() || !patience_.tolerates(*failure, now().steady)) throw;
+    if (!failure || instance_.stop.stop_requested() || !may_go_back_after(*failure)) throw;
     log_.warn("going back to the last commit: {}", failure->message());
     restart_from_last_commit();
   }
   if (fenced_) restart_from_last_commit();
+}
+
+bool StreamThread::may_go_back_after(const Error& failure) {
+  if (failure.recovery() != Recovery::retry) return false;
+  return means_transaction_lost(failure) || patience_.tolerates(failure, now().steady);
 }
 
 void StreamThread::poll(const Wait& wait) {
@@ -198,6 +225,12 @@ void StreamThread::close() {
 }
 
 ThreadReport StreamThread::prepare_join() {
+  // The last chance in this generation, and the transaction must not stay open while the group waits for someone.
+  if (collector_.is_transactional() && !joining_ && !fenced_) {
+    in_callback([&] {
+      if (tasks_.commit_needed()) try_commit();
+    });
+  }
   joining_ = true;
   return report_;
 }

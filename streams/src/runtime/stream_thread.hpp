@@ -47,6 +47,8 @@ class StreamThread final : private GroupParticipant {
   void in_callback(const std::function<void()>& action);
 
   void subscribe();
+  bool prepare_producer();
+  bool may_go_back_after(const Error& failure);
   void poll(const Wait& wait);
   void work_until_next_poll();
   bool commit_if_due(client::Time now);
@@ -68,7 +70,8 @@ class StreamThread final : private GroupParticipant {
   TaskManager tasks_;
 
   ThreadReport report_;
-  /// From the hand-over of a join to the new assignment. A commit would carry a stale generation.
+  /// From the hand-over of a join to the new assignment. A commit would carry a stale generation. Under
+  /// exactly-once nothing is processed either, as the rebalance may take longer than a transaction may.
   bool joining_ = false;
   bool follow_up_rebalance_ = false;
   /// The group has refused a commit, so the tasks may be running elsewhere.

@@ -2,7 +2,15 @@
 
 #include <weir/streams/detail/graph.hpp>
 
+#include "streams/src/topology/supervisor.hpp"
+
 namespace weir {
+
+void detail::handle_exception_from(Node& node) {
+  Supervisor* supervisor = wiring_of(node).supervisor;
+  if (supervisor == nullptr) throw;
+  supervisor->on_exception();
+}
 
 void detail::throw_not_open(const Node::Wiring& from) {
   throw Exception({ErrorCode::illegal_state, fmt::format("'{}' cannot forward in init() or close()", from.name)});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -64,6 +65,18 @@ class Application {
   /// not the brokers are up. After an error, some input will be processed again. Called from a listener or a
   /// processor, it only begins to close.
   Result<void> close(const Wait& wait = {});
+
+  /// Starts one more stream thread, which takes its share of the tasks and of the stores' memory. Fails with
+  /// `illegal_state` unless the instance is running or rebalancing.
+  Result<void> add_stream_thread();
+
+  /// Has the thread with the highest number commit and leave the group, even if it is a static member, and waits for
+  /// that, by default for 60 seconds. After a timeout the thread still ends. Called from a listener or a processor, it
+  /// does not wait. Fails with `illegal_state` as above, or if no thread is left.
+  Result<void> remove_stream_thread(const Wait& wait = {});
+
+  /// Not counting threads that are being removed.
+  std::int32_t stream_thread_count() const;
 
   State state() const;
 

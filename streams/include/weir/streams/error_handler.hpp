@@ -29,8 +29,7 @@ struct Failure {
   std::string_view node{};
 
   /// The input record that was being processed, as it was read. A punctuator has none, and nor has an update that a
-  /// cache forwards at a commit: then the topic is empty. For an output that Kafka has refused, this is that output
-  /// with its destination, and the offset is -1.
+  /// cache forwards: then the topic is empty, and the key and value are null.
   std::string_view topic{};
   std::int32_t partition = -1;
   std::int64_t offset = -1;

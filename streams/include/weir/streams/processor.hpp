@@ -102,8 +102,9 @@ class ProcessorContext {
   [[noreturn]] static void throw_wrong_store_type(std::string_view name);
 };
 
-/// One step of a topology. Each task has its own instance and calls it from one thread. An exception discards the
-/// thread's uncommitted work and goes to `Listeners::uncaught_error`.
+/// One step of a topology. Each task has its own instance and calls it from one thread. An exception from `process()`
+/// or a punctuator goes to `Config::processing_exception_handler`. If that fails the thread, so that `forward()` throws
+/// in the nodes above, catching it there changes nothing.
 template <class KIn, class VIn, class KOut = KIn, class VOut = VIn>
 class Processor : public detail::Receiver<KIn, VIn> {
  public:
@@ -126,7 +127,7 @@ class Processor : public detail::Receiver<KIn, VIn> {
   void forward(const Record<KOut, VOut>& record) { detail::forward_to_children(wiring_of(*this), record); }
 
   void forward(const Record<KOut, VOut>& record, std::string_view child) {
-    static_cast<detail::Receiver<KOut, VOut>&>(detail::child_named(wiring_of(*this), child)).process(record);
+    detail::forward_to(detail::child_named(wiring_of(*this), child), record);
   }
 };
 

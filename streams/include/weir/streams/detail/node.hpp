@@ -13,6 +13,8 @@ struct Record;
 
 namespace weir::detail {
 
+class Supervisor;
+
 /// One task's instance of a source, processor or sink.
 class Node {
  public:
@@ -24,6 +26,8 @@ class Node {
     /// Whether all nodes of the task are between `init()` and `close()`.
     bool open = false;
     std::uint64_t dropped_records = 0;
+    /// Null lets exceptions pass.
+    Supervisor* supervisor = nullptr;
   };
 
   Node() = default;
@@ -53,12 +57,24 @@ inline void count_dropped(Node& node) { ++wiring_of(node).dropped_records; }
 /// Throws if there is no such child.
 Node& child_named(const Node::Wiring& parent, std::string_view name);
 
+/// For the exception that is being handled. Returns if an error handler lets processing go on.
+void handle_exception_from(Node& node);
+
+template <class K, class V>
+void forward_to(Node& child, const streams::Record<K, V>& record) {
+  try {
+    static_cast<Receiver<K, V>&>(child).process(record);
+  } catch (...) {
+    handle_exception_from(child);
+  }
+}
+
 template <class K, class V>
 void forward_to_children(const Node::Wiring& from, const streams::Record<K, V>& record) {
   if (!from.open) [[unlikely]] {
     throw_not_open(from);
   }
-  for (Node* child : from.children) static_cast<Receiver<K, V>*>(child)->process(record);
+  for (Node* child : from.children) forward_to(*child, record);
 }
 
 }  // namespace weir::detail

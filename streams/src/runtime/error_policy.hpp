@@ -1,0 +1,73 @@
+#pragma once
+
+#include <deque>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <weir/streams/streams_config.hpp>
+
+#include "client/src/logger.hpp"
+#include "streams/src/runtime/record_collector.hpp"
+
+namespace weir::streams {
+
+enum class Stage { deserialization, processing, production };
+
+/// Where something happened.
+struct Origin {
+  TaskId task{};
+  /// Must last as long as the thread.
+  std::string_view node{};
+  /// Null if no input record is being processed.
+  const RecordView* input = nullptr;
+  Timestamp timestamp = no_timestamp;
+};
+
+/// Applies the config's error handlers for one thread.
+class ErrorPolicy {
+ public:
+  /// The arguments must outlive the policy, and the policy the collector's deliveries.
+  ErrorPolicy(const Config& config, RecordCollector& collector, const client::Logger& log);
+
+  /// Asks the handler, and returns if processing may go on. Otherwise it dooms the collector and throws. A failure
+  /// that the collector already has is thrown without asking.
+  void handle(Stage stage, const Error& error, const Origin& origin);
+
+  /// Sends a sink's record. If the producer refuses it outright, that is thrown for the caller to `handle`. The
+  /// broker's refusal is handled in `flush()`.
+  void send(const ProducerRecord& record, const Origin& origin);
+
+  /// Flushes the collector, and deals with the records that the brokers have refused.
+  void flush();
+
+  /// Forgets those records, after the collector has settled.
+  void discard();
+
+ private:
+  /// What the handler needs to know about a record that is on its way. Reused, to keep the strings' memory.
+  struct InFlight {
+    Origin origin{};
+    weir::Record input{};
+    std::optional<Error> refusal{};
+  };
+
+  void decide(Stage stage, const Failure& failure);
+  Result<Handling> ask(Stage stage, const Failure& failure) const;
+  void send_dead_letter(const Failure& failure);
+  InFlight& track(const Origin& origin);
+  void on_delivery(InFlight& record, const Delivery& delivery);
+  void handle_refusal(const InFlight& record);
+
+  const Config& config_;
+  RecordCollector& collector_;
+  const client::Logger& log_;
+  /// Under exactly-once a refusal has failed the whole transaction, so that there is nothing to decide.
+  bool tracks_deliveries_;
+
+  std::deque<InFlight> tracked_;
+  std::vector<InFlight*> spare_;
+  std::vector<InFlight*> refused_;
+};
+
+}  // namespace weir::streams

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <mutex>
+#include <set>
+#include <string>
+
+#include "client/src/logger.hpp"
+#include "streams/src/runtime/clients.hpp"
+#include "streams/src/topology/plan.hpp"
+
+namespace weir::streams {
+
+/// Deletes the records of repartition topics that lie before the committed offsets. Thread-safe, so that the deleting
+/// can block a thread of its own.
+class RepartitionPurger {
+ public:
+  RepartitionPurger(const Plan& plan, Environment& environment, client::Logger log);
+
+  bool has_topics() const { return !topics_.empty(); }
+
+  /// The offsets must be known to be committed. Those of other topics are ignored.
+  void note_committed(const Offsets& offsets);
+
+  /// Deletes what was noted since the last call. A failure is logged, and made up for after the next commit.
+  void purge(const std::stop_token& stop);
+
+ private:
+  Environment& environment_;
+  client::Logger log_;
+  std::set<std::string> topics_;
+
+  std::mutex mutex_;
+  PartitionOffsets consumed_;
+};
+
+}  // namespace weir::streams

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <weir/error.hpp>
+#include <weir/record.hpp>
+
+namespace weir::detail {
+
+/// Decides about the failures of one node. Each call returns if the record is to be left out, and otherwise throws.
+class Supervisor {
+ public:
+  virtual ~Supervisor() = default;
+
+  /// Called while the exception that the node has thrown is being handled.
+  virtual void on_exception() = 0;
+  /// For a source.
+  virtual void on_unreadable(const RecordView& record, const Error& error) = 0;
+};
+
+}  // namespace weir::detail
