@@ -391,7 +391,8 @@ Now FakeKafka::now() const {
 
 Config ThreadRig::default_config() {
   return {.client = {.client_id = "test", .retry_backoff = {}, .retry_backoff_max = {}, .log_level = LogLevel::off},
-          .application_id = "app"};
+          .application_id = "app",
+          .statestore_cache_max_bytes = 0};
 }
 
 ThreadRig::ThreadRig(const Topology& topology, Config settings)

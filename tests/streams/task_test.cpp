@@ -300,7 +300,7 @@ TEST_CASE("The layers of a store read like one ordered map, through commits and 
     }
     const std::string probe = random_key();
     const auto expected = model.lower_bound(probe);
-    const auto found = store->first_from(probe);
+    const auto found = store->first_in({probe});
     REQUIRE(found.has_value() == (expected != model.end()));
     if (found) REQUIRE((found->key == expected->first && found->value == expected->second));
     REQUIRE(store->get(probe).has_value() == model.contains(probe));

@@ -25,7 +25,7 @@ struct TaskContext {
   Timestamp stream_time = no_timestamp;
   Timestamp wall_clock_time = no_timestamp;
 
-  std::map<std::string, std::unique_ptr<detail::TypedStore>, std::less<>> stores{};
+  std::map<std::string, detail::TypedStore*, std::less<>> stores{};
   PunctuationQueue by_stream_time{};
   PunctuationQueue by_wall_clock{};
 

@@ -28,8 +28,9 @@ bool has_moved(const PartitionGroup::Input& input) {
 
 }  // namespace
 
-StreamTask::StreamTask(TaskId id, const ThreadServices& services)
+StreamTask::StreamTask(TaskId id, const ThreadServices& services, detail::CacheBudget& cache_budget)
     : services_(services),
+      cache_budget_(cache_budget),
       subtopology_(subtopology_of(id, services.instance.plan)),
       context_{.application_id = services.instance.config.application_id, .id = id},
       graph_(subtopology_, context_, services.collector),
@@ -77,8 +78,8 @@ bool StreamTask::restore() {
 void StreamTask::start(const Offsets& committed, const Now& now) {
   load_committed(committed);
   for (const auto& store : subtopology_.stores) {
-    TaskStore& bytes = stores_.emplace_back(state_->at(store.spec.name), changelog_of(store), services_.collector);
-    context_.stores[store.spec.name] = store.spec.make({bytes, context_.timestamp});
+    context_.stores[store.spec.name] = &stores_.open(store.spec, state_->at(store.spec.name), changelog_of(store),
+                                                     {services_.collector, cache_budget_, context_.timestamp});
   }
   context_.timestamp = context_.wall_clock_time = now.wall;
   try {
@@ -151,10 +152,11 @@ void StreamTask::process_one(const TakenRecord& record) {
   if (!record.raw.headers.empty()) headers_.assign(record.raw.headers.begin(), record.raw.headers.end());
   try {
     record.typed.forward(record.timestamp, headers_);
+    context_.record = nullptr;
+    cache_budget_.enforce();
   } catch (...) {
     rethrow_failure();
   }
-  context_.record = nullptr;
 }
 
 bool StreamTask::punctuate(const Now& now) {
@@ -165,6 +167,7 @@ bool StreamTask::punctuate(const Now& now) {
     fired = context_.by_stream_time.punctuate(context_.stream_time);
     context_.timestamp = now.wall;
     fired |= context_.by_wall_clock.punctuate(now.wall);
+    cache_budget_.enforce();
   } catch (...) {
     rethrow_failure();
   }
@@ -173,14 +176,16 @@ bool StreamTask::punctuate(const Now& now) {
 }
 
 bool StreamTask::commit_needed() const {
-  return has_uncommitted_work_ || context_.commit_requested || context_.metadata_changed || uncommitted_bytes() > 0 ||
+  return has_uncommitted_work_ || context_.commit_requested || context_.metadata_changed || stores_.has_writes() ||
          std::ranges::any_of(group_.inputs(), [](const auto& entry) { return has_moved(entry.second); });
 }
 
-std::size_t StreamTask::uncommitted_bytes() const {
-  std::size_t bytes = 0;
-  for (const auto& store : stores_) bytes += store.uncommitted_bytes();
-  return bytes;
+void StreamTask::flush() {
+  try {
+    stores_.flush();
+  } catch (...) {
+    rethrow_failure();
+  }
 }
 
 Result<void> StreamTask::collect_offsets(Offsets& offsets) {
@@ -204,7 +209,7 @@ void StreamTask::on_committed(const Offsets& offsets) {
       input.committed_offset = found->second.offset;
     }
   }
-  for (auto& store : stores_) store.commit();
+  stores_.commit();
   has_uncommitted_work_ = context_.commit_requested = context_.metadata_changed = false;
 }
 

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <cstddef>
-#include <deque>
 #include <memory>
 #include <span>
 #include <vector>
 
+#include <weir/streams/detail/cache.hpp>
 #include <weir/streams/streams_config.hpp>
 
 #include "client/src/logger.hpp"
@@ -13,7 +13,7 @@
 #include "streams/src/runtime/processor_graph.hpp"
 #include "streams/src/runtime/states.hpp"
 #include "streams/src/state/restorer.hpp"
-#include "streams/src/state/task_store.hpp"
+#include "streams/src/state/task_stores.hpp"
 
 namespace weir::streams {
 
@@ -42,7 +42,7 @@ struct ThreadServices {
 /// Runs one sub-topology on one partition number. Failures are thrown, and after one the task must not be committed.
 class StreamTask {
  public:
-  StreamTask(TaskId id, const ThreadServices& services);
+  StreamTask(TaskId id, const ThreadServices& services, detail::CacheBudget& cache_budget);
   StreamTask(const StreamTask&) = delete;
   StreamTask& operator=(const StreamTask&) = delete;
   /// Rolls back what is uncommitted, and gives the state back to the registry.
@@ -71,7 +71,10 @@ class StreamTask {
 
   bool commit_requested() const { return context_.commit_requested; }
   bool commit_needed() const;
-  std::size_t uncommitted_bytes() const;
+  std::size_t uncommitted_bytes() const { return stores_.uncommitted_bytes(); }
+  /// Empties the caches, which may forward records. A task that is to be committed must be flushed before it is
+  /// suspended, and again before the commit.
+  void flush();
   /// Adds what the task has to commit.
   Result<void> collect_offsets(Offsets& offsets);
   /// Promotes the stores' writes, once they are flushed and `offsets` are committed.
@@ -88,6 +91,7 @@ class StreamTask {
   [[noreturn]] void rethrow_failure() const;
 
   ThreadServices services_;
+  detail::CacheBudget& cache_budget_;
   const Subtopology& subtopology_;
   TaskStatus status_ = TaskStatus::created;
   bool has_uncommitted_work_ = false;
@@ -95,7 +99,7 @@ class StreamTask {
   // Each of these refers to those before it.
   StateLease state_;
   std::shared_ptr<Restoration> restoration_;
-  std::deque<TaskStore> stores_;
+  TaskStores stores_;
   TaskContext context_;
   ProcessorGraph graph_;
   PartitionGroup group_;

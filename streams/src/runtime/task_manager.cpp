@@ -5,7 +5,10 @@
 namespace weir::streams {
 
 TaskManager::TaskManager(const ThreadServices& services)
-    : services_(services), start_patience_(services.instance.config.task_timeout) {}
+    : services_(services),
+      start_patience_(services.instance.config.task_timeout),
+      cache_budget_(services.instance.config.statestore_cache_max_bytes / services.instance.config.num_stream_threads) {
+}
 
 TaskManager::~TaskManager() { suspend_quietly(); }
 
@@ -18,7 +21,7 @@ void TaskManager::for_each_running(Action action) {
 
 void TaskManager::assign(const std::vector<TaskWithPartitions>& assignment) {
   for (const auto& assigned : assignment) {
-    StreamTask& task = tasks_.try_emplace(assigned.id, assigned.id, services_).first->second;
+    StreamTask& task = tasks_.try_emplace(assigned.id, assigned.id, services_, cache_budget_).first->second;
     for (const auto& partition : assigned.partitions) {
       task.add_partition(partition);
       owners_[partition] = &task;
@@ -108,6 +111,7 @@ bool TaskManager::stores_are_full() const {
 
 Result<void> TaskManager::commit() {
   if (!commit_needed()) return {};
+  for (auto& [id, task] : tasks_) task.flush();
   services_.collector.flush();
   Offsets offsets;
   for (auto& [id, task] : tasks_) {
@@ -125,7 +129,9 @@ Result<void> TaskManager::revoke(std::span<const TopicPartition> partitions) {
     return std::ranges::count(partitions, partition) > 0;
   };
   for (auto& [id, task] : tasks_) {
-    if (std::ranges::all_of(task.partitions(), is_revoked)) task.suspend().value();
+    if (!std::ranges::all_of(task.partitions(), is_revoked)) continue;
+    task.flush();
+    task.suspend().value();
   }
   auto committed = commit();
   for (const auto& partition : partitions) {
@@ -136,7 +142,10 @@ Result<void> TaskManager::revoke(std::span<const TopicPartition> partitions) {
 }
 
 void TaskManager::suspend_all() {
-  for (auto& [id, task] : tasks_) task.suspend().value();
+  for (auto& [id, task] : tasks_) {
+    task.flush();
+    task.suspend().value();
+  }
   pause_waiting_tasks();
 }
 

@@ -56,6 +56,7 @@ class TaskManager {
 
   ThreadServices services_;
   Patience start_patience_;
+  detail::CacheBudget cache_budget_;
   std::map<TaskId, StreamTask> tasks_;
   std::map<TopicPartition, StreamTask*> owners_;
 };

@@ -6,8 +6,16 @@ std::optional<detail::StoredEntry> CommittedStore::get(std::string_view key) con
   return entry_at(entries_.find(lookup_key(key)));
 }
 
-std::optional<detail::StoredEntry> CommittedStore::first_from(std::string_view key) const {
-  return entry_at(entries_.lower_bound(lookup_key(key)));
+std::optional<detail::StoredEntry> CommittedStore::first_in(const detail::KeyRange& range) const {
+  const auto found = entry_at(entries_.lower_bound(lookup_key(range.from)));
+  return found && range.contains(found->key) ? found : std::nullopt;
+}
+
+std::optional<detail::StoredEntry> CommittedStore::last_in(const detail::KeyRange& range) const {
+  auto place = range.end ? entries_.lower_bound(lookup_key(*range.end)) : entries_.end();
+  if (place == entries_.begin()) return std::nullopt;
+  const auto found = entry_at(--place);
+  return range.contains(found->key) ? found : std::nullopt;
 }
 
 void CommittedStore::put(std::string_view key, NullableBytes value, Timestamp timestamp) {

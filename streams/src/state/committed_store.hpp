@@ -19,12 +19,16 @@ inline absl::string_view lookup_key(std::string_view key) { return {key.data(), 
 class CommittedStore final : public detail::ByteStore {
  public:
   std::optional<detail::StoredEntry> get(std::string_view key) const override;
-  std::optional<detail::StoredEntry> first_from(std::string_view key) const override;
+  std::optional<detail::StoredEntry> first_in(const detail::KeyRange& range) const override;
+  std::optional<detail::StoredEntry> last_in(const detail::KeyRange& range) const override;
   void put(std::string_view key, NullableBytes value, Timestamp timestamp) override;
 
   /// The store holds everything that its changelog has before this offset.
   std::int64_t changelog_offset() const { return changelog_offset_; }
   void set_changelog_offset(std::int64_t offset) { changelog_offset_ = offset; }
+
+  /// The latest window start or session end that the store has held.
+  Timestamp highest_time() const { return highest_time_; }
 
   void clear();
 
@@ -39,6 +43,7 @@ class CommittedStore final : public detail::ByteStore {
 
   Entries entries_;
   std::int64_t changelog_offset_ = 0;
+  Timestamp highest_time_ = no_timestamp;
 };
 
 }  // namespace weir::streams

@@ -2,13 +2,14 @@
 
 namespace weir::streams {
 
-TaskStore::TaskStore(CommittedStore& committed, std::optional<TopicPartition> changelog, RecordCollector& collector)
-    : committed_(committed), uncommitted_(committed), collector_(collector) {
+TaskStore::TaskStore(const detail::StoreSpec& spec, CommittedStore& committed,
+                     const std::optional<TopicPartition>& changelog, RecordCollector& collector)
+    : layout_(spec.layout), committed_(committed), uncommitted_(committed), collector_(collector) {
   if (changelog) changelog_ = &collector.open_changelog(*changelog, committed.changelog_offset());
 }
 
 void TaskStore::put(std::string_view key, NullableBytes value, Timestamp timestamp) {
-  if (changelog_ != nullptr) collector_.log(*changelog_, key, value, timestamp);
+  if (changelog_ != nullptr) collector_.log(*changelog_, layout_.changelog_key(key, changelog_key_), value, timestamp);
   uncommitted_.put(key, value, timestamp);
 }
 

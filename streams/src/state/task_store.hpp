@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include <weir/streams/detail/store_spec.hpp>
 #include <weir/topic_partition.hpp>
 
 #include "streams/src/runtime/record_collector.hpp"
@@ -16,11 +17,15 @@ namespace weir::streams {
 class TaskStore final : public detail::ByteStore {
  public:
   /// `committed` must be restored.
-  TaskStore(CommittedStore& committed, std::optional<TopicPartition> changelog, RecordCollector& collector);
+  TaskStore(const detail::StoreSpec& spec, CommittedStore& committed, const std::optional<TopicPartition>& changelog,
+            RecordCollector& collector);
 
   std::optional<detail::StoredEntry> get(std::string_view key) const override { return uncommitted_.get(key); }
-  std::optional<detail::StoredEntry> first_from(std::string_view key) const override {
-    return uncommitted_.first_from(key);
+  std::optional<detail::StoredEntry> first_in(const detail::KeyRange& range) const override {
+    return uncommitted_.first_in(range);
+  }
+  std::optional<detail::StoredEntry> last_in(const detail::KeyRange& range) const override {
+    return uncommitted_.last_in(range);
   }
   void put(std::string_view key, NullableBytes value, Timestamp timestamp) override;
 
@@ -30,10 +35,12 @@ class TaskStore final : public detail::ByteStore {
   std::size_t uncommitted_bytes() const { return uncommitted_.bytes(); }
 
  private:
+  detail::StoreLayout layout_;
   CommittedStore& committed_;
   UncommittedStore uncommitted_;
   RecordCollector& collector_;
   RecordCollector::Changelog* changelog_ = nullptr;
+  std::string changelog_key_;
 };
 
 }  // namespace weir::streams

@@ -11,12 +11,24 @@ std::optional<detail::StoredEntry> UncommittedStore::get(std::string_view key) c
   return detail::StoredEntry{write->first, write->second.value, write->second.timestamp};
 }
 
-std::optional<detail::StoredEntry> UncommittedStore::first_from(std::string_view key) const {
-  auto below = committed_.first_from(key);
-  for (auto write = writes_.lower_bound(lookup_key(key)); write != writes_.end(); ++write) {
-    if (below && below->key < write->first) break;
+std::optional<detail::StoredEntry> UncommittedStore::first_in(const detail::KeyRange& range) const {
+  auto below = committed_.first_in(range);
+  for (auto write = writes_.lower_bound(lookup_key(range.from)); write != writes_.end(); ++write) {
+    if (!range.contains(write->first) || (below && below->key < write->first)) break;
     if (!write->second.deleted) return detail::StoredEntry{write->first, write->second.value, write->second.timestamp};
-    if (below && below->key == write->first) below = committed_.first_from(write->first + '\0');
+    if (below && below->key == write->first) below = committed_.first_in({write->first + '\0', range.end});
+  }
+  return below;
+}
+
+std::optional<detail::StoredEntry> UncommittedStore::last_in(const detail::KeyRange& range) const {
+  auto below = committed_.last_in(range);
+  for (auto write = range.end ? writes_.lower_bound(lookup_key(*range.end)) : writes_.end();
+       write != writes_.begin();) {
+    --write;
+    if (!range.contains(write->first) || (below && below->key > write->first)) break;
+    if (!write->second.deleted) return detail::StoredEntry{write->first, write->second.value, write->second.timestamp};
+    if (below && below->key == write->first) below = committed_.last_in({range.from, write->first});
   }
   return below;
 }

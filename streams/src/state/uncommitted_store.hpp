@@ -17,7 +17,8 @@ class UncommittedStore final : public detail::ByteStore {
   explicit UncommittedStore(detail::ByteStore& committed) : committed_(committed) {}
 
   std::optional<detail::StoredEntry> get(std::string_view key) const override;
-  std::optional<detail::StoredEntry> first_from(std::string_view key) const override;
+  std::optional<detail::StoredEntry> first_in(const detail::KeyRange& range) const override;
+  std::optional<detail::StoredEntry> last_in(const detail::KeyRange& range) const override;
   void put(std::string_view key, NullableBytes value, Timestamp timestamp) override;
 
   /// Moves the writes into the layer below.

@@ -35,7 +35,8 @@ detail::RepartitionNames detail::repartition_names(const std::string& base) {
 }
 
 void streams::ProcessorContext::throw_wrong_store_type(std::string_view name) {
-  throw Exception({ErrorCode::invalid_argument, fmt::format("the store '{}' has other key or value types", name)});
+  throw Exception({ErrorCode::invalid_argument,
+                   fmt::format("the store '{}' is of another kind, or has other key or value types", name)});
 }
 
 }  // namespace weir

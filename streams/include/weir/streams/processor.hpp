@@ -12,7 +12,9 @@
 
 #include <weir/record.hpp>
 #include <weir/streams/detail/node.hpp>
+#include <weir/streams/session_store.hpp>
 #include <weir/streams/store.hpp>
+#include <weir/streams/window_store.hpp>
 #include <weir/task_assignor.hpp>
 
 namespace weir::streams {
@@ -78,12 +80,19 @@ class ProcessorContext {
   /// As of the start of the current batch of records.
   virtual Timestamp wall_clock_time() const = 0;
 
-  /// The store must be connected to this processor and have these types. It lives as long as the processor.
+  /// The store must be connected to this processor and have this kind and these types. It lives as long as the
+  /// processor.
   template <class K, class V>
   KeyValueStore<K, V>& store(std::string_view name) {
-    auto* typed = dynamic_cast<KeyValueStore<K, V>*>(&find_store(name));
-    if (typed == nullptr) throw_wrong_store_type(name);
-    return *typed;
+    return store_as<KeyValueStore<K, V>>(name);
+  }
+  template <class K, class V>
+  WindowStore<K, V>& window_store(std::string_view name) {
+    return store_as<WindowStore<K, V>>(name);
+  }
+  template <class K, class V>
+  SessionStore<K, V>& session_store(std::string_view name) {
+    return store_as<SessionStore<K, V>>(name);
   }
 
   /// The punctuator runs on the task's thread, between records, and may forward.
@@ -98,6 +107,18 @@ class ProcessorContext {
   virtual void set_commit_metadata(std::string_view key, std::int64_t value) = 0;
 
  private:
+  /// For the DSL's operators that have a kind of store of their own.
+  friend detail::TypedStore& store_of(ProcessorContext& context, std::string_view name) {
+    return context.find_store(name);
+  }
+
+  template <class Store>
+  Store& store_as(std::string_view name) {
+    auto* typed = dynamic_cast<Store*>(&find_store(name));
+    if (typed == nullptr) throw_wrong_store_type(name);
+    return *typed;
+  }
+
   virtual detail::TypedStore& find_store(std::string_view name) = 0;
   [[noreturn]] static void throw_wrong_store_type(std::string_view name);
 };

@@ -14,28 +14,29 @@ struct StoredEntry {
   Timestamp timestamp = no_timestamp;
 };
 
+/// Its bytes must not be those of a StoredEntry.
+struct KeyRange {
+  std::string_view from{};
+  /// Not included. Empty means no limit.
+  std::optional<std::string_view> end{};
+
+  bool contains(std::string_view key) const { return key >= from && (!end || key < *end); }
+};
+
 /// A layer of a store below its serdes. Keys sort as unsigned bytes.
-class ByteStore {
+class ByteReader {
  public:
-  virtual ~ByteStore() = default;
+  virtual ~ByteReader() = default;
 
   virtual std::optional<StoredEntry> get(std::string_view key) const = 0;
-  /// The entry with the lowest key that is not below `key`.
-  virtual std::optional<StoredEntry> first_from(std::string_view key) const = 0;
+  virtual std::optional<StoredEntry> first_in(const KeyRange& range) const = 0;
+  virtual std::optional<StoredEntry> last_in(const KeyRange& range) const = 0;
+};
+
+class ByteStore : public ByteReader {
+ public:
   /// A null value deletes.
   virtual void put(std::string_view key, NullableBytes value, Timestamp timestamp) = 0;
-};
-
-/// What a task gives to a typed store. Both outlive it.
-struct StoreBinding {
-  ByteStore& bytes;
-  /// Of whatever the task is processing.
-  const Timestamp& current_timestamp;
-};
-
-class TypedStore {
- public:
-  virtual ~TypedStore() = default;
 };
 
 }  // namespace weir::detail

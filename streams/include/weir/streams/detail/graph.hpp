@@ -35,13 +35,6 @@ struct NodeSpec {
   std::function<std::unique_ptr<Node>(SinkOutput&)> make{};
 };
 
-struct StoreSpec {
-  std::string name{};
-  bool logging = true;
-  std::map<std::string, std::string> changelog_configs{};
-  std::function<std::unique_ptr<TypedStore>(StoreBinding)> make{};
-};
-
 /// A topology without its types, in the order in which it was built. Nothing has been checked yet.
 struct Graph {
   std::vector<NodeSpec> nodes{};
@@ -86,16 +79,6 @@ NodeSpec sink_spec(std::string name, std::string topic, std::vector<std::string>
           .topics = {std::move(topic)},
           .input = record_type<K, V>(),
           .make = [options](SinkOutput& output) { return std::make_unique<TypedSink<K, V>>(options, output); }};
-}
-
-template <class K, class V>
-StoreSpec store_spec(const streams::Materialized<K, V>& options) {
-  return {.name = options.name,
-          .logging = options.logging,
-          .changelog_configs = options.changelog_configs,
-          .make = [options](StoreBinding binding) {
-            return std::make_unique<streams::KeyValueStore<K, V>>(binding, options);
-          }};
 }
 
 struct RepartitionNames {

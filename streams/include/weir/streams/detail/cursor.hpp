@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <weir/streams/detail/byte_store.hpp>
+#include <weir/streams/detail/store_layout.hpp>
+
+namespace weir::streams {
+
+/// The direction of a scan.
+enum class Order { ascending, descending };
+
+}  // namespace weir::streams
+
+namespace weir::detail {
+
+inline constexpr Timestamp end_of_time = std::numeric_limits<Timestamp>::max();
+
+/// Which entries of a window or session store to visit. All limits are included.
+struct TimeQuery {
+  /// Empty means all keys.
+  std::optional<std::string_view> key{};
+  Timestamp from = 0;
+  Timestamp to = end_of_time;
+  std::int64_t highest_tail = end_of_time;
+};
+
+/// A scan of storage keys. All that it keeps is the range that remains, so the store may change between its steps.
+class Cursor {
+ public:
+  /// Includes both ends.
+  static Cursor of_range(std::string_view from, std::optional<std::string_view> to, streams::Order order);
+  static Cursor of_prefix(std::string_view prefix, streams::Order order);
+  /// By segment, key, time and tail. It leaves out what has expired.
+  static Cursor of_times(const StoreLayout& layout, Timestamp highest_time, TimeQuery query, streams::Order order);
+
+  /// Valid until the next call to the store.
+  std::optional<StoredEntry> next(const ByteReader& store);
+
+ private:
+  struct Span {
+    std::string from{};
+    std::optional<std::string> end{};
+  };
+
+  explicit Cursor(streams::Order order) : order_(order) {}
+  bool accepts(std::string_view storage_key) const;
+
+  /// The last is visited first.
+  std::vector<Span> spans_;
+  streams::Order order_;
+  StoreLayout layout_{};
+  TimeQuery times_{};
+};
+
+}  // namespace weir::detail

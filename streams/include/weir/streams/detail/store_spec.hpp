@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include <weir/streams/detail/byte_store.hpp>
+#include <weir/streams/detail/store_layout.hpp>
+#include <weir/streams/materialized.hpp>
+
+namespace weir::detail {
+
+class CacheBudget;
+
+/// What a task gives to a typed store. The references outlive the store.
+struct StoreBinding {
+  ByteStore& bytes;
+  CacheBudget& budget;
+  /// Of whatever the task is processing. A cache sets it while it forwards an entry.
+  Timestamp& current_timestamp;
+  /// The latest window start or session end that the store has held.
+  Timestamp highest_time = no_timestamp;
+  /// Whether processing may go on after an exception, so that an update in place must work on a copy.
+  bool update_copies = false;
+};
+
+class TypedStore {
+ public:
+  TypedStore() = default;
+  TypedStore(const TypedStore&) = delete;
+  TypedStore& operator=(const TypedStore&) = delete;
+  virtual ~TypedStore() = default;
+
+ private:
+  /// Puts all that the store holds back into its bytes, which may forward records. Returns whether there was any.
+  virtual bool flush() = 0;
+  virtual bool needs_flush() const = 0;
+
+  friend bool flush_store(TypedStore& store) { return store.flush(); }
+  friend bool store_needs_flush(const TypedStore& store) { return store.needs_flush(); }
+};
+
+struct StoreSpec {
+  std::string name{};
+  StoreLayout layout{};
+  /// Of a window store, in milliseconds.
+  std::int64_t window_size = 0;
+  streams::Storage storage = streams::Storage::rocksdb();
+  bool logging = true;
+  std::map<std::string, std::string> changelog_configs{};
+  /// Every changelog record with a value carries these.
+  std::vector<Header> changelog_headers{};
+  /// Refuses a changelog record in a format that this release cannot read. It may be empty.
+  std::function<Result<void>(const RecordView&)> check_restored{};
+  std::function<std::unique_ptr<TypedStore>(const StoreBinding&)> make{};
+};
+
+/// Fails with `invalid_topology` unless the retention and the window size suit the kind of store.
+Result<void> check_times(const StoreSpec& store);
+
+/// For a `Store` that is constructed from a binding and copies of `arguments`.
+template <class Store, class K, class V, class... Arguments>
+StoreSpec spec_of(const streams::Materialized<K, V>& options, StoreKind kind, Arguments... arguments) {
+  return {.name = options.name,
+          .layout = {kind, options.retention ? options.retention->count() : (kind == StoreKind::key_value ? 0 : -1)},
+          .storage = options.storage,
+          .logging = options.logging,
+          .changelog_configs = options.changelog_configs,
+          .make = [arguments...](const StoreBinding& binding) -> std::unique_ptr<TypedStore> {
+            return std::make_unique<Store>(binding, arguments...);
+          }};
+}
+
+template <class T>
+constexpr bool check_storable() {
+  static_assert(!is_ignored<T> && !std::is_same_v<T, std::string_view>,
+                "a store needs owning types, not std::string_view or Ignored");
+  static_assert(!is_optional<T>, "a store holds no nulls: leave out std::optional");
+  return true;
+}
+
+}  // namespace weir::detail

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include <weir/streams/detail/cursor.hpp>
+#include <weir/streams/detail/rows.hpp>
+
+namespace weir::detail {
+
+[[noreturn]] void throw_negative_window();
+
+/// What window and session stores share: rows under a key, a time and a tail, as in TimedKey, that expire.
+template <class K, class V>
+class TimedRows {
+ public:
+  TimedRows(const StoreBinding& binding, const streams::Materialized<K, V>& options, StoreKind kind, bool caching)
+      : rows_(binding, options.value_serde, caching),
+        key_serde_(options.key_serde),
+        layout_{kind, options.retention.value_or(std::chrono::milliseconds{0}).count()},
+        highest_time_(binding.highest_time) {}
+
+  Rows<V>& rows() { return rows_; }
+  Timestamp highest_time() const { return highest_time_; }
+
+  /// Null if there is no such row or it has expired.
+  const Row<V>* find(const K& key, Timestamp time, std::int64_t tail) {
+    if (time < layout_.first_live_time(highest_time_) || time > highest_time_ || tail < 0) return nullptr;
+    return rows_.find(layout_.join({bytes_of(key), time, tail}, storage_key_));
+  }
+
+  /// The storage key for a write to `rows()`, whose time the store has then seen. It is valid until the next call.
+  std::string_view key_to_write(const K& key, Timestamp time, std::int64_t tail) {
+    if (time < 0 || tail < 0) throw_negative_window();
+    const std::string_view bytes = bytes_of(key);
+    highest_time_ = std::max(highest_time_, time);
+    return layout_.join({bytes, time, tail}, storage_key_);
+  }
+
+  /// A null key means all keys.
+  Cursor cursor(const K* key, TimeQuery query, streams::Order order) {
+    if (key != nullptr) query.key = bytes_of(*key);
+    return Cursor::of_times(layout_, highest_time_, query, order);
+  }
+
+  /// Reads the key, and returns the other parts.
+  TimedKey read_key(std::string_view storage_key, K& key) {
+    const TimedKey parts = layout_.split(storage_key, key_buffer_);
+    key_serde_.read(parts.key, key).value();
+    return parts;
+  }
+
+ private:
+  std::string_view bytes_of(const K& key) { return *key_serde_.write(key, key_buffer_); }
+
+  Rows<V> rows_;
+  streams::AnySerde<K> key_serde_;
+  StoreLayout layout_;
+  Timestamp highest_time_;
+  std::string key_buffer_;
+  std::string storage_key_;
+};
+
+}  // namespace weir::detail

@@ -1,0 +1,114 @@
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include <weir/streams/detail/store_layout.hpp>
+
+namespace weir::detail {
+namespace {
+
+constexpr std::size_t segment_size = 8;
+constexpr std::size_t time_size = 8;
+constexpr std::string_view key_end{"\0\0", 2};
+constexpr std::int64_t shortest_segment = 60'000;
+
+std::size_t tail_size(StoreKind kind) { return kind == StoreKind::window ? 4 : 8; }
+
+void append_number(std::string& out, std::uint64_t number, std::size_t size) {
+  char bytes[8];
+  for (std::size_t i = 0; i < sizeof bytes; ++i) bytes[i] = static_cast<char>(number >> (56 - 8 * i));
+  out.append(bytes + sizeof bytes - size, size);
+}
+
+std::int64_t number_in(std::string_view bytes) {
+  std::uint64_t number = 0;
+  for (const char byte : bytes) number = number << 8 | static_cast<unsigned char>(byte);
+  return static_cast<std::int64_t>(number);
+}
+
+void append_head(std::string& out, std::int64_t segment, std::string_view key, std::uint64_t time) {
+  append_number(out, segment, segment_size);
+  for (std::size_t zero = key.find('\0'); zero != std::string_view::npos; zero = key.find('\0')) {
+    out.append(key.substr(0, zero + 1)).push_back('\xff');
+    key.remove_prefix(zero + 1);
+  }
+  out.append(key).append(key_end);
+  append_number(out, time, time_size);
+}
+
+void append_unescaped(std::string& out, std::string_view key) {
+  for (std::size_t zero = key.find('\0'); zero != std::string_view::npos; zero = key.find('\0')) {
+    out.append(key.substr(0, zero + 1));
+    key.remove_prefix(std::min(zero + 2, key.size()));
+  }
+  out.append(key);
+}
+
+}  // namespace
+
+Result<std::string_view> StoreLayout::storage_key(std::string_view changelog_key, std::string& buffer) const {
+  if (kind == StoreKind::key_value) return changelog_key;
+  if (const std::size_t suffix = time_size + tail_size(kind); changelog_key.size() >= suffix) {
+    const std::size_t key_size = changelog_key.size() - suffix;
+    const TimedKey parts{changelog_key.substr(0, key_size), time_of(changelog_key), tail_of(changelog_key)};
+    if (parts.time >= 0 && parts.tail >= 0) return join(parts, buffer);
+  }
+  return Error(ErrorCode::corrupt_message, fmt::format("a changelog record does not have the key of a {} store",
+                                                       kind == StoreKind::window ? "window" : "session"));
+}
+
+std::string_view StoreLayout::changelog_key(std::string_view storage_key, std::string& buffer) const {
+  if (kind == StoreKind::key_value) return storage_key;
+  split(storage_key, buffer);
+  return buffer.append(storage_key.substr(storage_key.size() - time_size - tail_size(kind)));
+}
+
+Timestamp StoreLayout::time_of(std::string_view storage_key) const {
+  if (kind == StoreKind::key_value) return no_timestamp;
+  return number_in(storage_key.substr(storage_key.size() - tail_size(kind) - time_size, time_size));
+}
+
+std::int64_t StoreLayout::tail_of(std::string_view storage_key) const {
+  return number_in(storage_key.substr(storage_key.size() - tail_size(kind)));
+}
+
+std::string StoreLayout::first_live_key(Timestamp highest_time) const {
+  if (kind == StoreKind::key_value) return {};
+  // One millisecond more than reads need, so that whoever emits final results still finds the window that just closed.
+  return segment_key(segment_of(std::max<Timestamp>(first_live_time(highest_time) - 1, 0)));
+}
+
+std::string_view StoreLayout::join(const TimedKey& parts, std::string& buffer) const {
+  buffer.clear();
+  append_head(buffer, segment_of(parts.time), parts.key, parts.time);
+  append_number(buffer, parts.tail, tail_size(kind));
+  return buffer;
+}
+
+TimedKey StoreLayout::split(std::string_view storage_key, std::string& buffer) const {
+  const std::size_t overhead = segment_size + key_end.size() + time_size + tail_size(kind);
+  buffer.clear();
+  append_unescaped(buffer, storage_key.substr(segment_size, storage_key.size() - overhead));
+  return {buffer, time_of(storage_key), tail_of(storage_key)};
+}
+
+Timestamp StoreLayout::first_live_time(Timestamp highest_time) const {
+  return highest_time < retention ? 0 : highest_time - std::max<std::int64_t>(retention, 1) + 1;
+}
+
+std::int64_t StoreLayout::segment_of(Timestamp time) const { return time / std::max(retention / 2, shortest_segment); }
+
+std::string StoreLayout::segment_key(std::int64_t segment) {
+  std::string key;
+  append_number(key, segment, segment_size);
+  return key;
+}
+
+std::string StoreLayout::bound(std::int64_t segment, std::string_view key, std::uint64_t time) {
+  std::string out;
+  out.reserve(segment_size + key.size() + key_end.size() + 2 * time_size);
+  append_head(out, segment, key, time);
+  return out;
+}
+
+}  // namespace weir::detail
