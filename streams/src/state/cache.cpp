@@ -48,6 +48,10 @@ std::size_t header_bytes(const CacheEntry& entry) {
 }  // namespace
 
 struct Cache::Index {
+  struct Free {
+    void operator()(void* memory) const { ::operator delete(memory); }
+  };
+  using Memory = std::unique_ptr<void, Free>;
   using Sorted = absl::btree_set<const CacheEntry*, KeyLess>;
 
   /// Only a store that is scanned pays for keeping its waiting entries in order.
@@ -68,6 +72,9 @@ struct Cache::Index {
   std::vector<std::pair<std::uint64_t, CacheEntry*>> flushing;
   Sorted sorted;
   bool scanned = false;
+  /// That of the last entry to be evicted. With no budget there is one of those for each record.
+  Memory spare;
+  std::size_t spare_key_size = 0;
 };
 
 void CacheBudget::shrink() {
@@ -113,17 +120,12 @@ CacheEntry& Cache::place(std::string_view key) {
 }
 
 CacheEntry& Cache::insert(std::string_view key) {
-  void* memory = ::operator new(row_size_ + key.size());
-  CacheEntry* entry = nullptr;
-  try {
-    entry = construct(memory);
-  } catch (...) {
-    ::operator delete(memory);
-    throw;
-  }
+  Index::Memory memory = key.size() <= index_->spare_key_size ? std::move(index_->spare) : nullptr;
+  if (!memory) memory.reset(::operator new(row_size_ + key.size()));
+  CacheEntry* entry = construct(memory.get());
   entry->key_offset = static_cast<std::uint32_t>(row_size_);
   entry->key_size = static_cast<std::uint32_t>(key.size());
-  std::ranges::copy(key, static_cast<char*>(memory) + row_size_);
+  std::ranges::copy(key, static_cast<char*>(memory.release()) + row_size_);
   if (index_->ring.empty()) budget_.occupied_.push_back(this);
   index_->ring.push_back(entry);
   index_->by_key.insert(entry);
@@ -149,8 +151,9 @@ void Cache::remove(std::size_t position) {
   index_->by_key.erase(entry);
   bytes_ -= size_of(*entry);
   budget_.used_ -= size_of(*entry);
+  index_->spare_key_size = entry->key_size;
   destroy(*entry);
-  ::operator delete(entry);
+  index_->spare.reset(entry);
 }
 
 void Cache::on_written(CacheEntry& entry, std::span<const HeaderView> headers) {
