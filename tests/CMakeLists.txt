@@ -40,6 +40,7 @@ weir_add_test_program(consumer_conformance conformance/consumer conformance weir
 weir_add_test_program(producer_conformance conformance/producer conformance weir::consumer weir::producer)
 weir_add_test_program(transactions_conformance conformance/transactions conformance weir::consumer weir::producer)
 weir_add_test_program(streams_conformance conformance/streams conformance weir::streams)
+weir_add_test_program(differential_conformance conformance/differential conformance weir::streams PkgConfig::re2)
 weir_add_test_program(interop_conformance conformance/interop conformance weir::consumer weir::producer absl::strings)
 weir_add_test_program(mixed_conformance conformance/mixed conformance weir::consumer weir::producer)
 target_sources(mixed_conformance PRIVATE conformance/consumer/consuming.cpp)

@@ -81,7 +81,11 @@ std::string build_path(std::string_view relative) { return fmt::format("{}/{}", 
 
 Command java(const std::string& name, const std::vector<std::string>& arguments, std::string input) {
   Command lookup{.arguments = {source_path("tools/broker"), "classpath"}};
-  if (name.find('.') == std::string::npos) {
+  const auto slash = name.find('/');
+  const std::string main_class = slash == std::string::npos ? name : name.substr(slash + 1);
+  if (slash != std::string::npos) {
+    lookup.arguments.push_back("--compile=" + source_path("tests/java/" + name.substr(0, slash)));
+  } else if (name.find('.') == std::string::npos) {
     lookup.arguments.push_back("--compile=" + source_path("tests/java/" + name + ".java"));
   }
   // The first call may have to download Kafka.
@@ -89,7 +93,7 @@ Command java(const std::string& name, const std::vector<std::string>& arguments,
   classpath.pop_back();
 
   Command command{.arguments = {"java", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData",
-                                "-Dfile.encoding=UTF-8", "-cp", classpath, name},
+                                "-Dfile.encoding=UTF-8", "-cp", classpath, main_class},
                   .input = std::move(input)};
   command.arguments.insert(command.arguments.end(), arguments.begin(), arguments.end());
   return command;

@@ -30,6 +30,7 @@ struct Command {
 };
 
 /// The command that runs the class `name` of tests/java/<name>.java with Kafka's jars, compiled on first use.
+/// "folder/Name" compiles all of tests/java/folder/ and runs its class `Name`.
 /// A name with dots is one of Kafka's own classes, such as "org.apache.kafka.tools.VerifiableConsumer".
 Command java(const std::string& name, const std::vector<std::string>& arguments = {}, std::string input = {});
 

@@ -20,6 +20,8 @@ PUBLIC_ACCESS = {
 PRIVATE_ACCESS = {**PUBLIC_ACCESS, "streams": {"protocol", "assignor", "client"}}
 # A streams config embeds the clients' configs, so it reads and checks them with their tables of keys.
 KEY_TABLES = {"consumer/src/consumer_config.hpp", "producer/src/producer_config.hpp"}
+# The test driver stands in for the clients, so it must choose partitions and match patterns as they do.
+CLIENT_RULES = {"consumer/src/topic_pattern.hpp", "producer/src/partitioner.hpp"}
 PROGRAMS = ("tools", "examples")
 
 
@@ -58,6 +60,8 @@ def objection(source, include, files):
     if is_public(source):
         return "a public header includes a private one"
     if source == "streams/src/streams_config.cpp" and target in KEY_TABLES:
+        return None
+    if source.startswith("streams/src/testing/") and target in CLIENT_RULES:
         return None
     return None if other == owner or other in PRIVATE_ACCESS[owner] else f"{owner} uses only the public API of {other}"
 

@@ -78,7 +78,7 @@ def parse_arguments() -> argparse.Namespace:
     topic.add_argument("--partitions", type=partition_count, default=1, metavar="N", help="default: 1")
     classpath = commands.add_parser("classpath", help="print the Java class path of Kafka's tools and Streams")
     classpath.add_argument("--version", type=version_number, default=DEFAULT_VERSION)
-    classpath.add_argument("--compile", type=Path, metavar="FILE.java", help="compile this program and add it")
+    classpath.add_argument("--compile", type=Path, metavar="SOURCE", help="compile this Java file or folder and add it")
     commands.add_parser("pythonpath", help="print the PYTHONPATH of confluent-kafka, a client built on librdkafka")
     return parser.parse_args()
 

@@ -25,11 +25,16 @@ def classpath(version: str) -> str:
 
 
 def classpath_with(source: Path, version: str) -> str:
-    """The class path with a Java program on it. It is compiled again only when a source in its folder changes."""
-    if not source.is_file():
+    """The class path with a Java program on it, which is one file or a whole folder.
+
+    It is compiled again only when a source in its folder changes.
+    """
+    if not source.exists():
         raise ToolError(f"there is no file {source}")
+    folder = source if source.is_dir() else source.parent
+    sources = sorted(folder.glob("*.java"))
     libraries = classpath(version)
-    inputs = [version.encode(), *(path.read_bytes() for path in sorted(source.parent.glob("*.java")))]
+    inputs = [version.encode(), *(path.read_bytes() for path in sources)]
     cache = cache_directory("java")
     classes = cache / f"{source.stem}-{hashlib.sha256(b' '.join(inputs)).hexdigest()[:16]}"
     with locked(cache):
@@ -37,7 +42,7 @@ def classpath_with(source: Path, version: str) -> str:
             partial = classes.with_suffix(".partial")
             shutil.rmtree(partial, ignore_errors=True)
             run(["javac", "-J-XX:TieredStopAtLevel=1", "-proc:none", "-encoding", "UTF-8", "-cp", libraries,
-                 "-sourcepath", source.parent, "-d", partial, source], timeout=600)
+                 "-sourcepath", folder, "-d", partial, *(sources if source.is_dir() else [source])], timeout=600)
             partial.rename(classes)
     return f"{classes}:{libraries}"
 

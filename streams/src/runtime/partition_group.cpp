@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "streams/src/runtime/java_heap.hpp"
+
 namespace weir::streams {
 namespace {
 
@@ -62,25 +64,8 @@ bool PartitionGroup::done_waiting(client::Time now) {
   return done;
 }
 
-void PartitionGroup::push(Input& input) {
-  std::size_t place = heap_.size();
-  heap_.push_back(&input);
-  while (place > 0 && earlier(&input, heap_[(place - 1) / 2])) {
-    std::swap(heap_[place], heap_[(place - 1) / 2]);
-    place = (place - 1) / 2;
-  }
-}
+void PartitionGroup::push(Input& input) { push_java_heap(heap_, &input, earlier); }
 
-PartitionGroup::Input& PartitionGroup::pop() {
-  Input& first = *heap_.front();
-  heap_.front() = heap_.back();
-  heap_.pop_back();
-  for (std::size_t place = 0, child = 1; child < heap_.size(); place = child, child = 2 * child + 1) {
-    if (child + 1 < heap_.size() && earlier(heap_[child + 1], heap_[child])) ++child;
-    if (!earlier(heap_[child], heap_[place])) break;
-    std::swap(heap_[place], heap_[child]);
-  }
-  return first;
-}
+PartitionGroup::Input& PartitionGroup::pop() { return *pop_java_heap(heap_, earlier); }
 
 }  // namespace weir::streams

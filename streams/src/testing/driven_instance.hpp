@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+
+#include "streams/src/runtime/task_manager.hpp"
+#include "streams/src/testing/input_order.hpp"
+#include "streams/src/testing/memory_cluster.hpp"
+
+namespace weir::streams {
+
+/// One run of an application in a TestDriver, from its start with no local state to its end. It stands in for the
+/// stream thread and the group. Failures are thrown, and after one it may only be destroyed.
+class DrivenInstance {
+ public:
+  /// The arguments must outlive it.
+  DrivenInstance(const Config& config, const Plan& plan, MemoryCluster& cluster, bool commit_each_record);
+  /// Discards what is uncommitted.
+  ~DrivenInstance();
+
+  /// Restores and starts the tasks that are new, and gives the others their new partitions.
+  void assign(const std::vector<TaskInfo>& tasks);
+
+  /// Processes all that the tasks' partitions hold, and whatever that adds to them.
+  void process();
+  /// For when the wall clock has moved.
+  void punctuate();
+  /// Commits and processes in turn, until a commit leaves nothing to process.
+  void commit();
+  /// Closes the processors and commits.
+  void close();
+
+  /// Null if there is no such store for that partition.
+  detail::TypedStore* find_store(std::string_view name, std::int32_t partition) const;
+
+ private:
+  void queue_new_records();
+  void work();
+  void commit_if_due();
+
+  MemoryCluster& cluster_;
+  bool commit_each_record_;
+
+  // Each of these refers to those before it.
+  client::Logger log_;
+  std::unique_ptr<Environment> environment_;
+  StateRegistry registry_;
+  Restorer restorer_;
+  InstanceServices services_;
+  std::unique_ptr<InputConsumer> consumer_;
+  RecordCollector collector_;
+  TaskManager tasks_;
+
+  /// Of each assigned partition, the first record that is not yet in `order_`.
+  PartitionOffsets positions_;
+  /// How much of the cluster's history has been looked at.
+  std::size_t seen_ = 0;
+  InputOrder order_;
+};
+
+}  // namespace weir::streams

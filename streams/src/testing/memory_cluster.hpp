@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "streams/src/runtime/clients.hpp"
+
+namespace weir::streams {
+
+/// The topics and committed offsets behind a TestDriver. It never drops a record.
+class MemoryCluster {
+ public:
+  /// It stays where it is, since the view points into the rest.
+  struct Stored {
+    weir::Record record{};
+    std::string header_bytes{};
+    RecordView view{};
+  };
+
+  /// A topic that `counts` lacks has `default_count` partitions.
+  MemoryCluster(std::map<std::string, std::int32_t> counts, std::int32_t default_count, const ProducerConfig& producer);
+
+  std::int32_t partition_count(std::string_view topic) const;
+  void set_partition_count(const std::string& topic, std::int32_t count) { counts_[topic] = count; }
+
+  /// Chooses the partition as a producer does, except that records without a key take turns.
+  Result<const Stored*> append(const ProducerRecord& record);
+  /// Appends a record of the topology's own.
+  Result<const Stored*> write(const ProducerRecord& record);
+
+  std::int64_t end_offset(const TopicPartition& partition) const;
+  /// Requires an offset below the end.
+  const Stored& at(const TopicPartition& partition, std::int64_t offset) const { return logs_.at(partition)[offset]; }
+  /// The records from `from` up to but without `to`, as a poll returns them.
+  Fetched fetch(const TopicPartition& partition, std::int64_t from, std::int64_t to) const;
+
+  /// Everything that was appended, in order.
+  const std::vector<const Stored*>& history() const { return history_; }
+  /// What the topology wrote, in order: all of it, and by topic.
+  const std::vector<weir::Record>& written() const { return written_; }
+  std::span<const Stored* const> written_to(const std::string& topic) const;
+
+  Offsets committed;
+  Timestamp wall_clock_time = 0;
+
+ private:
+  Result<std::int32_t> choose_partition(const ProducerRecord& record);
+
+  std::map<std::string, std::int32_t> counts_;
+  std::int32_t default_count_;
+  const ProducerConfig& producer_;
+  std::map<std::string, std::uint32_t> turns_;
+
+  std::map<TopicPartition, std::deque<Stored>> logs_;
+  std::vector<const Stored*> history_;
+  std::vector<weir::Record> written_;
+  std::map<std::string, std::vector<const Stored*>> written_by_topic_;
+};
+
+}  // namespace weir::streams

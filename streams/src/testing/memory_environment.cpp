@@ -1,0 +1,157 @@
+#include "streams/src/testing/memory_environment.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace weir::streams {
+namespace {
+
+Error no_group() { return {ErrorCode::illegal_state, "the test driver has no consumer group"}; }
+
+class MemoryConsumer final : public InputConsumer {
+ public:
+  explicit MemoryConsumer(MemoryCluster& cluster) : cluster_(cluster) {}
+
+  Result<void> commit(const Offsets& offsets, const Wait&) override {
+    for (const auto& [partition, offset] : offsets) cluster_.committed[partition] = offset;
+    return {};
+  }
+  Result<Offsets> committed(const Partitions&, const Wait&) override { return cluster_.committed; }
+
+  /// A task asks only about a partition of which it has got nothing.
+  Result<std::int64_t> position(const TopicPartition& partition, const Wait&) override {
+    const auto found = cluster_.committed.find(partition);
+    return found == cluster_.committed.end() ? 0 : found->second.offset;
+  }
+
+  /// The driver has already put the records in order, so a task must not wait for those that are still to come.
+  std::optional<std::int64_t> current_lag(const TopicPartition&) override { return 0; }
+
+  GroupMetadata group_metadata() const override { return {}; }
+  Result<void> seek_to_beginning(const Partitions&) override { return {}; }
+  Result<void> pause(const Partitions&) override { return {}; }
+  Result<void> resume(const Partitions&) override { return {}; }
+  Result<void> close(const Wait&) override { return {}; }
+
+  Result<void> subscribe(std::vector<std::string>, RebalanceListener) override { return no_group(); }
+  Result<void> unsubscribe(const Wait&) override { return no_group(); }
+  Result<void> enforce_rebalance(std::string) override { return no_group(); }
+  Result<Fetched> poll(const Wait&) override { return no_group(); }
+
+ private:
+  MemoryCluster& cluster_;
+};
+
+class MemoryRestoreConsumer final : public RestoreConsumer {
+ public:
+  explicit MemoryRestoreConsumer(MemoryCluster& cluster) : cluster_(cluster) {}
+
+  Result<void> assign(const Partitions& partitions) override {
+    std::erase_if(positions_, [&](const auto& entry) { return std::ranges::count(partitions, entry.first) == 0; });
+    for (const auto& partition : partitions) positions_.try_emplace(partition, 0);
+    return {};
+  }
+
+  Result<void> seek(const TopicPartition& partition, std::int64_t offset) override {
+    positions_[partition] = offset;
+    return {};
+  }
+
+  Result<Fetched> poll(const Wait&) override {
+    for (auto& [partition, position] : positions_) {
+      const std::int64_t end = cluster_.end_offset(partition);
+      if (position < end) return cluster_.fetch(partition, std::exchange(position, end), end);
+    }
+    return Fetched{};
+  }
+
+  Result<PartitionOffsets> beginning_offsets(const Partitions& partitions, const Wait&) override {
+    PartitionOffsets offsets;
+    for (const auto& partition : partitions) offsets[partition] = 0;
+    return offsets;
+  }
+
+  Result<PartitionOffsets> end_offsets(const Partitions& partitions, const Wait&) override {
+    PartitionOffsets offsets;
+    for (const auto& partition : partitions) offsets[partition] = cluster_.end_offset(partition);
+    return offsets;
+  }
+
+ private:
+  MemoryCluster& cluster_;
+  PartitionOffsets positions_;
+};
+
+class MemoryProducer final : public OutputProducer {
+ public:
+  explicit MemoryProducer(MemoryCluster& cluster) : cluster_(cluster) {}
+
+  Result<void> send(const ProducerRecord& record, DeliveryCallback callback, const Wait&) override {
+    const auto stored = cluster_.write(record);
+    if (!stored) return stored.error();
+    if (callback) undelivered_.emplace_back(&(*stored)->view, std::move(callback));
+    return {};
+  }
+
+  Result<std::int32_t> partition_count(std::string_view topic, const Wait&) override {
+    return cluster_.partition_count(topic);
+  }
+
+  Result<void> flush(const Wait&) override {
+    for (const auto& [record, callback] : std::exchange(undelivered_, {})) {
+      callback({record->topic, record->partition, record->offset, record->timestamp, Persistence::persisted});
+    }
+    return {};
+  }
+
+  Result<void> init_transactions(const Wait&) override { return {}; }
+  Result<void> begin_transaction() override { return {}; }
+  Result<void> send_offsets_to_transaction(const Offsets&, const GroupMetadata&, const Wait&) override { return {}; }
+  Result<void> commit_transaction(const Wait&) override { return {}; }
+
+  Result<void> close(const Wait& wait) override { return flush(wait); }
+
+ private:
+  MemoryCluster& cluster_;
+  std::vector<std::pair<const RecordView*, DeliveryCallback>> undelivered_;
+};
+
+class MemoryEnvironment final : public Environment {
+ public:
+  explicit MemoryEnvironment(MemoryCluster& cluster) : cluster_(cluster), started_(cluster.wall_clock_time) {}
+
+  Result<std::unique_ptr<InputConsumer>> open_consumer(const std::string&, std::int32_t, GroupParticipant&,
+                                                       std::stop_token) override {
+    return no_group();
+  }
+  Result<std::unique_ptr<RestoreConsumer>> open_restore_consumer(const std::string&) override {
+    return std::make_unique<MemoryRestoreConsumer>(cluster_);
+  }
+  Result<std::unique_ptr<OutputProducer>> open_producer(const std::string&, const std::string&) override {
+    return std::make_unique<MemoryProducer>(cluster_);
+  }
+
+  Result<void> delete_records(const PartitionOffsets&, const Wait&) override { return {}; }
+  Result<void> remove_static_member(std::int32_t, const Wait&) override { return {}; }
+  Result<void> await_cluster(const Wait&) override { return {}; }
+
+  Now now() const override {
+    return {client::after({}, client::Millis(cluster_.wall_clock_time - started_)), cluster_.wall_clock_time};
+  }
+
+ private:
+  MemoryCluster& cluster_;
+  Timestamp started_;
+};
+
+}  // namespace
+
+std::unique_ptr<Environment> memory_environment(MemoryCluster& cluster) {
+  return std::make_unique<MemoryEnvironment>(cluster);
+}
+
+std::unique_ptr<InputConsumer> memory_consumer(MemoryCluster& cluster) {
+  return std::make_unique<MemoryConsumer>(cluster);
+}
+
+}  // namespace weir::streams

@@ -1,0 +1,213 @@
+#include <algorithm>
+#include <functional>
+#include <limits>
+#include <set>
+
+#include <fmt/format.h>
+
+#include <weir/streams/testing.hpp>
+
+#include "consumer/src/topic_pattern.hpp"
+#include "streams/src/assignment/task_plan.hpp"
+#include "streams/src/streams_config.hpp"
+#include "streams/src/testing/driven_instance.hpp"
+
+namespace weir::streams {
+namespace {
+
+template <class... Args>
+[[noreturn]] void misuse(fmt::format_string<Args...> format, Args&&... args) {
+  throw Exception({ErrorCode::invalid_argument, fmt::format(format, std::forward<Args>(args)...)});
+}
+
+TestDriverOptions checked(TestDriverOptions options) {
+  if (options.partitions < 1) misuse("topics cannot have {} partitions", options.partitions);
+  for (const auto& [topic, count] : options.topics) {
+    if (count < 1) misuse("the topic '{}' cannot have {} partitions", topic, count);
+  }
+  if (options.wall_clock_time < 0) misuse("the wall clock cannot start at {}", options.wall_clock_time);
+
+  Config& config = options.config;
+  if (config.application_id.empty()) config.application_id = "test";
+  // Nothing connects to it, but a config without one is not valid.
+  config.client.bootstrap_servers = {"test-driver.invalid:9092"};
+  validate(config).value();
+  config.num_stream_threads = 1;
+  config.processing_guarantee = ProcessingGuarantee::at_least_once;
+  return options;
+}
+
+/// Gives each source with a pattern the `topics` that it matches and that no other source reads.
+Plan with_patterns_resolved(Plan plan, const std::map<std::string, std::int32_t>& topics) {
+  const auto named = plan.source_topics();
+  std::set<std::string> taken(named.begin(), named.end());
+  for (auto& subtopology : plan.subtopologies) {
+    for (auto& node : subtopology.nodes) {
+      if (node.pattern.empty()) continue;
+      const auto pattern = consumer::TopicPattern::compile(node.pattern).value();
+      for (const auto& [topic, count] : topics) {
+        if (pattern.matches(topic) && taken.insert(topic).second) node.topics.push_back(topic);
+      }
+      if (node.topics.empty()) misuse("no topic in TestDriverOptions::topics matches the pattern '{}'", node.pattern);
+      node.pattern.clear();
+    }
+  }
+  return plan;
+}
+
+}  // namespace
+
+class TestDriver::Impl {
+ public:
+  Impl(const Topology& topology, TestDriverOptions options)
+      : options_(checked(std::move(options))),
+        plan_(with_patterns_resolved(make_plan(topology, options_.config.application_id).value(), options_.topics)),
+        cluster_(options_.topics, options_.partitions, options_.config.producer) {
+    cluster_.wall_clock_time = options_.wall_clock_time;
+    plan();
+    start();
+  }
+
+  const MemoryCluster& cluster() const { return cluster_; }
+
+  void pipe(const ProducerRecord& record) {
+    if (!inputs_.contains(std::string(record.topic))) {
+      misuse("the topology does not read the topic '{}'; it reads {}", record.topic, fmt::join(inputs_, ", "));
+    }
+    check_running();
+    cluster_.append(record).value();
+    drive(&DrivenInstance::process);
+  }
+
+  void advance_wall_clock(std::chrono::milliseconds duration) {
+    if (duration.count() < 0 || duration.count() > std::numeric_limits<Timestamp>::max() - cluster_.wall_clock_time) {
+      misuse("the wall clock cannot advance by {} ms", duration.count());
+    }
+    check_running();
+    cluster_.wall_clock_time += duration.count();
+    drive(&DrivenInstance::punctuate);
+  }
+
+  /// Ends the instance if `action` throws, as a stream thread would end.
+  void drive(const std::function<void(DrivenInstance&)>& action) {
+    check_running();
+    try {
+      action(*instance_);
+    } catch (...) {
+      failure_ = current_error();
+      throw;
+    }
+  }
+
+  void start() {
+    instance_.reset();
+    failure_.reset();
+    instance_.emplace(options_.config, plan_, cluster_, options_.commit_each_record);
+    drive([&](DrivenInstance& instance) {
+      instance.assign(tasks_);
+      instance.process();
+    });
+  }
+
+  const weir::Record* peek(const std::string& topic) const {
+    const auto records = cluster_.written_to(topic);
+    const std::size_t read = read_.contains(topic) ? read_.at(topic) : 0;
+    return read < records.size() ? &records[read]->record : nullptr;
+  }
+
+  const weir::Record& take(const std::string& topic) {
+    const weir::Record* record = peek(topic);
+    if (record == nullptr) misuse("the topic '{}' has no unread record", topic);
+    ++read_[topic];
+    return *record;
+  }
+
+  detail::TypedStore& find_store(std::string_view name, std::int32_t partition) {
+    check_running();
+    if (auto* store = instance_->find_store(name, partition)) return *store;
+    std::set<std::string> names;
+    for (const auto& subtopology : plan_.subtopologies) {
+      for (const auto& store : subtopology.stores) names.insert(store.spec.name);
+    }
+    if (names.contains(std::string(name))) misuse("the store '{}' has no partition {}", name, partition);
+    misuse("the topology has no store '{}'; it has [{}]", name, fmt::join(names, ", "));
+  }
+
+ private:
+  /// Works out the tasks and the sizes of the internal topics, as the leader of the group does.
+  void plan() {
+    PartitionCounts sources;
+    for (const auto& topic : plan_.source_topics()) sources[topic] = cluster_.partition_count(topic);
+    TaskPlan planned = plan_tasks(plan_.layout(), sources).value();
+    for (const NewTopic& topic : planned.internal_topics) cluster_.set_partition_count(topic.name, topic.partitions);
+    tasks_ = std::move(planned.tasks);
+    for (const TaskInfo& task : tasks_) {
+      for (const auto& partition : task.partitions) inputs_.insert(partition.topic);
+    }
+  }
+
+  void check_running() const {
+    if (!failure_) return;
+    throw Exception(
+        {ErrorCode::illegal_state, "the topology has failed and was not restarted: " + failure_->message()});
+  }
+
+  TestDriverOptions options_;
+  Plan plan_;
+  MemoryCluster cluster_;
+  std::vector<TaskInfo> tasks_;
+  std::set<std::string> inputs_;
+  /// How many of each topic's records the test has read.
+  std::map<std::string, std::size_t> read_;
+  std::optional<Error> failure_;
+  std::optional<DrivenInstance> instance_;
+};
+
+TestDriver::TestDriver(const Topology& topology, TestDriverOptions options)
+    : impl_(std::make_unique<Impl>(topology, std::move(options))) {}
+
+TestDriver::~TestDriver() = default;
+
+const std::vector<weir::Record>& TestDriver::written() const { return impl_->cluster().written(); }
+Timestamp TestDriver::wall_clock_time() const { return impl_->cluster().wall_clock_time; }
+void TestDriver::advance_wall_clock(std::chrono::milliseconds duration) { impl_->advance_wall_clock(duration); }
+void TestDriver::commit() { impl_->drive(&DrivenInstance::commit); }
+void TestDriver::crash_and_restart() { impl_->start(); }
+
+void TestDriver::restart() {
+  impl_->drive(&DrivenInstance::close);
+  impl_->start();
+}
+
+void TestDriver::pipe(const std::string& topic, const TestRecord<NullableBytes, NullableBytes>& record) {
+  std::vector<HeaderView> headers;
+  headers.reserve(record.headers.size());
+  for (const Header& header : record.headers) headers.push_back({header.key, header.value});
+  impl_->pipe({.topic = topic,
+               .partition = record.partition,
+               .key = record.key,
+               .value = record.value,
+               .headers = headers,
+               .timestamp = record.timestamp});
+}
+
+const weir::Record* TestDriver::peek(const std::string& topic) const { return impl_->peek(topic); }
+const weir::Record& TestDriver::take(const std::string& topic) { return impl_->take(topic); }
+
+detail::TypedStore& TestDriver::find_store(std::string_view name, std::int32_t partition) {
+  return impl_->find_store(name, partition);
+}
+
+void TestDriver::throw_wrong_store_type(std::string_view name) {
+  misuse("the store '{}' is of another kind, or has other key or value types", name);
+}
+
+void TestDriver::check_read(const Result<void>& read, const char* part, const weir::Record& record) {
+  if (read) return;
+  throw Exception(read.error()
+                      .with_context(fmt::format("cannot read a record's {}", part))
+                      .with_partition({record.topic, record.partition})
+                      .with_offset(record.offset));
+}
+
+}  // namespace weir::streams
