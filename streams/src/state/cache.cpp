@@ -85,9 +85,10 @@ Cache::Cache(const StoreBinding& binding, bool caching, std::size_t row_size, bo
     : below_(binding.bytes),
       budget_(binding.budget),
       current_timestamp_(binding.current_timestamp),
+      version_(binding.version),
       index_(std::make_unique<Index>()),
       row_size_(row_size),
-      write_back_(caching && binding.budget.limit_ > 0),
+      write_back_(caching && binding.budget.limit_ > 0 && version_ == nullptr),
       flat_(flat),
       update_copies_(binding.update_copies) {}
 
@@ -97,8 +98,13 @@ void Cache::clear() {
   while (!index_->ring.empty()) remove(index_->ring.size() - 1);
 }
 
+bool Cache::is_stale(const CacheEntry& entry) const {
+  return version_ != nullptr && entry.write_number != version_->load(std::memory_order_acquire);
+}
+
 CacheEntry& Cache::load(std::string_view key) {
   if (const auto found = index_->by_key.find(key); found != index_->by_key.end()) [[likely]] {
+    if (is_stale(**found)) fill(**found);
     (*found)->recently_used = true;
     return **found;
   }
@@ -135,12 +141,16 @@ CacheEntry& Cache::insert(std::string_view key) {
 }
 
 void Cache::fill(CacheEntry& entry) {
+  // Taken first, so that a change during the read leaves the entry stale.
+  const std::uint64_t version = version_ != nullptr ? version_->load(std::memory_order_acquire) : 0;
   const auto stored = below_.get(entry.key());
   entry.present = stored.has_value();
   entry.timestamp = stored ? stored->timestamp : no_timestamp;
-  if (!stored) return;
-  read_value(stored->value, entry);
-  note_value_size(entry, stored->value.size());
+  if (stored) {
+    read_value(stored->value, entry);
+    note_value_size(entry, stored->value.size());
+  }
+  if (version_ != nullptr) entry.write_number = version;
 }
 
 void Cache::remove(std::size_t position) {
@@ -277,7 +287,7 @@ void Cache::evict(std::size_t wanted) {
   for (std::size_t steps = 2 * ring.size(); steps > 0 && bytes_ > target; --steps) {
     if (hand >= ring.size()) hand = 0;
     CacheEntry& entry = *ring[hand];
-    if (entry.write_number == 0 && !std::exchange(entry.recently_used, false)) remove(hand);
+    if (!is_waiting(entry) && !std::exchange(entry.recently_used, false)) remove(hand);
     ++hand;
   }
 }
@@ -288,11 +298,12 @@ StoredEntry Cache::bytes_of(const CacheEntry& entry) const {
 
 std::optional<StoredEntry> Cache::get(std::string_view key) const {
   const auto found = index_->by_key.find(key);
-  if (found == index_->by_key.end()) return below_.get(key);
+  if (found == index_->by_key.end() || is_stale(**found)) return below_.get(key);
   return (*found)->present ? std::optional(bytes_of(**found)) : std::nullopt;
 }
 
 std::optional<StoredEntry> Cache::first_in(const KeyRange& range) const {
+  if (!write_back_) return below_.first_in(range);
   const auto& waiting = index_->sorted_waiting();
   auto stored = below_.first_in(range);
   for (auto place = waiting.lower_bound(range.from); place != waiting.end(); ++place) {
@@ -308,6 +319,7 @@ std::optional<StoredEntry> Cache::first_in(const KeyRange& range) const {
 }
 
 std::optional<StoredEntry> Cache::last_in(const KeyRange& range) const {
+  if (!write_back_) return below_.last_in(range);
   const auto& waiting = index_->sorted_waiting();
   auto stored = below_.last_in(range);
   for (auto place = range.end ? waiting.lower_bound(*range.end) : waiting.end(); place != waiting.begin();) {

@@ -46,6 +46,15 @@ Cursor Cursor::of_times(const StoreLayout& layout, Timestamp highest_time, TimeQ
   return cursor;
 }
 
+void Cursor::skip_to(std::string_view key) {
+  const std::string end = std::string(key) + '\0';
+  for (Span& span : spans_) {
+    if (order_ == Order::ascending && span.from < key) span.from = key;
+    if (order_ == Order::descending && (!span.end || end < *span.end)) span.end = end;
+  }
+  std::erase_if(spans_, [](const Span& span) { return span.end && *span.end <= span.from; });
+}
+
 std::optional<StoredEntry> Cursor::next(const ByteReader& store) {
   while (!spans_.empty()) {
     Span& span = spans_.back();

@@ -46,7 +46,8 @@ class CacheBudget {
 /// The start of a cached row. Its typed value and its key follow in the same allocation.
 struct CacheEntry {
   Timestamp timestamp = no_timestamp;
-  /// Orders the entries that wait to be flushed by their last write, and is 0 in the others.
+  /// Orders the entries that wait to be flushed by their last write, and is 0 in the others. Over bytes that another
+  /// thread writes, nothing waits, and this is the version at which the entry was read.
   std::uint64_t write_number = 0;
   /// Of the record that wrote it, if it waits to be forwarded and that had any.
   std::unique_ptr<std::vector<Header>> headers{};
@@ -111,6 +112,8 @@ class Cache : public ByteReader {
   virtual void keep_old(std::string_view bytes) = 0;
   virtual void notify(const CacheEntry& entry, bool has_old, std::span<const HeaderView> headers) = 0;
 
+  bool is_waiting(const CacheEntry& entry) const { return entry.write_number != 0 && version_ == nullptr; }
+  bool is_stale(const CacheEntry& entry) const;
   CacheEntry& insert(std::string_view key);
   void fill(CacheEntry& entry);
   void remove(std::size_t position);
@@ -124,6 +127,7 @@ class Cache : public ByteReader {
   ByteStore& below_;
   CacheBudget& budget_;
   Timestamp& current_timestamp_;
+  const std::atomic<std::uint64_t>* version_;
   std::unique_ptr<Index> index_;
   std::size_t row_size_;
   std::size_t bytes_ = 0;

@@ -40,6 +40,9 @@ class Cursor {
   /// By segment, key, time and tail. It leaves out what has expired.
   static Cursor of_times(const StoreLayout& layout, Timestamp highest_time, TimeQuery query, streams::Order order);
 
+  /// Leaves out what the scan would visit before this storage key.
+  void skip_to(std::string_view key);
+
   /// Valid until the next call to the store.
   std::optional<StoredEntry> next(const ByteReader& store);
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <any>
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -27,6 +29,8 @@ struct StoreBinding {
   Timestamp highest_time = no_timestamp;
   /// Whether processing may go on after an exception, so that an update in place must work on a copy.
   bool update_copies = false;
+  /// Only for bytes that another thread writes. That thread raises it after each change.
+  const std::atomic<std::uint64_t>* version = nullptr;
 };
 
 class TypedStore {
@@ -58,6 +62,8 @@ struct StoreSpec {
   /// Refuses a changelog record in a format that this release cannot read. It may be empty.
   std::function<Result<void>(const RecordView&)> check_restored{};
   std::function<std::unique_ptr<TypedStore>(const StoreBinding&)> make{};
+  /// The `Materialized<K, V>`, from which queries take the types and serdes.
+  std::any options{};
 };
 
 /// Fails with `invalid_topology` unless the retention and the window size suit the kind of store.
@@ -73,7 +79,8 @@ StoreSpec spec_of(const streams::Materialized<K, V>& options, StoreKind kind, Ar
           .changelog_configs = options.changelog_configs,
           .make = [arguments...](const StoreBinding& binding) -> std::unique_ptr<TypedStore> {
             return std::make_unique<Store>(binding, arguments...);
-          }};
+          },
+          .options = options};
 }
 
 template <class T>
