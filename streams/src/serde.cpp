@@ -28,6 +28,10 @@ Error detail::unexpected_null() {
   return {ErrorCode::deserialization_failed, "it is null; read it as a std::optional or as weir::streams::Ignored"};
 }
 
+void detail::throw_missing_serde() {
+  throw Exception({ErrorCode::invalid_topology, "a key or value has no serde: pass one in the options"});
+}
+
 template <class T>
 void detail::NumberSerde<T>::serialize(T value, std::string& out) {
   // Java writes one NaN for all doubles, but keeps the bits of a float.

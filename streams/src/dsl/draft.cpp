@@ -1,3 +1,7 @@
+#include <algorithm>
+#include <set>
+#include <utility>
+
 #include <fmt/core.h>
 
 #include <weir/streams/detail/draft.hpp>
@@ -13,11 +17,43 @@ bool is_generated(std::string_view name) {
   return name[last_other] == '-' && name.size() - last_other - 1 == number_width;
 }
 
+bool read_the_same(const NodeSpec& a, const NodeSpec& b) {
+  return a.pattern == b.pattern && std::ranges::is_permutation(a.topics, b.topics);
+}
+
+void remove_repeats(std::vector<std::string>& names) {
+  std::set<std::string> seen;
+  std::erase_if(names, [&](const std::string& name) { return !seen.insert(name).second; });
+}
+
 }  // namespace
+
+bool TableState::enable_old_values(bool force) {
+  if (old_values) return true;
+  if (enable_upstream) {
+    old_values = enable_upstream(force);
+  } else {
+    materialized = materialized || force;
+    old_values = materialized;
+  }
+  return old_values;
+}
+
+std::function<bool(bool)> upstream_of(std::shared_ptr<TableState> parent) {
+  return [parent = std::move(parent)](bool force) { return parent->enable_old_values(force); };
+}
 
 std::string Draft::name(std::string_view prefix, std::string name) {
   const int number = next_number_++;
   return name.empty() ? fmt::format("{}{:0{}}", prefix, number, number_width) : std::move(name);
+}
+
+std::string Draft::name(std::string_view prefix, const std::string& name, std::string_view suffix) {
+  return this->name(prefix, name.empty() ? name : name + std::string(suffix));
+}
+
+std::string Draft::store_name(std::string_view prefix, std::string name) {
+  return name.empty() ? this->name(fmt::format("{}STATE-STORE-", prefix)) : std::move(name);
 }
 
 RepartitionNames Draft::name_repartition(const std::string& base) {
@@ -27,6 +63,152 @@ RepartitionNames Draft::name_repartition(const std::string& base) {
   names.filter = name("KSTREAM-FILTER-", names.filter);
   names.source = name("KSTREAM-SOURCE-", names.source);
   return names;
+}
+
+std::string Draft::add(Step step, Operator processor) {
+  NodeSpec spec{.name = step.name,
+                .parents = step.parents,
+                .stores = step.stores,
+                .input = processor.input,
+                .output = processor.output};
+  return append({std::move(spec), std::move(step), std::move(processor)}).spec.name;
+}
+
+std::string Draft::add(NodeSpec node) { return append({std::move(node)}).spec.name; }
+
+std::string Draft::add_stream_source(NodeSpec source) {
+  remove_repeats(source.topics);
+  for (const Entry& entry : entries_) {
+    if (!entry.is_stream_source || !read_the_same(entry.spec, source)) continue;
+    if (*entry.spec.output != *source.output) {
+      fail(fmt::format("'{}' and '{}' read the same topics, so they need the same key and value types", entry.spec.name,
+                       source.name));
+    }
+    return entry.spec.name;
+  }
+  return append({.spec = std::move(source), .is_stream_source = true}).spec.name;
+}
+
+std::string Draft::add_repartition(const std::string& parent, const RepartitionNames& names, Repartition nodes,
+                                   Reuse reuse) {
+  // A repartition's entries are next to each other, and the source is the last.
+  const std::size_t count = nodes.filter ? 3 : 2;
+  for (std::size_t first = 0; reuse != Reuse::never && first + count <= entries_.size(); ++first) {
+    const NodeSpec& source = entries_[first + count - 1].spec;
+    if (source.kind != NodeKind::source || !source.repartition || source.topics.front() != names.topic) continue;
+    if (entries_[first].spec.parents != std::vector{parent}) continue;
+    for (std::size_t i = 0; reuse == Reuse::postponed && i < count; ++i) entries_[first + i].rank = next_rank_++;
+    return source.name;
+  }
+
+  nodes.sink.name = names.sink;
+  nodes.sink.parents = {nodes.filter ? add({names.filter, {parent}}, std::move(*nodes.filter)) : parent};
+  nodes.source.name = names.source;
+  for (NodeSpec* node : {&nodes.sink, &nodes.source}) {
+    node->topics = {names.topic};
+    node->repartition = true;
+  }
+  add(std::move(nodes.sink));
+  return append({.spec = std::move(nodes.source), .upstream = {entries_.size() - 1}}).spec.name;
+}
+
+void Draft::add_store(StoreSpec store) { rest_.stores.push_back(std::move(store)); }
+
+void Draft::make_global(const std::string& processor) { rest_.global_processors.push_back(processor); }
+
+void Draft::copartition(std::vector<std::string> nodes) { rest_.copartitioned.push_back(std::move(nodes)); }
+
+std::optional<std::int64_t> Draft::grace_at(const std::string& node) const {
+  const auto index = find(node);
+  return index ? grace_at(*index) : std::nullopt;
+}
+
+std::optional<std::int64_t> Draft::grace_at(std::size_t index) const {
+  const Entry& entry = entries_[index];
+  if (entry.step.grace) return entry.step.grace;
+  std::optional<std::int64_t> longest;
+  for (const std::size_t above : entry.upstream) {
+    const auto grace = grace_at(above);
+    if (!grace) return std::nullopt;
+    longest = std::max(longest, grace);
+  }
+  return longest;
+}
+
+void Draft::fail(std::string message) {
+  if (rest_.fault.empty()) rest_.fault = std::move(message);
+}
+
+void Draft::require_same(const Draft& other) {
+  if (&other != this) fail("an operator was given a stream or table from another Builder");
+}
+
+streams::Topology Draft::topology() const {
+  streams::Topology topology;
+  Graph& graph = graph_of(topology) = rest_;
+  const std::vector<bool> null_keys_needed = need_null_keys();
+  std::set<const TableState*> stored;
+  for (const std::size_t index : order()) {
+    const Entry& entry = entries_[index];
+    NodeSpec& node = graph.nodes.emplace_back(entry.spec);
+    if (!entry.processor.make) continue;
+    const TableState* table = entry.step.table.get();
+    LateSettings settings{.old_values = table != nullptr && table->old_values,
+                          .null_keys_needed = null_keys_needed[index]};
+    if (table != nullptr && table->materialized && table->store) {
+      settings.store = table->store->name;
+      node.stores.push_back(settings.store);
+      node.lacks_serde = table->lacks_serde;
+      if (stored.insert(table).second) graph.stores.push_back(*table->store);
+    }
+    remove_repeats(node.stores);
+    node.make = [make = entry.processor.make, settings](SinkOutput& /*output*/) { return make(settings); };
+  }
+  return topology;
+}
+
+std::optional<std::size_t> Draft::find(const std::string& node) const {
+  for (std::size_t index = entries_.size(); index-- > 0;) {
+    if (entries_[index].spec.name == node) return index;
+  }
+  return std::nullopt;
+}
+
+Draft::Entry& Draft::append(Entry entry) {
+  remove_repeats(entry.spec.parents);
+  for (const std::string& parent : entry.spec.parents) {
+    if (const auto index = find(parent)) entry.upstream.push_back(*index);
+  }
+  entry.rank = next_rank_++;
+  return entries_.emplace_back(std::move(entry));
+}
+
+std::vector<std::size_t> Draft::order() const {
+  std::vector<std::vector<std::size_t>> downstream(entries_.size());
+  std::vector<std::size_t> awaited(entries_.size());
+  std::set<std::pair<std::size_t, std::size_t>> ready;
+  for (std::size_t index = 0; index < entries_.size(); ++index) {
+    for (const std::size_t above : entries_[index].upstream) downstream[above].push_back(index);
+    awaited[index] = entries_[index].upstream.size();
+    if (awaited[index] == 0) ready.emplace(entries_[index].rank, index);
+  }
+  std::vector<std::size_t> order;
+  while (!ready.empty()) {
+    order.push_back(ready.extract(ready.begin()).value().second);
+    for (const std::size_t below : downstream[order.back()]) {
+      if (--awaited[below] == 0) ready.emplace(entries_[below].rank, below);
+    }
+  }
+  return order;
+}
+
+std::vector<bool> Draft::need_null_keys() const {
+  std::vector<bool> needed(entries_.size());
+  for (std::size_t index = entries_.size(); index-- > 0;) {
+    if (!needed[index] && !entries_[index].step.keeps_null_keys) continue;
+    for (const std::size_t above : entries_[index].upstream) needed[above] = true;
+  }
+  return needed;
 }
 
 }  // namespace weir::detail

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 #include <set>
 
-#include <fmt/core.h>
+#include "streams/src/topology/check.hpp"
+#include "streams/src/topology/node_groups.hpp"
 
 namespace weir::streams {
 namespace {
@@ -14,131 +14,79 @@ using detail::Graph;
 using detail::NodeKind;
 using detail::NodeSpec;
 using detail::StoreSpec;
+using Names = std::set<std::string>;
 
-template <class... Args>
-Error invalid(fmt::format_string<Args...> format, Args&&... args) {
-  return {ErrorCode::invalid_topology, fmt::format(format, std::forward<Args>(args)...)};
-}
-
-Result<void> check_topic_name(const std::string& topic) {
-  constexpr std::size_t longest = 249;
-  constexpr std::string_view legal = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
-  if (!topic.empty() && topic.size() <= longest && topic != "." && topic != ".." &&
-      topic.find_first_not_of(legal) == std::string::npos) {
-    return {};
+/// Adds the application id to internal topics, and takes the changelogs from global stores.
+Graph completed(Graph graph, const std::string& application_id) {
+  for (auto& node : graph.nodes) {
+    if (node.repartition) node.topics.front().insert(0, application_id + "-");
+    if (!is_global(graph, node)) continue;
+    for (auto& store : graph.stores) store.logging = store.logging && store.name != node.stores.front();
   }
-  return invalid("'{}' cannot name a topic: use 1 to {} ASCII letters, digits, '.', '_' and '-'", topic, longest);
+  return graph;
 }
 
-std::string changelog_of(const StoreSpec& store, const std::string& application_id) {
-  return store.logging ? fmt::format("{}-{}-changelog", application_id, store.name) : "";
-}
-
-/// Checks a graph's stores, and then its nodes in order.
-class Checker {
- public:
-  Result<void> add(const StoreSpec& store, const std::string& changelog) {
-    if (store.name.empty()) return invalid("a store has no name");
-    if (!stores_.insert(store.name).second) return invalid("two stores are named '{}'", store.name);
-    return changelog.empty() ? Result<void>() : check_topic_name(changelog);
+/// The sources that feed each of the graph's sets of joined nodes. Sets that share a source become one.
+std::vector<std::vector<std::string>> copartitioned_sources(const Graph& graph, const NodeGroup& group) {
+  std::map<std::string, Names> sources_of;
+  for (const NodeSpec* node : group) {
+    Names& sources = sources_of[node->name];
+    if (node->kind == NodeKind::source) sources.insert(node->name);
+    for (const auto& parent : node->parents) sources.merge(Names(sources_of[parent]));
   }
-
-  Result<void> add(const NodeSpec& node) {
-    if (node.name.empty()) return invalid("a node has no name");
-    if (auto checked = check_parents(node); !checked) return checked;
-    if (!nodes_.emplace(node.name, &node).second) return invalid("two nodes are named '{}'", node.name);
-    for (const auto& store : node.stores) {
-      if (!stores_.contains(store)) return invalid("'{}' uses the store '{}', which was not added", node.name, store);
+  std::vector<std::vector<std::string>> sets;
+  for (const auto& joined : graph.copartitioned) {
+    Names sources;
+    for (const auto& node : joined) sources.merge(Names(sources_of[node]));
+    const auto overlaps = [&](const std::vector<std::string>& set) {
+      return std::ranges::any_of(set, [&](const std::string& source) { return sources.contains(source); });
+    };
+    for (const auto& set : sets) {
+      if (overlaps(set)) sources.insert(set.begin(), set.end());
     }
-    return check_topics(node);
+    std::erase_if(sets, overlaps);
+    if (!sources.empty()) sets.emplace_back(sources.begin(), sources.end());
   }
-
- private:
-  Result<void> check_parents(const NodeSpec& node) const {
-    if (node.kind != NodeKind::source && node.parents.empty()) return invalid("'{}' has no parent", node.name);
-    for (const auto& name : node.parents) {
-      const auto parent = nodes_.find(name);
-      if (parent == nodes_.end()) return invalid("the parent '{}' of '{}' was not added before it", name, node.name);
-      if (parent->second->output == nullptr || *parent->second->output != *node.input) {
-        return invalid("'{}' does not give the types of records that its child '{}' takes", name, node.name);
-      }
-      if (std::ranges::count(node.parents, name) > 1) return invalid("'{}' has the parent '{}' twice", node.name, name);
-    }
-    return {};
-  }
-
-  Result<void> check_topics(const NodeSpec& node) {
-    if (node.kind == NodeKind::source && node.topics.empty()) return invalid("the source '{}' has no topic", node.name);
-    if (node.partitions && *node.partitions < 1) return invalid("'{}' needs at least one partition", node.name);
-    for (const auto& topic : node.topics) {
-      if (auto checked = check_topic_name(topic); !checked) return checked;
-      if (node.kind == NodeKind::source && !source_topics_.insert(topic).second) {
-        return invalid("the topic '{}' is read twice; read it once and give that source several children", topic);
-      }
-    }
-    return {};
-  }
-
-  std::map<std::string, const NodeSpec*> nodes_;
-  std::set<std::string> stores_;
-  std::set<std::string> source_topics_;
-};
-
-Result<void> check(const Graph& graph, const std::string& application_id) {
-  if (graph.nodes.empty()) return invalid("the topology has no source");
-  Checker checker;
-  for (const auto& store : graph.stores) {
-    if (auto checked = checker.add(store, changelog_of(store, application_id)); !checked) return checked;
-  }
-  for (const auto& node : graph.nodes) {
-    if (auto checked = checker.add(node); !checked) return checked;
-  }
-  return {};
+  return sets;
 }
 
-/// For each node, the index of the first node that it is linked to, however indirectly.
-std::vector<std::size_t> first_linked_nodes(const std::vector<NodeSpec>& nodes) {
-  std::vector<std::size_t> first(nodes.size());
-  std::iota(first.begin(), first.end(), 0);
-  const auto link = [&](std::size_t a, std::size_t b) {
-    const auto [kept, merged] = std::minmax({first[a], first[b]});
-    if (kept != merged) std::ranges::replace(first, merged, kept);
-  };
-  std::map<std::string, std::size_t> by_name;
-  std::map<std::string, std::size_t> by_store;
-  for (std::size_t i = 0; i < nodes.size(); ++i) {
-    by_name[nodes[i].name] = i;
-    for (const auto& parent : nodes[i].parents) link(i, by_name.at(parent));
-    for (const auto& store : nodes[i].stores) link(i, by_store.try_emplace(store, i).first->second);
+Subtopology make_subtopology(const Graph& graph, const NodeGroup& group, const std::string& application_id) {
+  Subtopology subtopology{.copartitioned = copartitioned_sources(graph, group)};
+  Names used;
+  for (const NodeSpec* node : group) {
+    subtopology.nodes.push_back(*node);
+    for (const auto& name : node->stores) {
+      if (!used.insert(name).second) continue;
+      const StoreSpec& store = *std::ranges::find(graph.stores, name, &StoreSpec::name);
+      subtopology.stores.push_back({store, changelog_of(store, application_id)});
+    }
   }
-  return first;
+  return subtopology;
 }
 
-bool uses(const Subtopology& subtopology, const StoreSpec& store) {
-  return std::ranges::any_of(subtopology.nodes,
-                             [&](const NodeSpec& node) { return std::ranges::count(node.stores, store.name) > 0; });
+std::vector<std::string> topics_of(const Subtopology& subtopology, const std::vector<std::string>& sources) {
+  std::vector<std::string> topics;
+  for (const auto& node : subtopology.nodes) {
+    if (std::ranges::count(sources, node.name) > 0) topics.insert(topics.end(), node.topics.begin(), node.topics.end());
+  }
+  return topics;
 }
 
 }  // namespace
 
 Result<Plan> make_plan(const Topology& topology, const std::string& application_id) {
-  Graph graph = graph_of(topology);
-  for (auto& node : graph.nodes) {
-    if (node.repartition) node.topics.front().insert(0, application_id + "-");
-  }
-  if (auto checked = check(graph, application_id); !checked) return checked.error();
+  const Graph graph = completed(graph_of(topology), application_id);
+  if (auto checked = check_graph(graph, application_id); !checked) return checked.error();
 
   Plan plan;
-  const auto first = first_linked_nodes(graph.nodes);
-  std::map<std::size_t, std::size_t> numbers;
-  for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
-    const auto [number, is_new] = numbers.try_emplace(first[i], plan.subtopologies.size());
-    if (is_new) plan.subtopologies.emplace_back();
-    plan.subtopologies[number->second].nodes.push_back(std::move(graph.nodes[i]));
-  }
-  for (auto& subtopology : plan.subtopologies) {
-    for (const auto& store : graph.stores) {
-      if (uses(subtopology, store)) subtopology.stores.push_back({store, changelog_of(store, application_id)});
+  for (const NodeGroup& group : node_groups(graph)) {
+    Subtopology subtopology = make_subtopology(graph, group, application_id);
+    if (is_global(graph, *group.back())) {
+      plan.globals.push_back({static_cast<std::int32_t>(plan.subtopologies.size()), group.front()->topics.front(),
+                              std::move(subtopology)});
+      plan.subtopologies.emplace_back();
+    } else {
+      plan.subtopologies.push_back(std::move(subtopology));
     }
   }
   return plan;
@@ -156,9 +104,10 @@ std::vector<std::string> Plan::source_topics() const {
 
 TopologyLayout Plan::layout() const {
   TopologyLayout layout;
-  for (const auto& subtopology : subtopologies) {
-    SubtopologyLayout part{.id = static_cast<std::int32_t>(layout.subtopologies.size()),
-                           .stateful = !subtopology.stores.empty()};
+  for (std::int32_t id = 0; id < std::ssize(subtopologies); ++id) {
+    const Subtopology& subtopology = subtopologies[id];
+    if (subtopology.nodes.empty()) continue;
+    SubtopologyLayout part{.id = id, .stateful = !subtopology.stores.empty()};
     for (const auto& node : subtopology.nodes) {
       if (node.repartition) {
         auto& topics = node.kind == NodeKind::source ? part.repartition_sources : part.repartition_sinks;
@@ -169,6 +118,9 @@ TopologyLayout Plan::layout() const {
     }
     for (const auto& store : subtopology.stores) {
       if (!store.changelog.empty()) part.changelogs.push_back({store.changelog, store.spec.changelog_configs});
+    }
+    for (const auto& sources : subtopology.copartitioned) {
+      part.copartition_groups.push_back(topics_of(subtopology, sources));
     }
     layout.subtopologies.push_back(std::move(part));
   }

@@ -21,14 +21,28 @@ struct PlannedStore {
 struct Subtopology {
   /// In the order in which they were added, so parents come first.
   std::vector<detail::NodeSpec> nodes{};
+  /// In the order of their first use, which is the order in which to flush their caches.
   std::vector<PlannedStore> stores{};
+  /// Each names sources whose topics need equal partition counts. No source is in two.
+  std::vector<std::vector<std::string>> copartitioned{};
+};
+
+/// A global store, with the source and the processor that fill it.
+struct GlobalGroup {
+  /// From the same sequence as the numbers of sub-topologies.
+  std::int32_t id = 0;
+  std::string topic{};
+  /// Two nodes, and one store without a changelog.
+  Subtopology subtopology{};
 };
 
 /// A checked topology, cut at its topics. Topic names are complete: they include the application id.
 struct Plan {
-  /// A sub-topology's number is its index.
+  /// A sub-topology's number is its index. The entry at the number of a global group is empty, and has no tasks.
   std::vector<Subtopology> subtopologies{};
+  std::vector<GlobalGroup> globals{};
 
+  /// These two leave out the global groups.
   std::vector<std::string> source_topics() const;
   TopologyLayout layout() const;
 };

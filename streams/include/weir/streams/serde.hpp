@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -30,6 +31,11 @@ struct Serde {};
 struct Ignored {
   NullableBytes bytes{};
 };
+
+template <class T>
+class AnySerde;
+template <class K>
+struct Windowed;
 
 template <class S, class T>
 concept SerdeOf = requires(const S& serde, const T& value, T& target, std::string& out, std::string_view bytes) {
@@ -76,6 +82,7 @@ class ErasedSerde {
   virtual ~ErasedSerde() = default;
   virtual void serialize(const T& value, std::string& out) const = 0;
   virtual Result<void> deserialize(std::string_view bytes, T& value) const = 0;
+  virtual std::size_t window_bytes() const = 0;
 };
 
 template <class T, class S>
@@ -84,6 +91,10 @@ class SerdeHolder final : public ErasedSerde<T> {
   explicit SerdeHolder(S serde) : serde_(std::move(serde)) {}
   void serialize(const T& value, std::string& out) const override { serde_.serialize(value, out); }
   Result<void> deserialize(std::string_view bytes, T& value) const override { return serde_.deserialize(bytes, value); }
+  std::size_t window_bytes() const override {
+    if constexpr (requires { S::window_bytes; }) return S::window_bytes;
+    return 0;
+  }
 
  private:
   S serde_;
@@ -97,6 +108,75 @@ struct NumberSerde {
 };
 
 Error unexpected_null();
+[[noreturn]] void throw_missing_serde();
+
+/// Asks for `Serde<T>` only if there is one: the data may never be serialized, or have a serde from upstream.
+struct IfAny {};
+inline constexpr IfAny if_any{};
+
+/// A windowed key has no serde of its own, but inherits one from its aggregation.
+template <class T>
+inline constexpr bool is_windowed = false;
+template <class K>
+inline constexpr bool is_windowed<streams::Windowed<K>> = true;
+
+/// What Weir itself does with an AnySerde.
+template <class T>
+class NullableSerde {
+  using Value = NonNull<T>;
+
+ public:
+  /// The bytes of `value`, which live in `buffer`, or null.
+  NullableBytes write(const T& value, std::string& buffer) const {
+    const Value* present = non_null(value);
+    if (present == nullptr) return std::nullopt;
+    buffer.clear();
+    append(*present, buffer);
+    return buffer;
+  }
+
+  void append(const Value& value, std::string& out) const { serde().serialize(value, out); }
+
+  /// Fails on null unless `T` is an optional or `Ignored`.
+  Result<void> read(NullableBytes bytes, T& value) const {
+    if constexpr (is_optional<T>) {
+      if (bytes) return serde().deserialize(*bytes, value ? *value : value.emplace());
+    } else if (bytes) {
+      return serde().deserialize(*bytes, value);
+    }
+    if constexpr (is_optional<T> || is_ignored<T>) {
+      value = T{};
+      return {};
+    } else {
+      return unexpected_null();
+    }
+  }
+
+  /// This serde if it was chosen explicitly, and otherwise `fallback`.
+  streams::AnySerde<T> or_else(const streams::AnySerde<T>& fallback) const {
+    return chosen_ || !fallback.chosen_ ? static_cast<const streams::AnySerde<T>&>(*this) : fallback;
+  }
+
+  bool is_missing() const { return serde_ == nullptr; }
+  /// How many bytes at the end of a key are its window.
+  std::size_t window_bytes() const { return is_missing() ? 0 : serde_->window_bytes(); }
+
+ private:
+  template <class>
+  friend class streams::AnySerde;
+  template <class>
+  friend class NullableSerde;
+
+  const ErasedSerde<Value>& serde() const {
+    if (is_missing()) [[unlikely]] {
+      throw_missing_serde();
+    }
+    return *serde_;
+  }
+
+  std::shared_ptr<const ErasedSerde<Value>> serde_;
+  bool chosen_ = false;
+};
 
 }  // namespace weir::detail
 
@@ -104,58 +184,39 @@ namespace weir::streams {
 
 /// The serde of one topic or store: `Serde<T>`, or any object with the same two members.
 template <class T>
-class AnySerde {
+class AnySerde : public detail::NullableSerde<T> {
   using Value = detail::NonNull<T>;
 
  public:
   /// Takes `Serde<T>`. In the DSL, a serde that was given further upstream for the same data comes first.
-  AnySerde() {
-    constexpr bool has_serde = SerdeOf<Serde<Value>, Value>;
-    static_assert(has_serde, "no serde for this type: specialise weir::streams::Serde<T>, or pass one in the options");
-    if constexpr (has_serde) serde_ = std::make_shared<detail::SerdeHolder<Value, Serde<Value>>>(Serde<Value>{});
+  AnySerde() : AnySerde(detail::if_any) {
+    static_assert(SerdeOf<Serde<Value>, Value> || detail::is_windowed<Value>,
+                  "no serde for this type: specialise weir::streams::Serde<T>, or pass one in the options");
   }
 
   template <SerdeOf<Value> S>
-  AnySerde(S serde) : serde_(std::make_shared<detail::SerdeHolder<Value, S>>(std::move(serde))), chosen_(true) {}
+  AnySerde(S serde) {
+    hold(std::move(serde));
+    this->chosen_ = true;
+  }
 
   /// The same serde for `T` and `std::optional<T>`.
   template <class U>
     requires std::same_as<detail::NonNull<U>, Value>
-  AnySerde(const AnySerde<U>& other) : serde_(other.serde_), chosen_(other.chosen_) {}
-
-  /// The bytes of `value`, which live in `buffer`, or null.
-  NullableBytes write(const T& value, std::string& buffer) const {
-    const Value* present = detail::non_null(value);
-    if (present == nullptr) return std::nullopt;
-    buffer.clear();
-    serde_->serialize(*present, buffer);
-    return buffer;
+  AnySerde(const AnySerde<U>& other) {
+    this->serde_ = other.serde_;
+    this->chosen_ = other.chosen_;
   }
 
-  /// Fails on null unless `T` is an optional or `Ignored`.
-  Result<void> read(NullableBytes bytes, T& value) const {
-    if constexpr (detail::is_optional<T>) {
-      if (bytes) return serde_->deserialize(*bytes, value ? *value : value.emplace());
-    } else if (bytes) {
-      return serde_->deserialize(*bytes, value);
-    }
-    if constexpr (detail::is_optional<T> || detail::is_ignored<T>) {
-      value = T{};
-      return {};
-    } else {
-      return detail::unexpected_null();
-    }
+  explicit AnySerde(detail::IfAny /*tag*/) {
+    if constexpr (SerdeOf<Serde<Value>, Value>) hold(Serde<Value>{});
   }
-
-  /// This serde if it was chosen explicitly, and otherwise `fallback` if there is one.
-  AnySerde or_else(const std::optional<AnySerde>& fallback) const { return chosen_ || !fallback ? *this : *fallback; }
 
  private:
-  template <class>
-  friend class AnySerde;
-
-  std::shared_ptr<const detail::ErasedSerde<Value>> serde_;
-  bool chosen_ = false;
+  template <class S>
+  void hold(S serde) {
+    this->serde_ = std::make_shared<detail::SerdeHolder<Value, S>>(std::move(serde));
+  }
 };
 
 // The built-in serdes have the bytes of Java's.

@@ -3,11 +3,44 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include <weir/record.hpp>
 #include <weir/streams/serde.hpp>
 
 namespace weir::streams {
+
+/// Stands for every topic whose whole name matches a regular expression, including those that are created later.
+struct TopicPattern {
+  std::string regex{};
+};
+
+/// Where a partitioner sends a record.
+class PartitionChoice {
+ public:
+  /// Leaves the choice to the hash of the key.
+  PartitionChoice() = default;
+  PartitionChoice(std::int32_t partition) : one_(partition) {}
+  /// Each partition gets a copy. With none, the record is dropped.
+  static PartitionChoice each_of(std::vector<std::int32_t> partitions);
+
+ private:
+  friend std::optional<std::span<const std::int32_t>> partitions_of(const PartitionChoice& choice) {
+    if (choice.one_) return std::span(&*choice.one_, 1);
+    return choice.several_;
+  }
+
+  std::optional<std::int32_t> one_;
+  std::optional<std::vector<std::int32_t>> several_;
+};
+
+/// Chooses among the partitions below `partition_count`. Several threads may call it at once.
+template <class K, class V>
+using StreamPartitioner =
+    std::function<PartitionChoice(std::string_view topic, const K& key, const V& value, std::int32_t partition_count)>;
 
 /// Gives a record its time. `partition_time` is the highest so far in its partition, or `no_timestamp`.
 /// A negative result drops the record. Several threads may call it at once.
@@ -29,6 +62,8 @@ template <class K, class V>
 struct Produced {
   AnySerde<K> key_serde{};
   AnySerde<V> value_serde{};
+  /// Empty hashes the key as Java does.
+  StreamPartitioner<K, V> partitioner{};
 };
 
 /// How records pass through a repartition topic.
@@ -38,6 +73,8 @@ struct Repartitioned {
   AnySerde<V> value_serde{};
   /// Empty takes the largest count among the source topics that feed it.
   std::optional<std::int32_t> partitions{};
+  /// Empty hashes the key as Java does.
+  StreamPartitioner<K, V> partitioner{};
 };
 
 }  // namespace weir::streams

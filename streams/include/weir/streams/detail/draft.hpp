@@ -1,49 +1,159 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
+#include <type_traits>
+#include <typeinfo>
 #include <vector>
 
 #include <weir/streams/topology.hpp>
 
 namespace weir::detail {
 
-/// A topology that the DSL is building. It names nodes as Java does, because those names end up in topic names.
+/// What is known of an operator only once the whole topology is.
+struct LateSettings {
+  /// The store of the table that it writes. Empty if that is not materialised.
+  std::string store{};
+  /// Whether the changes that it forwards must have their old values.
+  bool old_values = false;
+  /// Whether a join that keeps null keys lies anywhere downstream.
+  bool null_keys_needed = false;
+};
+
+/// A processor with its types hidden.
+struct Operator {
+  const std::type_info* input = nullptr;
+  const std::type_info* output = nullptr;
+  std::function<std::unique_ptr<Node>(const LateSettings&)> make{};
+};
+
+/// Each task gets a `P` that is constructed from copies of `arguments`, after the LateSettings if it takes those.
+template <class P, class... Arguments>
+Operator make_operator(Arguments... arguments) {
+  return {record_type<typename P::InputKey, typename P::InputValue>(),
+          record_type<typename P::OutputKey, typename P::OutputValue>(),
+          [arguments...]([[maybe_unused]] const LateSettings& settings) {
+            if constexpr (std::is_constructible_v<P, const LateSettings&, const Arguments&...>) {
+              return std::unique_ptr<Node>(new P(settings, arguments...));
+            } else {
+              return std::unique_ptr<Node>(new P(arguments...));
+            }
+          }};
+}
+
+/// What the operators after a table may still change about it.
+struct TableState {
+  /// The store that it has if it is `materialized`.
+  std::optional<StoreSpec> store{};
+  bool materialized = false;
+  bool lacks_serde = false;
+  bool old_values = false;
+  /// If it is set, old values come from upstream: it enables them there and says whether that worked.
+  std::function<bool(bool force)> enable_upstream{};
+
+  /// Returns whether the table's changes will have old values. Only `force` adds a store for that.
+  bool enable_old_values(bool force = true);
+};
+
+/// For `TableState::enable_upstream`, of a table that takes its old values from `parent`.
+std::function<bool(bool force)> upstream_of(std::shared_ptr<TableState> parent);
+
+/// An operator's place in a draft.
+struct Step {
+  std::string name{};
+  std::vector<std::string> parents{};
+  /// Those that it uses besides the store of `table`.
+  std::vector<std::string> stores{};
+  /// The table that it writes, which decides its LateSettings.
+  std::shared_ptr<TableState> table{};
+  /// For left and outer joins of a stream. No repartition upstream then filters out null keys.
+  bool keeps_null_keys = false;
+  /// For windowed aggregations: how many milliseconds after its end a window closes.
+  std::optional<std::int64_t> grace{};
+};
+
+/// The nodes of a repartition, without names or a topic.
+struct Repartition {
+  /// A table's repartition has none.
+  std::optional<Operator> filter{};
+  NodeSpec sink{};
+  NodeSpec source{};
+};
+
+/// What to do about a repartition that has the parent and the topic of an earlier one.
+enum class Reuse {
+  never,
+  in_place,
+  /// Also moves it, with all that follows it, behind the nodes added so far, as Java does for a named grouping.
+  postponed,
+};
+
+/// A topology that the DSL is building. It names and orders nodes as Java does, because names end up in topic names
+/// and the order numbers the sub-topologies.
 class Draft {
  public:
-  const streams::Topology& topology() const { return topology_; }
-  Graph& graph() { return graph_of(topology_); }
-
   /// `name`, or if that is empty `prefix` and the next number. The number is used up either way.
   std::string name(std::string_view prefix, std::string name = {});
+  /// The same, with `suffix` after a `name` that is not empty.
+  std::string name(std::string_view prefix, const std::string& name, std::string_view suffix);
+  /// `name`, or if that is empty `<prefix>STATE-STORE-<next number>`.
+  std::string store_name(std::string_view prefix, std::string name = {});
   /// Uses up three numbers.
   RepartitionNames name_repartition(const std::string& base);
 
+  /// These return the node's name.
+  std::string add(Step step, Operator processor);
+  std::string add(NodeSpec node);
+  /// Sources of streams that read the same topics become one.
+  std::string add_stream_source(NodeSpec source);
+  /// Returns the name of the source. `names.topic` is taken as it is, after the application id.
+  std::string add_repartition(const std::string& parent, const RepartitionNames& names, Repartition nodes,
+                              Reuse reuse = Reuse::never);
+  void add_store(StoreSpec store);
+  /// The processor must have been added, with its source as its parent.
+  void make_global(const std::string& processor);
+
+  /// Has the topics that feed these nodes need equal partition counts.
+  void copartition(std::vector<std::string> nodes);
+  /// The longest grace among the windowed aggregations that feed a node. Empty if anything else feeds it too.
+  std::optional<std::int64_t> grace_at(const std::string& node) const;
+
+  /// Has `Application::open` refuse the topology with this message.
+  void fail(std::string message);
+  /// Fails unless the handle that `other` belongs to is from this draft.
+  void require_same(const Draft& other);
+
+  streams::Topology topology() const;
+
  private:
-  streams::Topology topology_;
+  struct Entry {
+    /// A processor's has no `make` yet.
+    NodeSpec spec{};
+    Step step{};
+    Operator processor{};
+    /// The entries of its parents, or of the sink that writes its topic.
+    std::vector<std::size_t> upstream{};
+    /// Among the nodes whose upstream is in place, the lowest comes next.
+    std::size_t rank = 0;
+    bool is_stream_source = false;
+  };
+
+  std::optional<std::size_t> find(const std::string& node) const;
+  Entry& append(Entry entry);
+  std::optional<std::int64_t> grace_at(std::size_t index) const;
+  std::vector<std::size_t> order() const;
+  std::vector<bool> need_null_keys() const;
+
+  std::vector<Entry> entries_;
+  /// All but the nodes and the stores of tables.
+  Graph rest_;
   int next_number_ = 0;
-};
-
-/// A node of a draft, and what the operators after it inherit.
-template <class K, class V>
-struct Place {
-  std::shared_ptr<Draft> draft{};
-  std::string node{};
-  /// Whether a key may be in another partition than the one that it hashes to.
-  bool rekeyed = false;
-  std::optional<streams::AnySerde<K>> key_serde{};
-  std::optional<streams::AnySerde<V>> value_serde{};
-
-  /// Adds a child that is constructed from copies of `arguments`, and returns its name.
-  template <class P, class... Arguments>
-  std::string add(std::string name, std::vector<std::string> stores, Arguments... arguments) const {
-    auto supplier = [arguments...] { return std::make_unique<P>(arguments...); };
-    draft->graph().nodes.push_back(processor_spec(name, std::move(supplier), {node}, std::move(stores)));
-    return name;
-  }
+  std::size_t next_rank_ = 0;
 };
 
 }  // namespace weir::detail

@@ -1,8 +1,14 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
+#include <string_view>
+#include <type_traits>
 #include <utility>
 
 #include <weir/streams/processor.hpp>
@@ -81,19 +87,70 @@ class SinkOutput {
                     std::span<const HeaderView> headers) = 0;
 };
 
+struct SinkRecord {
+  NullableBytes key{};
+  NullableBytes value{};
+  Timestamp timestamp = no_timestamp;
+  std::span<const HeaderView> headers{};
+};
+
+/// Sends a record to the chosen partitions. Without a choice, the last `window_bytes` of its key are not hashed.
+void send_to(Node& sink, SinkOutput& output, std::string_view topic, const streams::PartitionChoice& choice,
+             std::size_t window_bytes, const SinkRecord& record);
+
+/// Overwrites `topic`.
+template <class K, class V>
+using TopicChooser = std::function<void(const streams::Record<K, V>& record, std::string& topic)>;
+
+template <class K, class V, class F>
+TopicChooser<K, V> topic_chooser(F function) {
+  return [function](const streams::Record<K, V>& record, std::string& topic) mutable {
+    if constexpr (std::is_invocable_v<F&, const K&, const V&>) {
+      topic = function(record.key, record.value);
+    } else {
+      static_assert(std::is_invocable_v<F&, const streams::Record<K, V>&>,
+                    "the topic must be a string, or a function that takes (key, value) or the Record");
+      topic = function(record);
+    }
+  };
+}
+
+template <class K, class V>
+struct SinkRouting {
+  /// Empty for a sink with one topic.
+  TopicChooser<K, V> choose_topic{};
+  std::size_t window_bytes = 0;
+};
+
 template <class K, class V>
 class TypedSink final : public Receiver<K, V> {
  public:
-  TypedSink(streams::Produced<K, V> options, SinkOutput& output) : options_(std::move(options)), output_(output) {}
+  TypedSink(streams::Produced<K, V> options, SinkRouting<K, V> routing, SinkOutput& output)
+      : options_(std::move(options)), routing_(std::move(routing)), output_(output) {}
+
+  void init() override {
+    if (!routing_.choose_topic) topic_ = output_.topic();
+  }
 
   void process(const streams::Record<K, V>& record) override {
-    output_.send({output_.topic()}, options_.key_serde.write(record.key, key_buffer_),
-                 options_.value_serde.write(record.value, value_buffer_), record.timestamp, record.headers);
+    if (routing_.choose_topic) routing_.choose_topic(record, topic_);
+    const SinkRecord bytes{options_.key_serde.write(record.key, key_buffer_),
+                           options_.value_serde.write(record.value, value_buffer_), record.timestamp, record.headers};
+    if (options_.partitioner) {
+      const auto choice = options_.partitioner(topic_, record.key, record.value, output_.partition_count(topic_));
+      send_to(*this, output_, topic_, choice, 0, bytes);
+    } else if (routing_.window_bytes > 0) {
+      send_to(*this, output_, topic_, {}, routing_.window_bytes, bytes);
+    } else {
+      output_.send({topic_}, bytes.key, bytes.value, bytes.timestamp, bytes.headers);
+    }
   }
 
  private:
   streams::Produced<K, V> options_;
+  SinkRouting<K, V> routing_;
   SinkOutput& output_;
+  std::string topic_;
   std::string key_buffer_;
   std::string value_buffer_;
 };

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <functional>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -21,13 +20,15 @@ struct NodeSpec {
   std::string name{};
   std::vector<std::string> parents{};
   std::vector<std::string> stores{};
-  /// What a source reads, or the one topic that a sink writes.
+  /// What a source reads, or the one topic that a sink writes. A sink that computes its topics has none.
   std::vector<std::string> topics{};
   /// If not empty, the source reads the topics whose whole name matches this regular expression.
   std::string pattern{};
   /// Whether the topic is a repartition topic, whose name here lacks the application id.
   bool repartition = false;
   std::optional<std::int32_t> partitions{};
+  /// Whether it must serialize a type for which no serde was given or inherited.
+  bool lacks_serde = false;
   /// The types of the records that it takes and gives.
   const std::type_info* input = nullptr;
   const std::type_info* output = nullptr;
@@ -39,6 +40,12 @@ struct NodeSpec {
 struct Graph {
   std::vector<NodeSpec> nodes{};
   std::vector<StoreSpec> stores{};
+  /// Each lists nodes that are joined, so that the topics which feed them need equal partition counts.
+  std::vector<std::vector<std::string>> copartitioned{};
+  /// Each of these has one parent, which is a source, and keeps its one store up to date for the whole instance.
+  std::vector<std::string> global_processors{};
+  /// The first mistake that the DSL noticed, if any.
+  std::string fault{};
 };
 
 template <class K, class V>
@@ -55,8 +62,9 @@ NodeSpec source_spec(std::string name, std::vector<std::string> topics, streams:
   return {.kind = NodeKind::source,
           .name = std::move(name),
           .topics = std::move(topics),
+          .lacks_serde = options.key_serde.is_missing() || options.value_serde.is_missing(),
           .output = record_type<K, V>(),
-          .make = [options](SinkOutput&) { return std::make_unique<TypedSource<K, V>>(options); }};
+          .make = [options](SinkOutput&) { return std::unique_ptr<Node>(new TypedSource<K, V>(options)); }};
 }
 
 template <class Supplier, class P = Supplied<Supplier>>
@@ -71,14 +79,17 @@ NodeSpec processor_spec(std::string name, Supplier supplier, std::vector<std::st
 }
 
 template <class K, class V>
-NodeSpec sink_spec(std::string name, std::string topic, std::vector<std::string> parents,
-                   streams::Produced<K, V> options) {
+NodeSpec sink_spec(std::string name, std::vector<std::string> topics, std::vector<std::string> parents,
+                   const streams::Produced<K, V>& options, const SinkRouting<K, V>& routing = {}) {
   return {.kind = NodeKind::sink,
           .name = std::move(name),
           .parents = std::move(parents),
-          .topics = {std::move(topic)},
+          .topics = std::move(topics),
+          .lacks_serde = options.key_serde.is_missing() || options.value_serde.is_missing(),
           .input = record_type<K, V>(),
-          .make = [options](SinkOutput& output) { return std::make_unique<TypedSink<K, V>>(options, output); }};
+          .make = [options, routing](SinkOutput& output) {
+            return std::unique_ptr<Node>(new TypedSink<K, V>(options, routing, output));
+          }};
 }
 
 struct RepartitionNames {
@@ -94,9 +105,9 @@ RepartitionNames repartition_names(const std::string& base);
 template <class K, class V>
 void add_repartition(Graph& graph, const RepartitionNames& names, std::vector<std::string> parents,
                      const streams::Repartitioned<K, V>& options) {
-  for (NodeSpec node :
-       {sink_spec<K, V>(names.sink, names.topic, std::move(parents), {options.key_serde, options.value_serde}),
-        source_spec<K, V>(names.source, {names.topic}, {options.key_serde, options.value_serde})}) {
+  for (NodeSpec node : {sink_spec<K, V>(names.sink, {names.topic}, std::move(parents),
+                                        {options.key_serde, options.value_serde, options.partitioner}),
+                        source_spec<K, V>(names.source, {names.topic}, {options.key_serde, options.value_serde})}) {
     node.repartition = true;
     node.partitions = options.partitions;
     graph.nodes.push_back(std::move(node));

@@ -1,0 +1,140 @@
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include <weir/streams/detail/fold.hpp>
+#include <weir/streams/detail/functions.hpp>
+#include <weir/streams/detail/table_writer.hpp>
+
+// The two sides of a grouped table's repartition topic, and what passes through it.
+
+namespace weir::detail {
+
+/// What one update of a table adds to a group and takes from it.
+template <class V>
+struct Delta {
+  std::optional<V> added{};
+  std::optional<V> removed{};
+};
+
+struct DeltaBytes {
+  NullableBytes added{};
+  NullableBytes removed{};
+};
+
+/// Completes Java's bytes for a change. From `start` on, `out` holds the added value and then the removed one.
+void frame_delta(std::string& out, std::size_t start, std::optional<std::size_t> added_size, bool has_removed);
+Result<DeltaBytes> split_delta(std::string_view bytes);
+
+template <class V>
+class DeltaSerde {
+ public:
+  explicit DeltaSerde(const streams::AnySerde<V>& serde) : serde_(serde) {}
+
+  void serialize(const Delta<V>& delta, std::string& out) const {
+    const std::size_t start = out.size();
+    std::optional<std::size_t> added_size;
+    if (delta.added) {
+      serde_.append(*delta.added, out);
+      added_size = out.size() - start;
+    }
+    if (delta.removed) serde_.append(*delta.removed, out);
+    frame_delta(out, start, added_size, delta.removed.has_value());
+  }
+
+  Result<void> deserialize(std::string_view bytes, Delta<V>& delta) const {
+    const Result<DeltaBytes> parts = split_delta(bytes);
+    if (!parts) return parts.error();
+    if (auto read = serde_.read(parts->added, delta.added); !read) return read;
+    return serde_.read(parts->removed, delta.removed);
+  }
+
+ private:
+  streams::AnySerde<std::optional<V>> serde_;
+};
+
+template <class F, class K, class V>
+using GroupKey = NonNull<typename PairOf<Mapped<F, K, V>>::Key>;
+template <class F, class K, class V>
+using GroupValue = NonNull<typename PairOf<Mapped<F, K, V>>::Value>;
+
+/// Takes a row's old value out of its old group, and puts its new value into its new group.
+template <class K, class V, class F, class Key = GroupKey<F, K, V>, class Value = GroupValue<F, K, V>>
+class SelectGroup final : public streams::Processor<K, Change<V>, Key, Delta<Value>> {
+ public:
+  explicit SelectGroup(F selector) : selector_(std::move(selector)) {}
+
+  void process(const streams::Record<K, Change<V>>& record) override {
+    Delta<Value> addition;
+    Delta<Value> removal;
+    const std::optional<Key> new_key = select(record.key, record.value.value, addition.added);
+    const std::optional<Key> old_key = select(record.key, record.value.old, removal.removed);
+    if (old_key && new_key && is_same_group(*old_key, *new_key)) {
+      addition.removed = std::move(removal.removed);
+    } else if (old_key) {
+      this->forward({*old_key, removal, record.timestamp, record.headers});
+    }
+    if (new_key) this->forward({*new_key, addition, record.timestamp, record.headers});
+  }
+
+ private:
+  std::optional<Key> select(const K& key, const V* value, std::optional<Value>& selected) {
+    if (value == nullptr) return std::nullopt;
+    auto pair = call_on_record(selector_, key, *value);
+    selected = std::move(pair.second);
+    return selected ? std::optional<Key>(std::move(pair.first)) : std::nullopt;
+  }
+
+  static bool is_same_group([[maybe_unused]] const Key& a, [[maybe_unused]] const Key& b) {
+    if constexpr (std::equality_comparable<Key>) return a == b;
+    return false;
+  }
+
+  F selector_;
+};
+
+template <class K, class V, class A, class Add, class Subtract>
+class TableAggregate final : public streams::Processor<K, Delta<V>, K, Change<A>> {
+ public:
+  TableAggregate(const LateSettings& settings, A initial, Add add, Subtract subtract)
+      : writer_(settings), initial_(std::move(initial)), add_(std::move(add)), subtract_(std::move(subtract)) {}
+
+  void init() override { writer_.init(*this); }
+
+  void process(const streams::Record<K, Delta<V>>& record) override {
+    const Delta<V>& delta = record.value;
+    writer_.update(record.key, record.headers, [&](A& aggregate, Timestamp& timestamp, bool present) {
+      timestamp = std::max(timestamp, record.timestamp);
+      if (present && delta.removed) present = subtract_(record.key, *delta.removed, aggregate, false);
+      if (!delta.added) return present;
+      if (!present) aggregate = initial_;
+      return add_(record.key, *delta.added, aggregate, !present);
+    });
+  }
+
+ private:
+  TableWriter<K, A> writer_;
+  A initial_;
+  Add add_;
+  Subtract subtract_;
+};
+
+/// A grouped table without its types.
+struct TableGrouping {
+  std::string node{};
+  /// Names the repartition topic. If it is empty, the aggregation's store does.
+  std::string name{};
+  Repartition repartition{};
+};
+
+/// Adds the repartition and the aggregation behind it, and returns the latter's name.
+std::string add_table_aggregation(Draft& draft, const TableGrouping& grouping, std::string_view prefix,
+                                  const std::string& name, std::shared_ptr<TableState> table, Operator aggregate);
+
+}  // namespace weir::detail

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <weir/streams/detail/place.hpp>
+
+namespace weir::detail {
+
+/// What a table forwards for a key.
+template <class V>
+struct Change {
+  /// Null if the row was deleted.
+  const V* value = nullptr;
+  /// Null if there was no row, or if old values are not enabled.
+  const V* old = nullptr;
+};
+
+/// Valid until the next call to the getter that gave it, or the next write to the table.
+template <class V>
+struct Found {
+  /// Null if the table has no such row.
+  const V* value = nullptr;
+  Timestamp timestamp = no_timestamp;
+};
+
+/// One processor's way to look up the rows of a table.
+template <class K, class V>
+class ValueGetter {
+ public:
+  virtual ~ValueGetter() = default;
+  virtual Found<V> get(const K& key) = 0;
+};
+
+template <class K, class V>
+struct TableView {
+  /// The processor that looks up rows must be connected to these.
+  std::vector<std::string> stores{};
+  /// For that processor's `init()`.
+  std::function<std::unique_ptr<ValueGetter<K, V>>(streams::ProcessorContext&)> open{};
+};
+
+/// A node of a draft that gives `Record<K, Change<V>>`.
+template <class K, class V>
+struct TablePlace {
+  std::shared_ptr<Draft> draft{};
+  std::string node{};
+  std::shared_ptr<TableState> state{};
+  /// Call it only for a lookup that will be made: it materialises the tables that the lookup reads.
+  std::function<TableView<K, V>()> view{};
+  streams::AnySerde<K> key_serde{if_any};
+  streams::AnySerde<V> value_serde{if_any};
+};
+
+template <class K, class V>
+class StoreGetter final : public ValueGetter<K, V> {
+ public:
+  explicit StoreGetter(streams::KeyValueStore<K, V>& store) : store_(store) {}
+
+  Found<V> get(const K& key) override {
+    const auto* row = rows_of(store_).find(storage_key(store_, key));
+    return row != nullptr ? Found<V>{&row->value, row->timestamp} : Found<V>{};
+  }
+
+ private:
+  streams::KeyValueStore<K, V>& store_;
+};
+
+template <class K, class V>
+TableView<K, V> store_view(const std::string& store) {
+  return {{store}, [store](streams::ProcessorContext& context) {
+            return std::unique_ptr<ValueGetter<K, V>>(new StoreGetter<K, V>(context.store<K, V>(store)));
+          }};
+}
+
+/// Options that choose nothing, and compile for types without a serde.
+template <class K, class V>
+streams::Materialized<K, V> no_store_options() {
+  return {.key_serde = streams::AnySerde<K>(if_any), .value_serde = streams::AnySerde<V>(if_any)};
+}
+
+/// A table with a key-value store, which must be named. Unless it is `materialized`, it gets the store only once
+/// something needs lookups or old values. The caller adds the node, with the result's `state` as its Step's table.
+template <class K, class V>
+TablePlace<K, V> stored_table(std::shared_ptr<Draft> draft, std::string node, const streams::Materialized<K, V>& store,
+                              bool materialized = true) {
+  auto state = std::make_shared<TableState>();
+  state->store = store_spec(store);
+  state->materialized = materialized;
+  state->lacks_serde = store.key_serde.is_missing() || store.value_serde.is_missing();
+  const auto view = [state] {
+    state->materialized = true;
+    return store_view<K, V>(state->store->name);
+  };
+  return {std::move(draft), std::move(node), state, view, store.key_serde, store.value_serde};
+}
+
+}  // namespace weir::detail

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <utility>
+
+#include <weir/streams/detail/table_place.hpp>
+
+namespace weir::detail {
+
+/// Writes a table's rows to its key-value store, if it has one, and forwards the changes from its operator's node:
+/// at once, or when the store's cache is flushed.
+template <class K, class V>
+class TableWriter {
+ public:
+  explicit TableWriter(LateSettings settings) : settings_(std::move(settings)) {}
+  TableWriter(const TableWriter&) = delete;
+  TableWriter& operator=(const TableWriter&) = delete;
+
+  /// For the `init()` of `node`, which must give `Record<K, Change<V>>`.
+  void init(Node& node) {
+    wiring_ = &wiring_of(node);
+    if (settings_.store.empty()) return;
+    store_ = &wiring_->context->template store<K, V>(settings_.store);
+    rows_of(*store_).on_flush([this](const Flushed<V>& flushed) { forward(flushed); }, settings_.old_values);
+  }
+
+  bool is_materialized() const { return store_ != nullptr; }
+  bool sends_old_values() const { return settings_.old_values; }
+
+  /// Only for a materialised table. Null if it has no such row.
+  const Row<V>* find(const K& key) { return rows_of(*store_).find(storage_key(*store_, key)); }
+
+  /// A materialised table takes the old value from its store, not from `record`.
+  void put(const streams::Record<K, Change<V>>& record) {
+    Change<V> change{record.value.value, settings_.old_values ? record.value.old : nullptr};
+    if (is_materialized()) {
+      auto& rows = rows_of(*store_);
+      change.old = copy_old(record.key);
+      rows.put(storage_key(*store_, record.key), change.value, record.timestamp, record.headers);
+      if (rows.is_write_back()) return;
+    }
+    forward_to_children(*wiring_, record.with_value(change));
+  }
+
+  /// Only for a materialised table. Calls `change` as `Rows::update` does.
+  template <class F>
+  void update(const K& key, std::span<const HeaderView> headers, const F& change) {
+    auto& rows = rows_of(*store_);
+    const V* old = copy_old(key);
+    const Row<V>& row = rows.update(storage_key(*store_, key), change, headers);
+    if (rows.is_write_back()) return;
+    forward_to_children<K, Change<V>>(*wiring_,
+                                      {key, {row.present ? &row.value : nullptr, old}, row.timestamp, headers});
+  }
+
+ private:
+  const V* copy_old(const K& key) {
+    if (!settings_.old_values || rows_of(*store_).is_write_back()) return nullptr;
+    const Row<V>* row = find(key);
+    return row != nullptr ? &(old_ = row->value) : nullptr;
+  }
+
+  void forward(const Flushed<V>& flushed) {
+    read_key(*store_, flushed.storage_key, flushed_key_);
+    forward_to_children<K, Change<V>>(*wiring_,
+                                      {flushed_key_, {flushed.value, flushed.old}, flushed.timestamp, flushed.headers});
+  }
+
+  LateSettings settings_;
+  const Node::Wiring* wiring_ = nullptr;
+  streams::KeyValueStore<K, V>* store_ = nullptr;
+  // Members, so that their memory is reused.
+  K flushed_key_{};
+  V old_{};
+};
+
+}  // namespace weir::detail

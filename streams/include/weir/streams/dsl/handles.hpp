@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+
+#include <weir/streams/serde.hpp>
+
+// Streams and tables are cheap handles into a Builder; using one twice makes a branch. Each task gets its own copy of
+// a function that is passed to an operator. An operator's `name` names its node. As in Java, what has no name is
+// numbered in the order of the calls, and those numbers are part of the names of internal topics.
+
+namespace weir::streams {
+
+template <class K, class V>
+class Stream;
+template <class K, class V>
+class Split;
+template <class K, class V>
+class Table;
+template <class K, class V>
+class GlobalTable;
+template <class K, class V>
+class GroupedStream;
+template <class K, class A>
+class CogroupedStream;
+template <class K, class V>
+class GroupedTable;
+
+/// How a stream or table is grouped. The serdes are those of the repartition topic, if one is needed.
+template <class K, class V>
+struct Grouped {
+  /// Names the repartition topic. Empty takes the name of the aggregation's store.
+  std::string name{};
+  AnySerde<K> key_serde{detail::if_any};
+  AnySerde<V> value_serde{detail::if_any};
+};
+
+}  // namespace weir::streams
