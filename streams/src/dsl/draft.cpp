@@ -114,7 +114,10 @@ std::string Draft::add_repartition(const std::string& parent, const RepartitionN
 
 void Draft::add_store(StoreSpec store) { rest_.stores.push_back(std::move(store)); }
 
-void Draft::make_global(const std::string& processor) { rest_.global_processors.push_back(processor); }
+void Draft::make_global(const std::string& processor, bool copies_topic) {
+  entries_[find(processor).value()].spec.copies_topic = copies_topic;
+  rest_.global_processors.push_back(processor);
+}
 
 void Draft::copartition(std::vector<std::string> nodes) { rest_.copartitioned.push_back(std::move(nodes)); }
 

@@ -83,7 +83,7 @@ Result<Plan> make_plan(const Topology& topology, const std::string& application_
     Subtopology subtopology = make_subtopology(graph, group, application_id);
     if (is_global(graph, *group.back())) {
       plan.globals.push_back({static_cast<std::int32_t>(plan.subtopologies.size()), group.front()->topics.front(),
-                              std::move(subtopology)});
+                              std::move(subtopology), group.back()->copies_topic});
       plan.subtopologies.emplace_back();
     } else {
       plan.subtopologies.push_back(std::move(subtopology));

@@ -34,6 +34,8 @@ struct GlobalGroup {
   std::string topic{};
   /// Two nodes, and one store without a changelog.
   Subtopology subtopology{};
+  /// Whether it is a global table, so that the topic's bytes may go into the store without passing the nodes.
+  bool copies_topic = false;
 };
 
 /// A checked topology, cut at its topics. Topic names are complete: they include the application id.

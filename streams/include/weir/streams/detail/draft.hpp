@@ -116,7 +116,7 @@ class Draft {
                               Reuse reuse = Reuse::never);
   void add_store(StoreSpec store);
   /// The processor must have been added, with its source as its parent.
-  void make_global(const std::string& processor);
+  void make_global(const std::string& processor, bool copies_topic = false);
 
   /// Has the topics that feed these nodes need equal partition counts.
   void copartition(std::vector<std::string> nodes);

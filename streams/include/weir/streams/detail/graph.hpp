@@ -29,6 +29,8 @@ struct NodeSpec {
   std::optional<std::int32_t> partitions{};
   /// Whether it must serialize a type for which no serde was given or inherited.
   bool lacks_serde = false;
+  /// Whether it is the processor of a global table, whose store holds just the bytes of its topic.
+  bool copies_topic = false;
   /// The types of the records that it takes and gives.
   const std::type_info* input = nullptr;
   const std::type_info* output = nullptr;

@@ -59,7 +59,7 @@ class Builder {
                                  Materialized<K, V> store = detail::no_store_options<K, V>(),
                                  const std::string& name = {}) {
     const auto table = add_table(topic, options, std::move(store), name, true);
-    draft_->make_global(table.node);
+    draft_->make_global(table.node, true);
     return {draft_, table.state->store->name};
   }
 
