@@ -115,7 +115,7 @@ Table state_table(Config& config) {
       {"state.cleanup.delay.ms", duration(config.state_cleanup_delay, 0, unlimited),
        "How long the state of a task that has moved away is kept, in case it comes back."},
   }, .rules = {
-      {{"statestore.memory.max.bytes", "statestore.uncommitted.max.bytes", "statestore.cache.max.bytes"},
+      {{"statestore.memory.max.bytes", "statestore.cache.max.bytes", "statestore.uncommitted.max.bytes"},
        "more than statestore.cache.max.bytes and statestore.uncommitted.max.bytes together",
        [&] { return whole - cache > uncommitted; }, make_room},
   }};

@@ -354,6 +354,26 @@ TEST_CASE("An instance runs only while all its threads do") {
   CHECK(lifecycle.state() == State::rebalancing);
 }
 
+TEST_CASE("Threads are added and removed only while the instance runs, and a removed one commits") {
+  InstanceRig rig;
+  CHECK(rig.instance->add_stream_thread().error().code() == ErrorCode::illegal_state);
+  rig.start_and_process_one();
+  CHECK(rig.instance->remove_stream_thread({}));
+  CHECK(rig.instance->stream_thread_count() == 1);
+  CHECK(rig.kafka->offset_of(in) == -1);
+  CHECK(rig.instance->remove_stream_thread({}));
+  CHECK(rig.kafka->offset_of(in) == 1);
+  CHECK(rig.instance->remove_stream_thread({}).error().code() == ErrorCode::illegal_state);
+
+  rig.kafka->append(in, "k", "v");
+  CHECK(rig.instance->add_stream_thread());
+  InstanceRig::await([&] { return rig.processed == 2; });
+  rig.await(State::running);
+  CHECK(rig.instance->close({}));
+  CHECK(rig.kafka->offset_of(in) == 2);
+  CHECK(rig.instance->add_stream_thread().error().code() == ErrorCode::illegal_state);
+}
+
 TEST_CASE("An uncaught error stops the instance, and stays readable") {
   ws::Listeners listeners;
   std::atomic<int> asked = 0;

@@ -27,7 +27,7 @@ struct Origin {
 /// Applies the config's error handlers for one thread.
 class ErrorPolicy {
  public:
-  /// The arguments must outlive the policy, and the policy the collector's deliveries.
+  /// The arguments must outlive the policy. Once that is gone, the collector may only be destroyed.
   ErrorPolicy(const Config& config, RecordCollector& collector, const client::Logger& log);
 
   /// Asks the handler, and returns if processing may go on. Otherwise it dooms the collector and throws. A failure

@@ -43,8 +43,11 @@ Instance::Instance(Parts parts)
       restorer_(std::move(parts.restore_consumer), config_.task_timeout, log_),
       purger_(plan_, *environment_, log_),
       stream_thread_count_(config_.num_stream_threads),
-      services_{config_,           plan_, *environment_, registry_, restorer_, parts.process_id, stop_.get_token(),
-                abort_.get_token()} {
+      services_{config_,           plan_,
+                *environment_,     registry_,
+                restorer_,         parts.process_id,
+                stop_.get_token(), abort_.get_token(),
+                &purger_,          &stream_thread_count_} {
   for (std::int32_t index = 1; index <= config_.num_stream_threads; ++index) seats_[index] = std::make_shared<Seat>();
 }
 

@@ -7,16 +7,17 @@
 #include <fmt/core.h>
 
 #include "streams/src/runtime/failure.hpp"
+#include "streams/src/topology/supervisor.hpp"
 
 namespace weir::streams {
 
 /// Owns a node, and is all that the node sees of its task.
-class ProcessorGraph::NodeHost final : public ProcessorContext, public detail::SinkOutput {
+class ProcessorGraph::NodeHost final : public ProcessorContext, public detail::SinkOutput, public detail::Supervisor {
  public:
-  NodeHost(const detail::NodeSpec& spec, TaskContext& task, RecordCollector& collector)
-      : spec_(spec), task_(task), collector_(collector), node_(spec.make(*this)) {
+  NodeHost(const detail::NodeSpec& spec, TaskContext& task, RecordCollector& collector, ErrorPolicy& errors)
+      : spec_(spec), task_(task), collector_(collector), errors_(errors), node_(spec.make(*this)) {
     if (!node_) misuse("has a supplier that returned null");
-    wiring_of(*node_) = {.name = spec.name, .context = this};
+    wiring_of(*node_) = {.name = spec.name, .context = this, .supervisor = this};
   }
 
   detail::Node& node() const { return *node_; }
@@ -34,6 +35,7 @@ class ProcessorGraph::NodeHost final : public ProcessorContext, public detail::S
 
   Cancellable schedule(std::chrono::milliseconds interval, PunctuationType type, Punctuator punctuator) override {
     if (interval.count() < 1 || !punctuator) misuse("must schedule a function, at an interval of at least 1 ms");
+    punctuator = supervised(std::move(punctuator));
     if (type == PunctuationType::stream_time) {
       return task_.by_stream_time.schedule(0, interval.count(), std::move(punctuator));
     }
@@ -58,10 +60,31 @@ class ProcessorGraph::NodeHost final : public ProcessorContext, public detail::S
 
   void send(const detail::Route& route, NullableBytes key, NullableBytes value, Timestamp timestamp,
             std::span<const HeaderView> headers) override {
-    collector_.send({route.topic, route.partition, key, value, headers, timestamp});
+    errors_.send({route.topic, route.partition, key, value, headers, timestamp}, origin());
+  }
+
+  void on_exception() override {
+    const bool is_sink = spec_.kind == detail::NodeKind::sink;
+    errors_.handle(is_sink ? Stage::production : Stage::processing, current_error(), origin());
+  }
+
+  void on_unreadable(const RecordView& record, const Error& error) override {
+    errors_.handle(Stage::deserialization, error, {task_.id, spec_.name, &record});
   }
 
  private:
+  Origin origin() const { return {task_.id, spec_.name, task_.record, task_.timestamp}; }
+
+  Punctuator supervised(Punctuator unguarded) {
+    return [this, punctuator = std::move(unguarded)](Timestamp now) {
+      try {
+        punctuator(now);
+      } catch (...) {
+        errors_.handle(Stage::processing, current_error(), origin());
+      }
+    };
+  }
+
   detail::TypedStore& find_store(std::string_view name) override {
     if (std::ranges::count(spec_.stores, name) == 0) misuse(fmt::format("is not connected to a store '{}'", name));
     return *task_.stores.find(name)->second;
@@ -74,13 +97,15 @@ class ProcessorGraph::NodeHost final : public ProcessorContext, public detail::S
   const detail::NodeSpec& spec_;
   TaskContext& task_;
   RecordCollector& collector_;
+  ErrorPolicy& errors_;
   std::unique_ptr<detail::Node> node_;
 };
 
-ProcessorGraph::ProcessorGraph(const Subtopology& subtopology, TaskContext& task, RecordCollector& collector) {
+ProcessorGraph::ProcessorGraph(const Subtopology& subtopology, TaskContext& task, RecordCollector& collector,
+                               ErrorPolicy& errors) {
   std::map<std::string, detail::Node*> by_name;
   for (const auto& spec : subtopology.nodes) {
-    detail::Node& node = hosts_.emplace_back(std::make_unique<NodeHost>(spec, task, collector))->node();
+    detail::Node& node = hosts_.emplace_back(std::make_unique<NodeHost>(spec, task, collector, errors))->node();
     by_name[spec.name] = &node;
     for (const auto& parent : spec.parents) wiring_of(*by_name.at(parent)).children.push_back(&node);
     if (spec.kind != detail::NodeKind::source) continue;

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "streams/src/runtime/error_policy.hpp"
 #include "streams/src/runtime/offset_metadata.hpp"
 #include "streams/src/runtime/punctuation_queue.hpp"
 #include "streams/src/runtime/record_collector.hpp"
@@ -34,11 +35,12 @@ struct TaskContext {
   bool metadata_changed = false;
 };
 
-/// One task's instances of a sub-topology's nodes. Whatever they throw passes through.
+/// One task's instances of a sub-topology's nodes. What they throw in `init()` passes through; for the rest
+/// the error policy decides.
 class ProcessorGraph {
  public:
   /// The arguments must outlive the graph.
-  ProcessorGraph(const Subtopology& subtopology, TaskContext& task, RecordCollector& collector);
+  ProcessorGraph(const Subtopology& subtopology, TaskContext& task, RecordCollector& collector, ErrorPolicy& errors);
   ProcessorGraph(const ProcessorGraph&) = delete;
   ProcessorGraph& operator=(const ProcessorGraph&) = delete;
   ~ProcessorGraph();

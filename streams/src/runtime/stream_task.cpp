@@ -33,7 +33,7 @@ StreamTask::StreamTask(TaskId id, const ThreadServices& services, detail::CacheB
       cache_budget_(cache_budget),
       subtopology_(subtopology_of(id, services.instance.plan)),
       context_{.application_id = services.instance.config.application_id, .id = id},
-      graph_(subtopology_, context_, services.collector),
+      graph_(subtopology_, context_, services.collector, services.errors),
       group_(services.instance.config.max_task_idle) {}
 
 StreamTask::~StreamTask() {
@@ -77,9 +77,11 @@ bool StreamTask::restore() {
 
 void StreamTask::start(const Offsets& committed, const Now& now) {
   load_committed(committed);
+  const bool update_copies = services_.instance.config.processing_exception_handler.always() != Handling::fail;
   for (const auto& store : subtopology_.stores) {
-    context_.stores[store.spec.name] = &stores_.open(store.spec, state_->at(store.spec.name), changelog_of(store),
-                                                     {services_.collector, cache_budget_, context_.timestamp});
+    context_.stores[store.spec.name] =
+        &stores_.open(store.spec, state_->at(store.spec.name), changelog_of(store),
+                      {services_.collector, cache_budget_, context_.timestamp, update_copies});
   }
   context_.timestamp = context_.wall_clock_time = now.wall;
   try {
@@ -189,8 +191,11 @@ void StreamTask::flush() {
 }
 
 Result<void> StreamTask::collect_offsets(Offsets& offsets) {
+  const bool needs_offset =
+      services_.collector.is_transactional() && commit_needed() &&
+      std::ranges::none_of(group_.inputs(), [](const auto& entry) { return has_moved(entry.second); });
   for (const auto& [partition, input] : group_.inputs()) {
-    if (!has_moved(input) && !context_.metadata_changed) continue;
+    if (!has_moved(input) && !context_.metadata_changed && !needs_offset) continue;
     auto point = input.queue.resume_point();
     if (!point) {
       const auto position = services_.consumer.position(partition, services_.instance.abort);
@@ -237,6 +242,8 @@ std::optional<TopicPartition> StreamTask::changelog_of(const PlannedStore& store
 }
 
 void StreamTask::rethrow_failure() const {
+  // The first cause, whatever the processors that it passed through have made of it.
+  services_.collector.throw_if_failed();
   Error error = current_error().with_context(fmt::format("task {} failed", to_string(context_.id)));
   if (const RecordView* record = context_.record; record != nullptr && !error.topic()) {
     error = error.with_partition({std::string(record->topic), record->partition}).with_offset(record->offset);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <memory>
 #include <span>
@@ -11,6 +12,7 @@
 #include "client/src/logger.hpp"
 #include "streams/src/runtime/partition_group.hpp"
 #include "streams/src/runtime/processor_graph.hpp"
+#include "streams/src/runtime/repartition_purger.hpp"
 #include "streams/src/runtime/states.hpp"
 #include "streams/src/state/restorer.hpp"
 #include "streams/src/state/task_stores.hpp"
@@ -25,10 +27,14 @@ struct InstanceServices {
   StateRegistry& registry;
   Restorer& restorer;
   Uuid process_id;
-  /// Asks the threads to commit and end.
+  /// Asks the thread to commit and end.
   std::stop_token stop;
   /// Ends whatever still blocks when the time to close has run out.
   std::stop_token abort;
+  /// Null purges nothing.
+  RepartitionPurger* purger = nullptr;
+  /// How many threads share the stores' memory. Null means `num.stream.threads`.
+  const std::atomic<std::int32_t>* stream_thread_count = nullptr;
 };
 
 /// What the tasks of a thread share.
@@ -36,6 +42,7 @@ struct ThreadServices {
   const InstanceServices& instance;
   InputConsumer& consumer;
   RecordCollector& collector;
+  ErrorPolicy& errors;
   const client::Logger& log;
 };
 
@@ -75,7 +82,8 @@ class StreamTask {
   /// Empties the caches, which may forward records. A task that is to be committed must be flushed before it is
   /// suspended, and again before the commit.
   void flush();
-  /// Adds what the task has to commit.
+  /// Adds what the task has to commit. In a transaction that is an offset for any work at all, since only offsets
+  /// let the group refuse a thread that has lost the task.
   Result<void> collect_offsets(Offsets& offsets);
   /// Promotes the stores' writes, once they are flushed and `offsets` are committed.
   void on_committed(const Offsets& offsets);

@@ -36,8 +36,9 @@ StreamThread::StreamThread(const InstanceServices& instance, std::int32_t index,
       log_(config_.client, name_),
       listener_(std::move(listener)),
       collector_(open_collector(instance, name_, index)),
+      errors_(config_, collector_, log_),
       consumer_(instance.environment.open_consumer(name_, index, *this, instance.abort).value()),
-      tasks_({instance, *consumer_, collector_, log_}),
+      tasks_({instance, *consumer_, collector_, errors_, log_}),
       report_{.process_id = instance.process_id},
       patience_(config_.task_timeout) {}
 
@@ -262,6 +263,8 @@ void StreamThread::on_revoked(std::span<const TopicPartition> partitions) {
   if (const auto committed = tasks_.revoke(partitions); !committed) {
     discarded_because_ = committed.error().with_context("cannot commit revoked tasks");
     log_.warn("some input will be processed again: {}", discarded_because_->message());
+    // Their records are in the open transaction, which therefore must never commit.
+    fenced_ |= collector_.is_transactional();
     on_commit_failure(committed.error());
   } else if (had_work) {
     patience_.note_progress();

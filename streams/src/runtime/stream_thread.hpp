@@ -66,6 +66,7 @@ class StreamThread final : private GroupParticipant {
   ThreadState state_ = ThreadState::created;
 
   RecordCollector collector_;
+  ErrorPolicy errors_;
   std::unique_ptr<InputConsumer> consumer_;
   TaskManager tasks_;
 

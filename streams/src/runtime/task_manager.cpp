@@ -7,8 +7,7 @@ namespace weir::streams {
 TaskManager::TaskManager(const ThreadServices& services)
     : services_(services),
       start_patience_(services.instance.config.task_timeout),
-      cache_budget_(services.instance.config.statestore_cache_max_bytes / services.instance.config.num_stream_threads) {
-}
+      cache_budget_(share_of(services.instance.config.statestore_cache_max_bytes)) {}
 
 TaskManager::~TaskManager() { suspend_quietly(); }
 
@@ -49,6 +48,8 @@ bool TaskManager::start_restored_tasks(const Now& now) {
     }
   }
   if (restored.empty()) return all_restored;
+  // Reading the offsets may wait out the last owner's transaction, for longer than ours may stay open.
+  if (services_.collector.is_transactional() && !commit()) return false;
 
   const auto committed = services_.consumer.committed(partitions, services_.instance.stop);
   if (!committed) {
@@ -83,6 +84,7 @@ void TaskManager::refresh_lags() {
 }
 
 std::size_t TaskManager::process(std::size_t limit, const Now& now) {
+  cache_budget_.set_limit(share_of(services_.instance.config.statestore_cache_max_bytes));
   std::size_t processed = 0;
   for_each_running([&](StreamTask& task) { processed += task.process(limit, now); });
   return processed;
@@ -105,22 +107,21 @@ bool TaskManager::commit_requested() const {
 bool TaskManager::stores_are_full() const {
   std::size_t bytes = 0;
   for (const auto& [id, task] : tasks_) bytes += task.uncommitted_bytes();
-  const Config& config = services_.instance.config;
-  return bytes > static_cast<std::size_t>(config.statestore_uncommitted_max_bytes / config.num_stream_threads);
+  return bytes > share_of(services_.instance.config.statestore_uncommitted_max_bytes);
 }
 
 Result<void> TaskManager::commit() {
   if (!commit_needed()) return {};
   for (auto& [id, task] : tasks_) task.flush();
-  services_.collector.flush();
+  // Before the offsets: once the group has taken them, the tasks' next owner must find all records in the logs.
+  services_.errors.flush();
   Offsets offsets;
   for (auto& [id, task] : tasks_) {
     if (auto collected = task.collect_offsets(offsets); !collected) return collected;
   }
-  if (!offsets.empty()) {
-    if (auto committed = services_.consumer.commit(offsets, services_.instance.abort); !committed) return committed;
-  }
+  if (auto committed = services_.collector.commit(offsets, services_.consumer); !committed) return committed;
   for (auto& [id, task] : tasks_) task.on_committed(offsets);
+  if (RepartitionPurger* purger = services_.instance.purger) purger->note_committed(offsets);
   return {};
 }
 
@@ -153,6 +154,7 @@ void TaskManager::discard_all() {
   suspend_quietly();
   // What is still on its way must land before the next owner restores, and not on top of what that one writes.
   services_.collector.settle();
+  services_.errors.discard();
   owners_.clear();
   tasks_.clear();
 }
@@ -161,6 +163,13 @@ void TaskManager::suspend_quietly() {
   for (auto& [id, task] : tasks_) {
     if (auto suspended = task.suspend(); !suspended) services_.log.warn("{}", suspended.error().message());
   }
+}
+
+std::size_t TaskManager::share_of(std::int64_t bytes) const {
+  const InstanceServices& instance = services_.instance;
+  const std::int32_t threads = instance.stream_thread_count != nullptr ? instance.stream_thread_count->load()
+                                                                       : instance.config.num_stream_threads;
+  return bytes == 0 ? 0 : static_cast<std::size_t>(std::max<std::int64_t>(bytes / std::max(threads, 1), 1));
 }
 
 }  // namespace weir::streams

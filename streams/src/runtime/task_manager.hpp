@@ -37,8 +37,8 @@ class TaskManager {
   bool commit_requested() const;
   /// Whether the thread's share of `statestore.uncommitted.max.bytes` is used up.
   bool stores_are_full() const;
-  /// Flushes, commits the offsets and promotes the stores' writes. A failed send is thrown. If the group does not take
-  /// the offsets, the error is returned and the work stays uncommitted.
+  /// Flushes, commits the offsets and promotes the stores' writes. A failed send or transaction is thrown.
+  /// After an error that is returned, the work stays uncommitted.
   Result<void> commit();
 
   /// Commits, and closes the tasks that have no other partitions. It returns how the commit ended.
@@ -50,6 +50,8 @@ class TaskManager {
 
  private:
   void suspend_quietly();
+  /// This thread's part of a limit for the instance. Only 0 gives 0.
+  std::size_t share_of(std::int64_t bytes) const;
 
   template <class Action>
   void for_each_running(Action action);

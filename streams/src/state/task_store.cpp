@@ -1,6 +1,21 @@
 #include "streams/src/state/task_store.hpp"
 
+#include "streams/src/runtime/failure.hpp"
+
 namespace weir::streams {
+namespace {
+
+template <class Access>
+auto guarded(RecordCollector& collector, Access access) {
+  try {
+    return access();
+  } catch (...) {
+    collector.doom(current_error());
+    throw;
+  }
+}
+
+}  // namespace
 
 TaskStore::TaskStore(const detail::StoreSpec& spec, CommittedStore& committed,
                      const std::optional<TopicPartition>& changelog, RecordCollector& collector)
@@ -8,9 +23,21 @@ TaskStore::TaskStore(const detail::StoreSpec& spec, CommittedStore& committed,
   if (changelog) changelog_ = &collector.open_changelog(*changelog, committed.changelog_offset());
 }
 
+std::optional<detail::StoredEntry> TaskStore::get(std::string_view key) const {
+  return guarded(collector_, [&] { return uncommitted_.get(key); });
+}
+
+std::optional<detail::StoredEntry> TaskStore::first_in(const detail::KeyRange& range) const {
+  return guarded(collector_, [&] { return uncommitted_.first_in(range); });
+}
+
+std::optional<detail::StoredEntry> TaskStore::last_in(const detail::KeyRange& range) const {
+  return guarded(collector_, [&] { return uncommitted_.last_in(range); });
+}
+
 void TaskStore::put(std::string_view key, NullableBytes value, Timestamp timestamp) {
   if (changelog_ != nullptr) collector_.log(*changelog_, layout_.changelog_key(key, changelog_key_), value, timestamp);
-  uncommitted_.put(key, value, timestamp);
+  guarded(collector_, [&] { uncommitted_.put(key, value, timestamp); });
 }
 
 void TaskStore::commit() {

@@ -14,19 +14,16 @@
 namespace weir::streams {
 
 /// The byte layers of a running task's store: changelog, uncommitted, committed. Destroying it is a rollback.
+/// A failure dooms the collector, so that neither a processor nor an error handler can pass over it.
 class TaskStore final : public detail::ByteStore {
  public:
   /// `committed` must be restored.
   TaskStore(const detail::StoreSpec& spec, CommittedStore& committed, const std::optional<TopicPartition>& changelog,
             RecordCollector& collector);
 
-  std::optional<detail::StoredEntry> get(std::string_view key) const override { return uncommitted_.get(key); }
-  std::optional<detail::StoredEntry> first_in(const detail::KeyRange& range) const override {
-    return uncommitted_.first_in(range);
-  }
-  std::optional<detail::StoredEntry> last_in(const detail::KeyRange& range) const override {
-    return uncommitted_.last_in(range);
-  }
+  std::optional<detail::StoredEntry> get(std::string_view key) const override;
+  std::optional<detail::StoredEntry> first_in(const detail::KeyRange& range) const override;
+  std::optional<detail::StoredEntry> last_in(const detail::KeyRange& range) const override;
   void put(std::string_view key, NullableBytes value, Timestamp timestamp) override;
 
   /// Promotes the writes together with their changelog offset. The collector must have been flushed.

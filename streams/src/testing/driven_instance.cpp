@@ -13,7 +13,8 @@ DrivenInstance::DrivenInstance(const Config& config, const Plan& plan, MemoryClu
       services_{config, plan, *environment_, registry_, restorer_, Uuid::random(), {}, {}},
       consumer_(memory_consumer(cluster)),
       collector_([this] { return environment_->open_producer({}, {}); }, false, {}),
-      tasks_({services_, *consumer_, collector_, log_}) {
+      errors_(services_.config, collector_, log_),
+      tasks_({services_, *consumer_, collector_, errors_, log_}) {
   collector_.prepare({}).value();
 }
 

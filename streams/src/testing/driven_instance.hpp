@@ -50,6 +50,7 @@ class DrivenInstance {
   InstanceServices services_;
   std::unique_ptr<InputConsumer> consumer_;
   RecordCollector collector_;
+  ErrorPolicy errors_;
   TaskManager tasks_;
 
   /// Of each assigned partition, the first record that is not yet in `order_`.

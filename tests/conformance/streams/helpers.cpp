@@ -23,6 +23,26 @@ void await(const std::string& what, const std::function<bool()>& condition) {
   }
 }
 
+std::vector<Record> read_all(const std::string& topic, IsolationLevel level) {
+  ConsumerConfig config{.client = client_config(), .auto_offset_reset = OffsetReset::earliest};
+  config.isolation_level = level;
+  config.fetch_max_wait = 10ms;
+  auto consumer = Consumer::open(config).value();
+  std::vector<Record> all;
+  const auto description = consumer.describe_topic(topic).value();
+  for (const auto& each : description.partitions) {
+    const TopicPartition partition{topic, each.partition};
+    consumer.assign({partition}).value();
+    const std::int64_t end = consumer.end_offsets({partition}).value().at(partition);
+    await("the end of " + topic, [&] {
+      const Records records = consumer.poll(10ms).value();
+      for (const RecordView& record : records) all.push_back(record.to_owned());
+      return consumer.position(partition).value() >= end;
+    });
+  }
+  return all;
+}
+
 TextWriter::TextWriter(std::string topic)
     : topic_(std::move(topic)), producer_(Producer::open({.client = client_config()}).value()) {}
 

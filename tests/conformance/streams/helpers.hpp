@@ -17,6 +17,9 @@ using Counts = std::map<std::string, std::int64_t>;
 /// Throws, naming `what`, if the condition does not come true within two minutes.
 void await(const std::string& what, const std::function<bool()>& condition);
 
+/// What a topic holds now, partition by partition. Under `read_committed` that ends at the first open transaction.
+std::vector<Record> read_all(const std::string& topic, IsolationLevel level = IsolationLevel::read_committed);
+
 /// Makes lines of random words, and counts those words as it picks them.
 class TextWriter {
  public:
