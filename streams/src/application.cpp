@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <utility>
 
 #include <fmt/core.h>
@@ -9,6 +10,24 @@
 #include "streams/src/streams_config.hpp"
 
 namespace weir::streams {
+namespace {
+
+bool needs_state_directory(const Plan& plan) {
+  const auto is_on_disk = [](const PlannedStore& store) {
+    return store.spec.storage.kind() != Storage::Kind::in_memory;
+  };
+  return std::ranges::any_of(plan.subtopologies,
+                             [&](const Subtopology& each) { return std::ranges::any_of(each.stores, is_on_disk); });
+}
+
+Result<std::unique_ptr<LocalStorage>> open_storage(const Config& config) {
+  const std::int64_t memory =
+      config.statestore_memory_max_bytes - config.statestore_cache_max_bytes - config.statestore_uncommitted_max_bytes;
+  const std::string& name = config.client.client_id.empty() ? config.application_id : config.client.client_id;
+  return LocalStorage::open({state_dir_of(config), config.application_id, memory, {config.client, name}});
+}
+
+}  // namespace
 
 class Application::Impl : public Instance {
  public:
@@ -21,6 +40,12 @@ Result<Application> Application::open(const Topology& topology, const Config& co
   if (!plan) return plan.error();
 
   Instance::Parts parts{config, std::move(*plan), Uuid::random(), std::move(listeners)};
+  if (needs_state_directory(parts.plan)) {
+    auto storage = open_storage(config);
+    if (!storage) return storage.error();
+    parts.storage = std::move(*storage);
+    parts.process_id = parts.storage->process_id();
+  }
   std::string& name = parts.config.client.client_id;
   if (name.empty()) name = fmt::format("{}-{}", config.application_id, to_string(parts.process_id));
 
@@ -48,6 +73,7 @@ Result<void> Application::close(const Wait& wait) { return impl_->close(wait); }
 Result<void> Application::add_stream_thread() { return impl_->add_stream_thread(); }
 Result<void> Application::remove_stream_thread(const Wait& wait) { return impl_->remove_stream_thread(wait); }
 std::int32_t Application::stream_thread_count() const { return impl_->stream_thread_count(); }
+Result<void> Application::clean_up() { return impl_->clean_up(); }
 State Application::state() const { return impl_->state(); }
 std::optional<Error> Application::error() const { return impl_->error(); }
 

@@ -5,4 +5,18 @@
 #include <catch2/catch.hpp>
 #endif
 
-int main(int argc, char** argv) { return Catch::Session().run(argc, argv); }
+#include <cstdlib>
+#include <exception>
+#include <iostream>
+
+#include "tests/support/temporary_directory.hpp"
+
+int main(int argc, char** argv) try {
+  // The default state.dir lies here, also for the programs that tests start. So no two runs share state or leave any.
+  const weir::test::TemporaryDirectory scratch;
+  setenv("TMPDIR", scratch.path().c_str(), 1);
+  return Catch::Session().run(argc, argv);
+} catch (const std::exception& failure) {
+  std::cerr << failure.what() << '\n';
+  return 1;
+}

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <weir/streams/application.hpp>
+#include <weir/streams/custom_store.hpp>
 #include <weir/streams/dsl.hpp>
 #include <weir/streams/error_handler.hpp>
 #include <weir/streams/processor.hpp>

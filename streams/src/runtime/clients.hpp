@@ -48,6 +48,13 @@ class InputConsumer {
   virtual Result<void> close(const Wait& wait) = 0;
 };
 
+struct ChangelogDescription {
+  std::string cluster_id{};
+  Uuid id{};
+  /// By partition, with -1 where there is none.
+  std::vector<std::int32_t> leaders{};
+};
+
 class RestoreConsumer {
  public:
   virtual ~RestoreConsumer() = default;
@@ -58,6 +65,10 @@ class RestoreConsumer {
   virtual Result<PartitionOffsets> beginning_offsets(const Partitions& partitions, const Wait& wait) = 0;
   /// These lie beyond open transactions, whatever the isolation level, so that a restore waits those out.
   virtual Result<PartitionOffsets> end_offsets(const Partitions& partitions, const Wait& wait) = 0;
+  /// All of it is empty where there is no real cluster.
+  virtual Result<ChangelogDescription> describe(const std::string& /*topic*/, const Wait& /*wait*/) {
+    return ChangelogDescription{};
+  }
 };
 
 class OutputProducer {

@@ -6,6 +6,11 @@
 #include <system_error>
 #include <utility>
 
+#include <absl/cleanup/cleanup.h>
+
+#include "streams/src/state/storage/state_directory.hpp"
+#include "streams/src/streams_config.hpp"
+
 namespace weir::streams {
 namespace {
 
@@ -40,7 +45,9 @@ Instance::Instance(Parts parts)
       environment_(std::move(parts.environment)),
       log_(config_.client, config_.client.client_id),
       lifecycle_(config_.num_stream_threads, std::move(parts.listeners.state_changed), log_),
-      restorer_(std::move(parts.restore_consumer), config_.task_timeout, log_),
+      registry_(std::move(parts.storage), log_),
+      restorer_(std::move(parts.restore_consumer), config_.task_timeout, log_,
+                std::move(parts.listeners.restore_progress)),
       purger_(plan_, *environment_, log_),
       stream_thread_count_(config_.num_stream_threads),
       services_{config_,           plan_,
@@ -93,9 +100,19 @@ Result<void> Instance::close(const Wait& wait) {
     return Error(wait.stop().stop_requested() ? ErrorCode::cancelled : ErrorCode::timed_out,
                  "the application could not finish closing; what it had not committed will be processed again");
   }
+  // The threads have done this, if there ever were any.
+  registry_.close();
   const std::lock_guard lock(mutex_);
   if (close_error_) return *close_error_;
   return {};
+}
+
+Result<void> Instance::clean_up() {
+  if (const State now = state(); now != State::created && now != State::not_running) {
+    return Error(ErrorCode::illegal_state, "local state can be cleaned up only before start() or after close()");
+  }
+  if (auto cleaned = registry_.clean_up(); !cleaned) return cleaned;
+  return StateDirectory::clean_free_slots(state_dir_of(config_), config_.application_id);
 }
 
 Result<void> Instance::add_stream_thread() {
@@ -171,11 +188,18 @@ void Instance::spawn(std::function<void()> body) {
 }
 
 void Instance::restore_until_stopped() {
+  const absl::Cleanup let_go_of_state = [this] {
+    restorer_.stop();
+    registry_.close();
+  };
+  client::Time next_cleanup{};
   while (!stop_.stop_requested()) {
     restorer_.wait_for_work(cleanup_interval, services_.stop);
     const auto now = environment_->now().steady;
     restorer_.run_once(now, services_.stop);
+    if (now < next_cleanup) continue;
     registry_.remove_unused(now, config_.state_cleanup_delay);
+    next_cleanup = now + cleanup_interval;
   }
 }
 
@@ -243,6 +267,10 @@ void Instance::on_failure(const Error& error, StreamThread* thread) {
     log_.warn("a stream thread ends without its last commit: {}", error.message());
     // An instance that is failing has one cause, however many of its threads run into it.
     if (!this->error()) keep_first(close_error_, error);
+    return;
+  }
+  if (is_state_damage(error)) {
+    log_.warn("a stream thread starts over, to rebuild its stores: {}", error.message());
     return;
   }
   log_.error("a stream thread failed: {}", error.message());

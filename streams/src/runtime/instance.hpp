@@ -32,6 +32,8 @@ class Instance {
     Listeners listeners{};
     std::unique_ptr<Environment> environment{};
     std::unique_ptr<RestoreConsumer> restore_consumer{};
+    /// Null if all stores are in memory.
+    std::unique_ptr<LocalStorage> storage{};
   };
 
   explicit Instance(Parts parts);
@@ -44,6 +46,7 @@ class Instance {
   Result<void> close(const Wait& wait);
   Result<void> add_stream_thread();
   Result<void> remove_stream_thread(const Wait& wait);
+  Result<void> clean_up();
   std::int32_t stream_thread_count() const { return stream_thread_count_; }
   State state() const { return lifecycle_.state(); }
   std::optional<Error> error() const;

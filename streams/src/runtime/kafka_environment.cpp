@@ -54,8 +54,8 @@ class KafkaInputConsumer final : public InputConsumer {
 
 class KafkaRestoreConsumer final : public RestoreConsumer {
  public:
-  KafkaRestoreConsumer(Consumer consumer, std::optional<Consumer> read_uncommitted)
-      : consumer_(std::move(consumer)), read_uncommitted_(std::move(read_uncommitted)) {}
+  KafkaRestoreConsumer(Admin& admin, Consumer consumer, std::optional<Consumer> read_uncommitted)
+      : admin_(admin), consumer_(std::move(consumer)), read_uncommitted_(std::move(read_uncommitted)) {}
 
   Result<void> assign(const Partitions& partitions) override { return consumer_.assign(partitions); }
   Result<void> seek(const TopicPartition& partition, std::int64_t offset) override {
@@ -68,8 +68,22 @@ class KafkaRestoreConsumer final : public RestoreConsumer {
   Result<PartitionOffsets> end_offsets(const Partitions& partitions, const Wait& wait) override {
     return (read_uncommitted_ ? *read_uncommitted_ : consumer_).end_offsets(partitions, wait);
   }
+  Result<ChangelogDescription> describe(const std::string& topic, const Wait& wait) override {
+    if (!cluster_id_) {
+      const auto cluster = admin_.describe_cluster(wait);
+      if (!cluster) return cluster.error();
+      cluster_id_ = cluster->cluster_id;
+    }
+    const auto description = admin_.describe_topic(topic, wait);
+    if (!description) return description.error();
+    ChangelogDescription changelog{*cluster_id_, description->id};
+    for (const auto& partition : description->partitions) changelog.leaders.push_back(partition.leader);
+    return changelog;
+  }
 
  private:
+  Admin& admin_;
+  std::optional<std::string> cluster_id_;
   Consumer consumer_;
   /// Present if `consumer_` reads only committed records, and so sees a log end at its first open transaction.
   std::optional<Consumer> read_uncommitted_;
@@ -122,12 +136,12 @@ class KafkaEnvironment final : public Environment {
     auto consumer = Consumer::open(config);
     if (!consumer) return consumer.error();
     if (config.isolation_level == IsolationLevel::read_uncommitted) {
-      return std::make_unique<KafkaRestoreConsumer>(std::move(*consumer), std::nullopt);
+      return std::make_unique<KafkaRestoreConsumer>(admin_, std::move(*consumer), std::nullopt);
     }
     config.isolation_level = IsolationLevel::read_uncommitted;
     auto read_uncommitted = Consumer::open(config);
     if (!read_uncommitted) return read_uncommitted.error();
-    return std::make_unique<KafkaRestoreConsumer>(std::move(*consumer), std::move(*read_uncommitted));
+    return std::make_unique<KafkaRestoreConsumer>(admin_, std::move(*consumer), std::move(*read_uncommitted));
   }
 
   Result<std::unique_ptr<OutputProducer>> open_producer(const std::string& name,

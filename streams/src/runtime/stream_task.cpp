@@ -56,14 +56,15 @@ bool StreamTask::restore() {
     state_ = services_.instance.registry.try_lease(context_.id);
     if (!state_) return false;
     move_to(TaskStatus::restoring);
-    std::map<TopicPartition, CommittedStore*> logged;
+    state_->open(subtopology_.stores);
+    Restorer::Stores logged;
     for (const auto& store : subtopology_.stores) {
-      CommittedStore& committed = (*state_)[store.spec.name];
+      CommittedStore& committed = state_->at(store.spec.name);
       if (const auto changelog = changelog_of(store)) {
         logged[*changelog] = &committed;
       } else {
         // Nothing tells what it has missed since the task last ran here.
-        committed.clear();
+        committed.reset();
       }
     }
     if (!logged.empty()) restoration_ = services_.instance.restorer.restore(context_.id, state_, logged);
@@ -162,6 +163,7 @@ void StreamTask::process_one(const TakenRecord& record) {
 }
 
 bool StreamTask::punctuate(const Now& now) {
+  state_->maintain(now.steady);
   bool fired = false;
   context_.wall_clock_time = now.wall;
   try {

@@ -73,7 +73,7 @@ class StreamTask {
 
   /// Returns how many records it processed, which is at most `limit`.
   std::size_t process(std::size_t limit, const Now& now);
-  /// Returns whether a punctuator fired.
+  /// Returns whether a punctuator fired. It also gives idle stores their chance to reach the disk.
   bool punctuate(const Now& now);
 
   bool commit_requested() const { return context_.commit_requested; }

@@ -6,28 +6,52 @@
 namespace weir::streams {
 namespace {
 
+using namespace std::chrono_literals;
+using Stage = RestoreProgress::Stage;
+
 /// How soon new and cancelled restorations are noticed while a changelog is silent.
-constexpr client::Millis poll_timeout{100};
+constexpr client::Millis poll_timeout = 100ms;
+constexpr client::Millis log_interval = 10s;
+constexpr client::Millis longest_priority_without_progress = 2s;
+
+/// Short at first, since nothing is read meanwhile.
+client::Millis lookup_timeout(int failures) { return 1s * (1 << std::min(failures, 3)); }
+
+/// While there is anything to read, a lookup that keeps failing gets a small part of the time.
+client::Millis lookup_backoff(int failures, bool is_reading) {
+  return is_reading ? 4 * lookup_timeout(failures - 1) : poll_timeout * (1 << std::min(failures, 4));
+}
 
 }  // namespace
 
-Restorer::Restorer(std::unique_ptr<RestoreConsumer> consumer, client::Millis timeout, client::Logger log)
-    : consumer_(std::move(consumer)), timeout_(timeout), log_(std::move(log)) {}
+Restorer::Restorer(std::unique_ptr<RestoreConsumer> consumer, client::Millis timeout, client::Logger log,
+                   Listener listener)
+    : consumer_(std::move(consumer)), timeout_(timeout), log_(std::move(log)), listener_(std::move(listener)) {}
 
-std::shared_ptr<Restoration> Restorer::restore(TaskId task, StateLease state,
-                                               const std::map<TopicPartition, CommittedStore*>& stores) {
+std::shared_ptr<Restoration> Restorer::restore(TaskId task, StateLease state, const Stores& stores) {
+  return submit(task, TaskRole::active, std::move(state), stores);
+}
+
+std::shared_ptr<Restoration> Restorer::follow(TaskId task, StateLease state, const Stores& stores) {
+  return submit(task, TaskRole::standby, std::move(state), stores);
+}
+
+std::shared_ptr<Restoration> Restorer::submit(TaskId task, TaskRole role, StateLease state, const Stores& stores) {
   auto restoration = std::make_shared<Restoration>();
-  Job job{task, std::move(state), restoration, Patience(timeout_)};
+  Job job{task, role, std::move(state), restoration, Patience(timeout_)};
   for (const auto& [partition, store] : stores) job.changelogs[partition].store = store;
   const std::lock_guard lock(mutex_);
-  new_jobs_.push_back(std::move(job));
+  if (!stopped_) new_jobs_.push_back(std::move(job));
   submitted_.notify_one();
   return restoration;
 }
 
 void Restorer::wait_for_work(client::Millis timeout, const std::stop_token& stop) {
+  // A poll does its own waiting, unless it fails at once.
+  if (!assigned_.empty() && !last_turn_failed_) return;
   std::unique_lock lock(mutex_);
-  submitted_.wait_for(lock, stop, timeout, [&] { return !jobs_.empty() || !new_jobs_.empty(); });
+  submitted_.wait_for(lock, stop, jobs_.empty() ? timeout : std::min(timeout, poll_timeout),
+                      [&] { return !new_jobs_.empty(); });
 }
 
 void Restorer::run_once(client::Time now, const std::stop_token& stop) {
@@ -35,53 +59,107 @@ void Restorer::run_once(client::Time now, const std::stop_token& stop) {
     const std::lock_guard lock(mutex_);
     jobs_.splice(jobs_.end(), new_jobs_);
   }
-  auto result = find_ends(stop);
+  // First, because a promoted standby has two jobs for the same stores.
   end_finished_jobs();
-  if (result) result = update_assignment();
-  if (result && !assigned_.empty()) result = read(stop);
+  look_up(now, stop);
+  end_finished_jobs();
+  auto result = update_assignment(now);
+  if (result && !assigned_.empty()) result = read(now, stop);
+  last_turn_failed_ = !result;
   if (!result && !stop.stop_requested()) handle(result.error(), now);
+  for (Job& job : jobs_) {
+    attempt(job, [&] { job.state->maintain(now); });
+    log_progress(job, now);
+  }
   end_finished_jobs();
-  if (jobs_.empty()) update_assignment().value();
+  if (jobs_.empty()) update_assignment(now).value();
 }
 
-Result<void> Restorer::find_ends(const std::stop_token& stop) {
-  Partitions partitions;
+void Restorer::stop() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopped_ = true;
+    jobs_.splice(jobs_.end(), new_jobs_);
+  }
   for (const Job& job : jobs_) {
     for (const auto& [partition, changelog] : job.changelogs) {
-      if (!changelog.end) partitions.push_back(partition);
+      if (changelog.is_behind()) report(job, partition, Stage::suspended);
     }
   }
-  if (partitions.empty()) return {};
-  const auto beginnings = consumer_->beginning_offsets(partitions, stop);
-  if (!beginnings) return beginnings.error();
-  const auto ends = consumer_->end_offsets(partitions, stop);
-  if (!ends) return ends.error();
-  for (const auto& partition : partitions) {
-    set_range(partition, job_of(partition)->changelogs.at(partition), beginnings->at(partition), ends->at(partition));
-  }
-  return {};
+  jobs_.clear();
 }
 
-void Restorer::set_range(const TopicPartition& partition, Changelog& changelog, std::int64_t beginning,
-                         std::int64_t end) {
-  CommittedStore& store = *changelog.store;
-  if (const auto offset = store.changelog_offset(); offset < beginning || offset > end) {
-    if (offset > 0) log_.warn("{} no longer has offset {}, so its store is rebuilt", to_string(partition), offset);
-    store.clear();
-    store.set_changelog_offset(beginning);
-  }
-  changelog.end = end;
-  reading_.erase(partition);
-}
-
-Result<void> Restorer::update_assignment() {
-  Partitions wanted;
-  PartitionOffsets seeks;
+// Those that have not failed yet go first and apart, so that they never wait for one that has.
+void Restorer::look_up(client::Time now, const std::stop_token& stop) {
+  const bool is_reading = now < restores_have_priority_until_ && !assigned_.empty();
+  Partitions fresh;
+  Partitions retries;
+  int most_failures = 0;
   for (const Job& job : jobs_) {
     for (const auto& [partition, changelog] : job.changelogs) {
-      if (!changelog.is_behind()) continue;
-      wanted.push_back(partition);
-      if (!reading_.contains(partition)) seeks[partition] = changelog.store->changelog_offset();
+      if (changelog.end) continue;
+      const int failures = changelog.failed_lookups;
+      const bool gives_way = is_reading || (job.role == TaskRole::standby && !assigned_.empty());
+      if (failures == 0) {
+        fresh.push_back(partition);
+      } else if (now >= changelog.last_lookup + lookup_backoff(failures, gives_way)) {
+        retries.push_back(partition);
+        most_failures = std::max(most_failures, failures);
+      }
+    }
+  }
+  if (fresh.empty() && retries.empty()) return;
+  const Wait wait(lookup_timeout(fresh.empty() ? most_failures : 0), stop);
+  const auto answers = look_up_changelogs(*consumer_, fresh.empty() ? retries : fresh, wait);
+  if (stop.stop_requested()) return;
+  for (const auto& [partition, bounds] : answers) {
+    Job& job = *job_of(partition);
+    if (bounds) {
+      begin(job, partition, *bounds, now);
+      continue;
+    }
+    Changelog& changelog = job.changelogs.at(partition);
+    changelog.last_lookup = now;
+    // The first try is short, and may well fail on a connection that is still being made.
+    if (++changelog.failed_lookups % 10 == 2) {
+      log_.warn("cannot look up changelog {}: {}", to_string(partition), bounds.error().message());
+    }
+    tolerate(job, bounds.error(), now);
+  }
+}
+
+void Restorer::begin(Job& job, const TopicPartition& partition, const ChangelogBounds& bounds, client::Time now) {
+  attempt(job, [&] {
+    Changelog& changelog = job.changelogs.at(partition);
+    changelog.store->attach(bounds.identity, bounds.beginning, bounds.end);
+    changelog = {changelog.store, bounds.end, changelog.store->changelog_offset()};
+    reading_.erase(partition);
+    if (job.role == TaskRole::standby) return;
+    report(job, partition, Stage::started);
+    if (!changelog.is_behind()) return report(job, partition, Stage::finished);
+    log_.info("task {} restores {} from offset {} to {}", to_string(job.task), to_string(partition), changelog.start,
+              bounds.end);
+    job.next_log = now + log_interval;
+    restores_have_priority_until_ = now + longest_priority_without_progress;
+  });
+}
+
+Result<void> Restorer::update_assignment(client::Time now) {
+  Partitions wanted;
+  const auto want = [&](TaskRole role) {
+    for (const Job& job : jobs_) {
+      if (job.role != role) continue;
+      for (const auto& [partition, changelog] : job.changelogs) {
+        if (role == TaskRole::standby ? changelog.end.has_value() : changelog.is_behind()) wanted.push_back(partition);
+      }
+    }
+  };
+  want(TaskRole::active);
+  if (wanted.empty() || now >= restores_have_priority_until_) want(TaskRole::standby);
+  PartitionOffsets seeks;
+  for (const TopicPartition& partition : wanted) {
+    if (!reading_.contains(partition)) {
+      seeks[partition] = job_of(partition)->changelogs.at(partition).store->changelog_offset();
     }
   }
   if (wanted == assigned_ && seeks.empty()) return {};
@@ -94,22 +172,28 @@ Result<void> Restorer::update_assignment() {
   return {};
 }
 
-Result<void> Restorer::read(const std::stop_token& stop) {
+Result<void> Restorer::read(client::Time now, const std::stop_token& stop) {
   const auto fetched = consumer_->poll({poll_timeout, stop});
   if (!fetched) return fetched.error();
   for (const PartitionRecords& run : fetched->partitions) {
-    Job* job = job_of(run.partition);
-    if (job == nullptr) continue;
-    CommittedStore& store = *job->changelogs.at(run.partition).store;
-    for (const RecordView& record : run.records) {
-      if (record.key) store.put(*record.key, record.value, record.timestamp);
-    }
-    // The position, not the last record: a changelog may end in transaction markers or a compacted gap.
-    store.set_changelog_offset(run.next_offset);
-    job->records += std::ssize(run.records);
-    job->patience.note_progress();
+    if (Job* job = job_of(run.partition)) attempt(*job, [&] { apply(*job, run, now); });
   }
   return {};
+}
+
+void Restorer::apply(Job& job, const PartitionRecords& run, client::Time now) {
+  Changelog& changelog = job.changelogs.at(run.partition);
+  const bool was_behind = changelog.is_behind();
+  // The position, not the last record: a changelog may end in transaction markers or a compacted gap.
+  changelog.store->restore(run.records, run.next_offset).value();
+  changelog.records += std::ssize(run.records);
+  job.patience.note_progress();
+  // While it catches up, a store is saved less often, and so writes each key fewer times.
+  if (!changelog.is_behind()) changelog.store->limit_replay();
+  if (job.role == TaskRole::standby) return;
+  restores_have_priority_until_ = now + longest_priority_without_progress;
+  if (was_behind && !run.records.empty()) report(job, run.partition, Stage::batch);
+  if (was_behind && !changelog.is_behind()) report(job, run.partition, Stage::finished);
 }
 
 void Restorer::handle(const Error& error, client::Time now) {
@@ -117,27 +201,53 @@ void Restorer::handle(const Error& error, client::Time now) {
   Job* concerned = job_of(partition);
   if (concerned != nullptr &&
       (error.code() == ErrorCode::offset_out_of_range || error.code() == ErrorCode::log_truncated)) {
-    log_.warn("a store is rebuilt: {}", error.message());
     Changelog& changelog = concerned->changelogs.at(partition);
-    changelog.store->clear();
+    log_.warn("store {} is rebuilt from its changelog: {}", changelog.store->name(), error.message());
     changelog.end.reset();
+    attempt(*concerned, [&] { changelog.store->reset(); });
     return;
   }
   log_.warn("cannot restore: {}", error.message());
   for (Job& job : jobs_) {
-    if ((concerned == nullptr || concerned == &job) && !job.patience.tolerates(error, now)) job.error = error;
+    if (concerned == nullptr || concerned == &job) tolerate(job, error, now);
+  }
+}
+
+void Restorer::log_progress(Job& job, client::Time now) const {
+  if (now < job.next_log) return;
+  job.next_log = now + log_interval;
+  for (const auto& [partition, changelog] : job.changelogs) {
+    if (!changelog.is_behind()) continue;
+    log_.info("task {} has restored {} up to offset {} of {}", to_string(job.task), to_string(partition),
+              changelog.store->changelog_offset(), *changelog.end);
+  }
+}
+
+void Restorer::report(const Job& job, const TopicPartition& partition, Stage stage) const {
+  if (!listener_ || job.role == TaskRole::standby) return;
+  const Changelog& changelog = job.changelogs.at(partition);
+  try {
+    listener_({stage, job.task, changelog.store->name(), partition, changelog.start,
+               changelog.store->changelog_offset(), *changelog.end, changelog.records});
+  } catch (...) {
+    log_.error("the listener for restore progress failed: {}", current_error().message());
   }
 }
 
 void Restorer::end_finished_jobs() {
   const auto is_restored = [](const auto& entry) { return entry.second.end && !entry.second.is_behind(); };
   for (auto job = jobs_.begin(); job != jobs_.end();) {
-    const bool restored = std::ranges::all_of(job->changelogs, is_restored);
+    const bool restored = job->role == TaskRole::active && std::ranges::all_of(job->changelogs, is_restored);
     if (!restored && !job->error && !job->handle->cancelled) {
       ++job;
       continue;
     }
-    if (restored) log_.info("task {} restored {} records", to_string(job->task), job->records);
+    std::int64_t records = 0;
+    for (const auto& [partition, changelog] : job->changelogs) {
+      records += changelog.records;
+      if (changelog.is_behind()) report(*job, partition, Stage::suspended);
+    }
+    if (restored && !job->error) log_.info("task {} restored {} records", to_string(job->task), records);
     const auto restoration = job->handle;
     restoration->error = job->error;
     job = jobs_.erase(job);
@@ -148,6 +258,22 @@ void Restorer::end_finished_jobs() {
 Restorer::Job* Restorer::job_of(const TopicPartition& partition) {
   const auto job = std::ranges::find_if(jobs_, [&](const Job& each) { return each.changelogs.contains(partition); });
   return job == jobs_.end() ? nullptr : &*job;
+}
+
+// Nothing waits for a standby, so it outlasts any outage.
+void Restorer::tolerate(Job& job, const Error& error, client::Time now) {
+  const bool tolerated =
+      job.role == TaskRole::standby ? error.recovery() == Recovery::retry : job.patience.tolerates(error, now);
+  if (!tolerated && !job.error) job.error = error;
+}
+
+// One task's failure is not another's.
+void Restorer::attempt(Job& job, const std::function<void()>& work) {
+  try {
+    if (!job.error) work();
+  } catch (...) {
+    job.error = current_error();
+  }
 }
 
 }  // namespace weir::streams

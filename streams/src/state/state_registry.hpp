@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -8,35 +10,69 @@
 #include <weir/task_assignor.hpp>
 
 #include "client/src/time.hpp"
-#include "streams/src/state/committed_store.hpp"
+#include "streams/src/state/task_state.hpp"
 
 namespace weir::streams {
-
-/// A task's committed stores, by name.
-using TaskState = std::map<std::string, CommittedStore>;
 
 /// The sole right to use a task's state. It ends with its last copy, which must not outlive the registry.
 using StateLease = std::shared_ptr<TaskState>;
 
-/// Keeps an instance's committed state, so that a task that comes back, to any thread, restores only what it missed.
-/// Thread-safe.
+/// Keeps an instance's committed state, so that a task that comes back, to any thread or to a later process, restores
+/// only what it missed. Thread-safe.
 class StateRegistry {
  public:
-  /// Null while another thread still holds the state, as one that has missed a rebalance may.
+  /// The task id under which global stores are kept.
+  static constexpr TaskId global_task{-1, 0};
+
+  /// Without `storage`, RocksDB stores are in memory too.
+  explicit StateRegistry(std::unique_ptr<LocalStorage> storage = nullptr, client::Logger log = {});
+  ~StateRegistry() { close(); }
+
+  /// Null while another thread still holds the state, as one that has missed a rebalance may, and after `close()`.
   StateLease try_lease(TaskId task);
 
-  /// Frees the state that calls to this function have seen unused for at least `delay`.
+  /// For reads from any thread. Null unless the store is open, which does not mean that it is restored.
+  std::shared_ptr<const CommittedStore> find(TaskId task, const std::string& store) const;
+
+  /// The sum of its stores' changelog offsets for each task that has state here, leased or not, open or only on disk.
+  /// It leaves out the global task.
+  std::map<TaskId, std::int64_t> offset_sums() const;
+
+  /// Looks after the state that nobody holds. It erases what calls to this function have seen unused for at least
+  /// `delay`, and maintains the rest.
   void remove_unused(client::Time now, client::Millis delay);
+
+  /// Erases all state. Nothing may be leased.
+  Result<void> clean_up();
+
+  /// Saves and closes all stores and unlocks the state directory: now, or else when the last lease ends.
+  void close();
 
  private:
   struct Entry {
+    Entry(TaskId task, LocalStorage* storage) : state(task, storage) {}
+
     TaskState state;
     bool leased = false;
+    bool erased = false;
     client::Time unused_since = client::never;
+    /// So that a full disk does not flood the log.
+    bool failure_logged = false;
   };
 
-  std::mutex mutex_;
+  Entry& entry_of(TaskId task);
+  StateLease lease(Entry& entry);
+  void release(Entry& entry);
+  void finish_closing(std::unique_lock<std::mutex>& lock);
+  bool attempt(Entry& entry, const char* action, const std::function<void()>& work) const;
+
+  client::Logger log_;
+  mutable std::mutex mutex_;
+  std::unique_ptr<LocalStorage> storage_;
+  /// An entry outlasts its task's state, so that it can be used outside the lock.
   std::map<TaskId, Entry> entries_;
+  std::int64_t leases_ = 0;
+  bool closing_ = false;
 };
 
 }  // namespace weir::streams

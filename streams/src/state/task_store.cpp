@@ -41,8 +41,7 @@ void TaskStore::put(std::string_view key, NullableBytes value, Timestamp timesta
 }
 
 void TaskStore::commit() {
-  uncommitted_.commit();
-  if (changelog_ != nullptr) committed_.set_changelog_offset(changelog_->next_offset);
+  uncommitted_.commit(changelog_ != nullptr ? changelog_->next_offset : committed_.changelog_offset());
 }
 
 }  // namespace weir::streams

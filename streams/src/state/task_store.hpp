@@ -26,6 +26,8 @@ class TaskStore final : public detail::ByteStore {
   std::optional<detail::StoredEntry> last_in(const detail::KeyRange& range) const override;
   void put(std::string_view key, NullableBytes value, Timestamp timestamp) override;
 
+  /// Throws if the store is damaged or cannot be saved, even if a processor has swallowed the first such exception.
+  void check() { committed_.check(); }
   /// Promotes the writes together with their changelog offset. The collector must have been flushed.
   void commit();
 

@@ -24,6 +24,7 @@ void TaskStores::flush() {
     any = false;
     for (Store& store : stores_) any |= flush_store(*store.typed);
   }
+  for (Store& store : stores_) store.bytes.check();
 }
 
 void TaskStores::commit() {

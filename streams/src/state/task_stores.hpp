@@ -27,7 +27,7 @@ class TaskStores {
   detail::TypedStore& open(const detail::StoreSpec& spec, CommittedStore& committed,
                            const std::optional<TopicPartition>& changelog, const Services& services);
 
-  /// Empties the caches into the changelogs, which may forward records.
+  /// Empties the caches into the changelogs, which may forward records. Throws if a store is unfit for a commit.
   void flush();
   /// Promotes the writes. The stores and then the collector must have been flushed.
   void commit();

@@ -1,42 +1,50 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
-#include <string>
 #include <string_view>
-
-#include <absl/container/btree_map.h>
+#include <vector>
 
 #include <weir/streams/detail/byte_store.hpp>
+
+#include "streams/src/state/committed_store.hpp"
 
 namespace weir::streams {
 
 /// Holds back the writes since the last commit. Reads see them on top of the layer below. Destroying it is a rollback.
 class UncommittedStore final : public detail::ByteStore {
  public:
-  explicit UncommittedStore(detail::ByteStore& committed) : committed_(committed) {}
+  explicit UncommittedStore(CommittedStore& committed) : committed_(committed) {}
+  UncommittedStore(const UncommittedStore&) = delete;
+  UncommittedStore& operator=(const UncommittedStore&) = delete;
 
-  std::optional<detail::StoredEntry> get(std::string_view key) const override;
-  std::optional<detail::StoredEntry> first_in(const detail::KeyRange& range) const override;
-  std::optional<detail::StoredEntry> last_in(const detail::KeyRange& range) const override;
-  void put(std::string_view key, NullableBytes value, Timestamp timestamp) override;
+  std::optional<detail::StoredEntry> get(std::string_view key) const override { return overlay_.get(key, &committed_); }
+  std::optional<detail::StoredEntry> first_in(const detail::KeyRange& range) const override {
+    return overlay_.first_in(range, &committed_);
+  }
+  std::optional<detail::StoredEntry> last_in(const detail::KeyRange& range) const override {
+    return overlay_.last_in(range, &committed_);
+  }
+  void put(std::string_view key, NullableBytes value, Timestamp timestamp) override {
+    writes_.put(key, value, timestamp);
+  }
 
-  /// Moves the writes into the layer below.
-  void commit();
+  /// Moves the writes into the layer below, together with their offset. See `CommittedStore::commit()`.
+  void commit(std::int64_t changelog_offset);
+  void commit(std::vector<std::int64_t> partition_offsets);
+  /// For a store without a changelog.
+  void commit() { commit(committed_.changelog_offset()); }
 
   /// Roughly the memory that the writes take.
-  std::size_t bytes() const { return bytes_; }
+  std::size_t bytes() const { return writes_.bytes(); }
 
  private:
-  struct Write {
-    std::string value;
-    Timestamp timestamp = no_timestamp;
-    bool deleted = false;
-  };
+  void clear();
 
-  detail::ByteStore& committed_;
-  absl::btree_map<std::string, Write> writes_;
-  std::size_t bytes_ = 0;
+  CommittedStore& committed_;
+  WriteBuffer writes_;
+  mutable Overlay overlay_{writes_};
 };
 
 }  // namespace weir::streams

@@ -8,6 +8,7 @@
 #include <string>
 
 #include <weir/result.hpp>
+#include <weir/streams/restore_progress.hpp>
 #include <weir/streams/streams_config.hpp>
 #include <weir/wait.hpp>
 
@@ -40,12 +41,15 @@ struct Listeners {
   std::function<void(State from, State to)> state_changed{};
   /// Runs on the thread that failed, so maybe on several at once. Empty means `shutdown_client`.
   std::function<ErrorResponse(const Error&)> uncaught_error{};
+  /// Runs on the one thread that restores stores, which waits for it.
+  std::function<void(const RestoreProgress&)> restore_progress{};
 };
 
 /// One instance of a streams application. Any thread may call it.
 class Application {
  public:
-  /// Checks the topology and the config. It does not wait for a broker.
+  /// Checks the topology and the config, and locks a slot in `state.dir` unless all stores are in memory. It does not
+  /// wait for a broker.
   static Result<Application> open(const Topology& topology, const Config& config, Listeners listeners = {});
 
   Application(Application&&) noexcept;
@@ -65,6 +69,10 @@ class Application {
   /// not the brokers are up. After an error, some input will be processed again. Called from a listener or a
   /// processor, it only begins to close.
   Result<void> close(const Wait& wait = {});
+
+  /// Deletes the application's state in `state.dir`, except that of other instances that are open. Stores are then
+  /// rebuilt from their changelogs. Fails with `illegal_state` unless it is called before `start()` or after `close()`.
+  Result<void> clean_up();
 
   /// Starts one more stream thread, which takes its share of the tasks and of the stores' memory. Fails with
   /// `illegal_state` unless the instance is running or rebalancing.

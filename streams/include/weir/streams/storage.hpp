@@ -1,25 +1,38 @@
 #pragma once
 
+#include <functional>
+#include <memory>
 #include <utility>
 
 namespace weir::streams {
 
+// In <weir/streams/custom_store.hpp>.
+class CustomStore;
+struct StoreLocation;
+
 /// Where a store keeps its committed entries.
 class Storage {
  public:
-  enum class Kind { rocksdb, in_memory };
+  enum class Kind { rocksdb, in_memory, custom };
+  using Supplier = std::function<std::unique_ptr<CustomStore>(const StoreLocation&)>;
 
   /// On disk, under `state.dir`. This is the default.
-  static Storage rocksdb() { return Storage(Kind::rocksdb); }
+  static Storage rocksdb() { return {Kind::rocksdb, {}}; }
   /// Restored from its changelog whenever the process starts.
-  static Storage in_memory() { return Storage(Kind::in_memory); }
+  static Storage in_memory() { return {Kind::in_memory, {}}; }
+  /// In a store of your own. `supplier` opens one for each task that comes to this instance. It runs on Weir's threads,
+  /// maybe on several at once, and may throw.
+  static Storage custom(Supplier supplier) { return {Kind::custom, std::move(supplier)}; }
 
   Kind kind() const { return kind_; }
+  /// Empty unless the kind is `custom`.
+  const Supplier& supplier() const { return supplier_; }
 
  private:
-  explicit Storage(Kind kind) : kind_(kind) {}
+  Storage(Kind kind, Supplier supplier) : kind_(kind), supplier_(std::move(supplier)) {}
 
   Kind kind_;
+  Supplier supplier_;
 };
 
 }  // namespace weir::streams

@@ -1,0 +1,117 @@
+#include "streams/src/state/local_storage.hpp"
+
+#include <utility>
+
+#include <weir/streams/detail/store_spec.hpp>
+
+#include "streams/src/runtime/failure.hpp"
+#include "streams/src/state/storage/custom_engine.hpp"
+#include "streams/src/state/storage/rocksdb_engine.hpp"
+#include "streams/src/state/storage/state_directory.hpp"
+
+namespace weir::streams {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The rest is for committed bytes, where a read costs a hundredth of what it does in RocksDB's cache.
+std::int64_t rocksdb_share(std::int64_t memory) { return memory / 4; }
+
+void throw_if(std::error_code error, std::string_view action, const fs::path& path) {
+  if (!error) return;
+  throw Exception({ErrorCode::system_error, fmt::format("cannot {} {}: {}", action, path.string(), error.message())});
+}
+
+}  // namespace
+
+Result<std::unique_ptr<LocalStorage>> LocalStorage::open(Settings settings) {
+  auto directory = StateDirectory::open(settings.state_dir, settings.application_id, settings.log);
+  if (!directory) return directory.error();
+  auto storage = std::make_unique<LocalStorage>(std::move(settings), std::move(*directory));
+  if (auto loaded = storage->load(); !loaded) return loaded.error();
+  storage->settings_.log.info("state is kept in {}", storage->directory_->path().string());
+  return storage;
+}
+
+LocalStorage::LocalStorage(Settings settings, std::unique_ptr<StateDirectory> directory)
+    : settings_(std::move(settings)),
+      budget_(std::make_shared<MemoryBudget>(settings_.memory_max_bytes - rocksdb_share(settings_.memory_max_bytes))),
+      directory_(std::move(directory)) {}
+
+LocalStorage::~LocalStorage() = default;
+
+const Uuid& LocalStorage::process_id() const { return directory_->process_id(); }
+
+std::vector<TaskId> LocalStorage::tasks_with_files() const { return directory_->tasks_with_files(); }
+
+Result<void> LocalStorage::load() {
+  try {
+    const auto opened = database();
+    for (const StoreId& store : list_stores(*opened)) {
+      auto engine = open_rocksdb_engine(opened, store);
+      const auto checkpoint = decode_checkpoint(engine->load_checkpoint().value_or(""));
+      dormant_.push_back({store.task, store.name, checkpoint ? checkpoint->changelog_offset : 0, std::move(engine)});
+    }
+  } catch (...) {
+    dormant_.clear();
+    // A database that has found itself damaged has said so, and is replaced on its next use.
+    if (const Error error = current_error(); !is_state_damage(error)) return error;
+  }
+  return {};
+}
+
+std::shared_ptr<Database> LocalStorage::database() {
+  const std::lock_guard lock(mutex_);
+  if (database_ && database_->damage()) {
+    database_.reset();
+    directory_->abandon_database();
+  }
+  if (database_) return database_;
+  const fs::path path = directory_->database_path();
+  const std::int64_t memory = rocksdb_share(settings_.memory_max_bytes);
+  auto opened = Database::open(path, memory, settings_.log);
+  if (!opened && is_state_damage(opened.error())) {
+    settings_.log.warn("stores are rebuilt from their changelogs: {}", opened.error().cause());
+    std::error_code error;
+    fs::remove_all(path, error);
+    throw_if(error, "delete", path);
+    opened = Database::open(path, memory, settings_.log);
+  }
+  return database_ = opened.value();
+}
+
+std::shared_ptr<CommittedStore> LocalStorage::open_store(TaskId task, const detail::StoreSpec& spec) {
+  return std::make_shared<CommittedStore>(CommittedStore::Parts{spec.name, spec.layout, spec.check_restored,
+                                                                open_engine(task, spec), budget_, settings_.log});
+}
+
+std::unique_ptr<Engine> LocalStorage::open_engine(TaskId task, const detail::StoreSpec& spec) {
+  if (spec.storage.kind() == Storage::Kind::in_memory) return nullptr;
+  if (spec.storage.kind() == Storage::Kind::rocksdb) return open_rocksdb_engine(database(), {task, spec.name});
+  // The suffix keeps a store that is called ".." in its place.
+  const fs::path path = directory_->path_of(task) / (spec.name + ".store");
+  std::error_code error;
+  fs::create_directories(path, error);
+  throw_if(error, "create", path);
+  return open_custom_engine(spec.storage, {spec.name, task, path});
+}
+
+void LocalStorage::delete_files(TaskId task) {
+  std::error_code error;
+  fs::remove_all(directory_->path_of(task), error);
+  throw_if(error, "delete", directory_->path_of(task));
+}
+
+Result<void> LocalStorage::delete_everything() {
+  const std::lock_guard lock(mutex_);
+  dormant_.clear();
+  database_.reset();
+  return directory_->delete_stores();
+}
+
+std::int64_t LocalStorage::memory_used() const {
+  const std::lock_guard lock(mutex_);
+  return budget_->used() + (database_ ? database_->memory_used() : 0);
+}
+
+}  // namespace weir::streams

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include <weir/result.hpp>
+#include <weir/task_assignor.hpp>
+
+#include "client/src/logger.hpp"
+#include "streams/src/state/committed_store.hpp"
+
+namespace weir::detail {
+struct StoreSpec;
+}  // namespace weir::detail
+
+namespace weir::streams {
+
+class Database;
+class StateDirectory;
+
+/// A store that an earlier run left in the database, and that no task has opened since.
+struct DormantStore {
+  TaskId task{};
+  std::string name{};
+  std::int64_t changelog_offset = 0;
+  std::unique_ptr<Engine> engine{};
+};
+
+/// An instance's state directory, the database in it, and the memory limit of its stores. Thread-safe. Failures are
+/// thrown unless there is a Result.
+class LocalStorage {
+ public:
+  struct Settings {
+    std::filesystem::path state_dir{};
+    std::string application_id{};
+    std::int64_t memory_max_bytes = 0;
+    client::Logger log{};
+  };
+
+  /// Locks a slot and opens its database, which it replaces if that is damaged.
+  static Result<std::unique_ptr<LocalStorage>> open(Settings settings);
+
+  LocalStorage(Settings settings, std::unique_ptr<StateDirectory> directory);
+  /// All stores must be closed.
+  ~LocalStorage();
+
+  const Uuid& process_id() const;
+
+  /// What there was at the start. It gives them once.
+  std::vector<DormantStore> take_dormant_stores() { return std::move(dormant_); }
+  std::vector<TaskId> tasks_with_files() const;
+
+  std::shared_ptr<CommittedStore> open_store(TaskId task, const detail::StoreSpec& spec);
+  /// Deletes the directories of the task's custom stores.
+  void delete_files(TaskId task);
+  /// All stores must be closed.
+  Result<void> delete_everything();
+
+  /// What counts against the limit.
+  std::int64_t memory_used() const;
+
+ private:
+  Result<void> load();
+  std::shared_ptr<Database> database();
+  std::unique_ptr<Engine> open_engine(TaskId task, const detail::StoreSpec& spec);
+
+  Settings settings_;
+  std::shared_ptr<MemoryBudget> budget_;
+
+  mutable std::mutex mutex_;
+  std::unique_ptr<StateDirectory> directory_;
+  /// Null until it is next needed.
+  std::shared_ptr<Database> database_;
+  std::vector<DormantStore> dormant_;
+};
+
+}  // namespace weir::streams
