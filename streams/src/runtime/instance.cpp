@@ -22,6 +22,8 @@ constexpr client::Millis destructor_close_timeout = 5s;
 /// The end of the time to close, which is left to threads whose blocking calls were cancelled.
 constexpr client::Millis longest_unwinding = 1s;
 constexpr client::Millis cleanup_interval = 1s;
+/// A task that moves between threads, or from standby to active, holds no lease for a moment.
+constexpr client::Millis shortest_cleanup_delay = 5s;
 constexpr client::Millis shortest_purge_interval = 100ms;
 
 /// The instance that started the calling thread.
@@ -198,7 +200,7 @@ void Instance::restore_until_stopped() {
     const auto now = environment_->now().steady;
     restorer_.run_once(now, services_.stop);
     if (now < next_cleanup) continue;
-    registry_.remove_unused(now, config_.state_cleanup_delay);
+    registry_.remove_unused(now, std::max(config_.state_cleanup_delay, shortest_cleanup_delay));
     next_cleanup = now + cleanup_interval;
   }
 }
