@@ -81,6 +81,8 @@ Table processing_table(Config& config) {
        "How long a thread with nothing to do waits for records."},
       {"max.task.idle.ms", duration(config.max_task_idle, -1, unlimited),
        "How long a task waits for an empty input. 0 waits only for records that the broker has; -1 never waits."},
+      {"emit.interval.ms", duration(config.emit_interval, 0, unlimited),
+       "The least time between two searches for closed windows, by final results and by outer joins."},
       {"buffered.records.per.partition", integer(config.buffered_records_per_partition, 1),
        "A partition with more records waiting than this is paused."},
       {"task.timeout.ms", duration(config.task_timeout, 0, unlimited),

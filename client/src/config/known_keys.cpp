@@ -54,7 +54,8 @@ constexpr std::string_view java_streams_keys = R"(
     default.list.key.serde.type default.list.value.serde.inner default.list.value.serde.type
     default.production.exception.handler default.timestamp.extractor default.value.serde
     deserialization.exception.handler dsl.store.format dsl.store.suppliers.class enable.transactional.statestores
-    ensure.explicit.internal.resource.naming errors.dead.letter.queue.topic.name log.summary.interval.ms
+    emit.interval.ms ensure.explicit.internal.resource.naming errors.dead.letter.queue.topic.name
+    log.summary.interval.ms
     max.task.idle.ms max.warmup.replicas num.standby.replicas num.stream.threads poll.ms probing.rebalance.interval.ms
     processing.exception.handler processing.exception.handler.global.enabled processing.guarantee
     processor.wrapper.class production.exception.handler repartition.purge.interval.ms replication.factor

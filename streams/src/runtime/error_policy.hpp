@@ -30,6 +30,8 @@ class ErrorPolicy {
   /// The arguments must outlive the policy. Once that is gone, the collector may only be destroyed.
   ErrorPolicy(const Config& config, RecordCollector& collector, const client::Logger& log);
 
+  const Config& config() const { return config_; }
+
   /// Asks the handler, and returns if processing may go on. Otherwise it dooms the collector and throws. A failure
   /// that the collector already has is thrown without asking.
   void handle(Stage stage, const Error& error, const Origin& origin);

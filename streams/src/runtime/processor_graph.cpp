@@ -50,8 +50,11 @@ class ProcessorGraph::NodeHost final : public ProcessorContext, public detail::S
   }
 
   void set_commit_metadata(std::string_view key, std::int64_t value) override {
-    if (commit_metadata(key) == value) return;
-    task_.metadata[std::string(key)] = value;
+    if (const auto found = task_.metadata.find(key); found == task_.metadata.end()) {
+      task_.metadata.emplace(key, value);
+    } else if (std::exchange(found->second, value) == value) {
+      return;
+    }
     task_.metadata_changed = true;
   }
 
@@ -84,6 +87,9 @@ class ProcessorGraph::NodeHost final : public ProcessorContext, public detail::S
       }
     };
   }
+
+  const Config& config() const override { return errors_.config(); }
+  void add_clock(detail::OperatorClock& clock) override { task_.idle_clocks.push_back(&clock); }
 
   detail::TypedStore& find_store(std::string_view name) override {
     if (std::ranges::count(spec_.stores, name) == 0) misuse(fmt::format("is not connected to a store '{}'", name));

@@ -29,6 +29,8 @@ struct TaskContext {
   std::map<std::string, detail::TypedStore*, std::less<>> stores{};
   PunctuationQueue by_stream_time{};
   PunctuationQueue by_wall_clock{};
+  /// Those of the operators that have an idle timeout, upstream ones first.
+  std::vector<detail::OperatorClock*> idle_clocks{};
 
   bool commit_requested = false;
   ProcessorMetadata metadata{};

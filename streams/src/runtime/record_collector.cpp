@@ -76,7 +76,8 @@ void RecordCollector::log(Changelog& changelog, std::string_view key, NullableBy
       changelog.next_offset = std::max(changelog.next_offset, delivery.offset + 1);
     }
   };
-  send({changelog.partition.topic, changelog.partition.partition, key, value, {}, timestamp}, on_delivery);
+  const auto headers = value ? std::span<const HeaderView>(changelog.headers) : std::span<const HeaderView>();
+  send({changelog.partition.topic, changelog.partition.partition, key, value, headers, timestamp}, on_delivery);
 }
 
 void RecordCollector::flush() {

@@ -27,6 +27,8 @@ class RecordCollector {
     /// The store has all that is committed before this offset. Without transactions it stops where anyone else has
     /// written to the partition. With them, what lies between the store's own records is markers or aborted.
     std::int64_t next_offset = 0;
+    /// For each record that has a value.
+    std::vector<HeaderView> headers{};
   };
 
   using OpenProducer = std::function<Result<std::unique_ptr<OutputProducer>>()>;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <limits>
 
 #include <fmt/core.h>
 
@@ -11,6 +12,8 @@ constexpr std::size_t segment_size = 8;
 constexpr std::size_t time_size = 8;
 constexpr std::string_view key_end{"\0\0", 2};
 constexpr std::int64_t shortest_segment = 60'000;
+
+std::int64_t segment_length(std::int64_t retention) { return std::max(retention / 2, shortest_segment); }
 
 std::size_t tail_size(StoreKind kind) { return kind == StoreKind::window ? 4 : 8; }
 
@@ -96,7 +99,12 @@ Timestamp StoreLayout::first_live_time(Timestamp highest_time) const {
   return highest_time < retention ? 0 : highest_time - std::max<std::int64_t>(retention, 1) + 1;
 }
 
-std::int64_t StoreLayout::segment_of(Timestamp time) const { return time / std::max(retention / 2, shortest_segment); }
+std::int64_t StoreLayout::segment_of(Timestamp time) const { return time / segment_length(retention); }
+
+Timestamp StoreLayout::last_time_in_segment(Timestamp time) const {
+  const std::int64_t length = segment_length(retention);
+  return time + std::min(length - 1 - time % length, std::numeric_limits<Timestamp>::max() - time);
+}
 
 std::string StoreLayout::segment_key(std::int64_t segment) {
   std::string key;

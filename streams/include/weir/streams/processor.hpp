@@ -17,7 +17,13 @@
 #include <weir/streams/window_store.hpp>
 #include <weir/task_assignor.hpp>
 
+namespace weir::detail {
+class OperatorClock;
+}
+
 namespace weir::streams {
+
+struct Config;
 
 /// A record on its way through a topology. It borrows everything, so copy what must outlive the call that got it.
 template <class K, class V>
@@ -112,6 +118,10 @@ class ProcessorContext {
     return context.find_store(name);
   }
 
+  friend const Config& config_of(const ProcessorContext& context) { return context.config(); }
+  /// Has the task move `clock` on while it is caught up. The clock must live as long as its processor.
+  friend void add_idle_clock(ProcessorContext& context, detail::OperatorClock& clock) { context.add_clock(clock); }
+
   template <class Store>
   Store& store_as(std::string_view name) {
     auto* typed = dynamic_cast<Store*>(&find_store(name));
@@ -119,6 +129,8 @@ class ProcessorContext {
     return *typed;
   }
 
+  virtual const Config& config() const = 0;
+  virtual void add_clock(detail::OperatorClock& clock) = 0;
   virtual detail::TypedStore& find_store(std::string_view name) = 0;
   [[noreturn]] static void throw_wrong_store_type(std::string_view name);
 };

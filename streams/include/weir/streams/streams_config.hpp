@@ -35,6 +35,8 @@ struct Config {
   /// How long a task waits for an empty input before it goes on with the others. 0 waits only for records that
   /// the broker is known to have, and -1 never waits.
   std::chrono::milliseconds max_task_idle{0};
+  /// The least wall-clock time between two searches for closed windows, by final results and by outer joins.
+  std::chrono::milliseconds emit_interval{1'000};
   std::int32_t buffered_records_per_partition = 1'000;
   std::chrono::milliseconds task_timeout{300'000};
 

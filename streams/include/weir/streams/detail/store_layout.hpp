@@ -48,6 +48,7 @@ struct StoreLayout {
   std::int64_t tail_of(std::string_view storage_key) const;
   Timestamp first_live_time(Timestamp highest_time) const;
   std::int64_t segment_of(Timestamp time) const;
+  Timestamp last_time_in_segment(Timestamp time) const;
   /// Sorts before all keys of the segment.
   static std::string segment_key(std::int64_t segment);
   /// Sorts before the segment's entries of `key` from `time` on, and after its earlier ones.

@@ -24,6 +24,9 @@ class TimedRows {
         highest_time_(binding.highest_time) {}
 
   Rows<V>& rows() { return rows_; }
+  const StoreLayout& layout() const { return layout_; }
+  /// Whoever writes to `rows()` without `key_to_write` must raise it.
+  Timestamp& highest_time() { return highest_time_; }
   Timestamp highest_time() const { return highest_time_; }
 
   /// Null if there is no such row or it has expired.
