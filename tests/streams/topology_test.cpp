@@ -280,6 +280,14 @@ TEST_CASE("A faulty topology is refused with the name of the fault") {
     topology.add_source<std::string, std::string>("again", {"in"});
     expected = "'in' is read twice";
   }
+  SECTION("a pattern that matches another source's topic") {
+    topology.add_pattern_source<std::string, std::string>("again", {"i."});
+    expected = "'in' is read twice";
+  }
+  SECTION("a malformed pattern") {
+    topology.add_pattern_source<std::string, std::string>("broken", {"("});
+    expected = "'(' is not a topic pattern";
+  }
   SECTION("an unknown store") {
     topology.add_processor("p", Scripted<>::supplier({}), {source}, {"nowhere"});
     expected = "'nowhere'";

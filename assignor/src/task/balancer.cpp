@@ -8,73 +8,95 @@
 
 namespace weir::assignor {
 
-using streams::TaskId;
-using streams::TaskRole;
-
-Balancer::Balancer(const streams::ApplicationState& state) {
+Balancer::Balancer(const Census& census) : census_(census) {
   absl::flat_hash_map<std::int32_t, std::size_t> groups;
-  for (const streams::TaskInfo& task : state.tasks) {
-    const std::size_t group = groups.try_emplace(task.id.subtopology, groups.size()).first->second;
-    const std::int64_t weight = std::max<std::int64_t>(std::ssize(task.partitions), 1);
-    tasks_.push_back({.info = &task, .weight = weight, .group = group});
+  for (const Census::Task& task : census.tasks) {
+    const std::size_t group = groups.try_emplace(task.info->id.subtopology, groups.size()).first->second;
+    tasks_.push_back({.index = tasks_.size(), .info = task.info, .weight = task.weight, .group = group});
   }
   std::ranges::sort(tasks_, {}, [](const Task& task) { return std::pair(-task.weight, task.info->id); });
-  add_threads(state, groups.size());
 
-  absl::flat_hash_map<TaskId, Thread*> owners;
-  for (Thread& thread : threads_) {
-    for (const streams::AssignedTask& task : thread.info->previous_tasks) {
-      if (task.role == TaskRole::active) owners.try_emplace(task.id, &thread);
-    }
-  }
+  const Tally idle{.tasks_per_group = std::vector<std::int32_t>(groups.size())};
+  for (const Census::Instance& instance : census.instances) instances_.push_back({idle, instance.threads()});
+  for (const Census::Thread& thread : census.threads) threads_.push_back({idle, &instances_[thread.instance]});
+}
+
+std::vector<Route> Balancer::run() && {
+  const auto has_copies = [this](const Task& task) { return !census_.tasks[task.index].copies.empty(); };
   for (Task& task : tasks_) {
-    if (const auto owner = owners.find(task.info->id); owner != owners.end()) {
-      task.previous = owner->second;
-      add(task, *owner->second);
-    }
+    if (!stays_with_owner(task)) continue;
+    Thread& owner = threads_[census_.tasks[task.index].owner];
+    task.previous = &owner;
+    add(task, owner);
   }
+  for (const Task& task : tasks_) {
+    if (task.previous == nullptr && has_copies(task)) add(task, closest_thread(task));
+  }
+  for (const Task& task : tasks_) {
+    if (task.previous == nullptr && !has_copies(task)) add(task, least_loaded(threads_, task));
+  }
+  return search();
 }
 
-void Balancer::add_threads(const streams::ApplicationState& state, std::size_t groups) {
-  const Tally idle{.tasks_per_group = std::vector<std::int32_t>(groups)};
-  instances_.reserve(state.instances.size());
-  for (const streams::InstanceInfo& instance : state.instances) {
-    instances_.push_back({idle, std::ssize(instance.threads)});
-    for (const streams::ThreadInfo& thread : instance.threads) threads_.push_back({idle, &thread, &instances_.back()});
+std::vector<Route> Balancer::resume(const std::vector<Route>& routes) && {
+  for (Task& task : tasks_) {
+    Thread& start = threads_[routes[task.index].from];
+    task.previous = &start;
+    add(task, start);
   }
+  return search();
 }
 
-streams::TaskAssignment Balancer::run() && {
-  deal_out_the_rest();
+std::vector<Route> Balancer::search() {
+  const std::vector<std::size_t> starts = positions();
   while (even_out()) {
   }
-
-  streams::TaskAssignment assignment;
-  for (const Thread& thread : threads_) {
-    std::vector<streams::AssignedTask>& assigned = assignment.threads[thread.info->member_id];
-    for (const auto& [weight, peers] : thread.tasks) {
-      for (const auto& [group, tasks] : peers) {
-        for (const Task* task : tasks) assigned.push_back({.id = task->info->id});
-      }
-    }
-    std::ranges::sort(assigned);
-  }
-  return assignment;
+  std::vector<Route> routes;
+  for (const std::size_t end : positions()) routes.push_back({starts[routes.size()], end});
+  return routes;
 }
 
-void Balancer::deal_out_the_rest() {
-  for (const Task& task : tasks_) {
-    if (task.previous != nullptr) continue;
-    const auto cost = [&task](const Thread& thread) {
-      const Instance& instance = *thread.instance;
-      const PerThread crowding{2 * instance.tasks_per_group[task.group] + 1, instance.threads};
-      return std::tuple(marginal_cost(instance, task.weight), crowding, thread.tasks_per_group[task.group]);
-    };
-    const auto is_better = [&cost](const Thread& a, const Thread& b) {
-      return a.load != b.load ? a.load < b.load : cost(a) < cost(b);
-    };
-    add(task, *std::ranges::min_element(threads_, is_better));
+bool Balancer::stays_with_owner(const Task& task) const {
+  const Census::Task& known = census_.tasks[task.index];
+  if (known.owner == nobody) return false;
+  if (!census_.lags_known) return true;
+  // The margin keeps a task from going back and forth between two instances that are both restoring it.
+  const std::int64_t half = (census_.distance(census_.copy_at(task.index, census_.instance_of(known.owner))) + 1) / 2;
+  return std::ranges::none_of(known.copies, [&](const Census::Copy& copy) { return census_.distance(copy) < half; });
+}
+
+Balancer::Thread& Balancer::closest_thread(const Task& task) {
+  const auto thread_of = [&](const Census::Copy& copy) -> Thread& {
+    if (copy.thread != nobody) return threads_[copy.thread];
+    const auto [first, end] = census_.instances[copy.instance];
+    return least_loaded(std::span(threads_).subspan(first, end - first), task);
+  };
+  return thread_of(std::ranges::min(census_.tasks[task.index].copies, {}, [&](const Census::Copy& copy) {
+    return std::tuple(census_.distance(copy), copy.thread == nobody, busyness(thread_of(copy), 1), copy.lag);
+  }));
+}
+
+Balancer::Thread& Balancer::least_loaded(std::span<Thread> threads, const Task& task) {
+  const auto cost = [&task](const Thread& thread) {
+    const Instance& instance = *thread.instance;
+    const PerThread crowding{2 * instance.tasks_per_group[task.group] + 1, instance.threads};
+    return std::tuple(marginal_cost(instance, task.weight), crowding, thread.tasks_per_group[task.group]);
+  };
+  return *std::ranges::min_element(threads, [&cost](const Thread& a, const Thread& b) {
+    return a.load != b.load ? a.load < b.load : cost(a) < cost(b);
+  });
+}
+
+std::vector<std::size_t> Balancer::positions() const {
+  std::vector<std::size_t> threads(tasks_.size());
+  for (std::size_t thread = 0; thread < threads_.size(); ++thread) {
+    for (const auto& [weight, peers] : threads_[thread].tasks) {
+      for (const auto& [group, tasks] : peers) {
+        for (const Task* task : tasks) threads[task->index] = thread;
+      }
+    }
   }
+  return threads;
 }
 
 bool Balancer::even_out() {
@@ -127,11 +149,11 @@ bool Balancer::relieve(Thread& donor) {
   return false;
 }
 
-Balancer::PerThread Balancer::marginal_cost(const Instance& instance, std::int64_t weight) {
+PerThread Balancer::marginal_cost(const Instance& instance, std::int64_t weight) {
   return {2 * instance.load + weight, instance.threads};
 }
 
-std::pair<std::int64_t, Balancer::PerThread> Balancer::busyness(const Thread& thread, std::int64_t weight) {
+std::pair<std::int64_t, PerThread> Balancer::busyness(const Thread& thread, std::int64_t weight) {
   return {thread.load, marginal_cost(*thread.instance, weight)};
 }
 

@@ -1,46 +1,40 @@
 #pragma once
 
-#include <compare>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <map>
 #include <optional>
+#include <span>
 #include <utility>
 #include <vector>
 
-#include <weir/task_assignor.hpp>
+#include "assignor/src/task/census.hpp"
 
 namespace weir::assignor {
 
-/// Places tasks on threads. A task's weight is its number of input partitions, and a load is a sum of weights.
+/// Places active tasks on threads. A load is a sum of the tasks' weights.
 ///
-/// Tasks start where they were, and the others are dealt out, heaviest first. After that a task moves, or two swap,
-/// only if that lowers the sum of the squares of the threads' loads, or keeps it and evens out the instances' loads
-/// per thread. So the search ends, and finds nothing to do when it starts from its own result. Spreading a
-/// sub-topology decides among equally good choices, but is never the reason for a move.
+/// Tasks start where they were, or else where most of their state is, and the others are dealt out, heaviest first.
+/// After that a task moves, or two swap, only if that lowers the sum of the squares of the threads' loads, or keeps
+/// it and evens out the instances' loads per thread. So the search ends, and finds nothing to do when it starts from
+/// its own result. Spreading a sub-topology decides among equally good choices, but is never the reason for a move.
 class Balancer {
  public:
-  /// `state` must have a thread, and outlive the balancer.
-  explicit Balancer(const streams::ApplicationState& state);
+  /// `census` must have a thread, and outlive the balancer.
+  explicit Balancer(const Census& census);
 
-  streams::TaskAssignment run() &&;
+  /// By task: where it started, and where it ended.
+  std::vector<Route> run() &&;
+  /// The same, with each task starting on its `from`.
+  std::vector<Route> resume(const std::vector<Route>& routes) &&;
 
  private:
-  /// An amount divided by a number of threads, compared exactly.
-  struct PerThread {
-    std::int64_t amount = 0;
-    std::int64_t threads = 1;
-
-    std::strong_ordering operator<=>(const PerThread& other) const {
-      return amount * other.threads <=> other.amount * threads;
-    }
-    bool operator==(const PerThread& other) const { return std::is_eq(*this <=> other); }
-  };
-
   struct Thread;
 
   struct Task {
+    /// Its number in the census.
+    std::size_t index = 0;
     const streams::TaskInfo* info = nullptr;
     std::int64_t weight = 0;
     /// Its sub-topology, numbered without gaps.
@@ -61,7 +55,6 @@ class Balancer {
   using Peers = std::map<std::size_t, std::vector<const Task*>>;
 
   struct Thread : Tally {
-    const streams::ThreadInfo* info = nullptr;
     Instance* instance = nullptr;
     /// By weight. No entry is empty, at either level.
     std::map<std::int64_t, Peers> tasks{};
@@ -75,8 +68,13 @@ class Balancer {
     std::int64_t take = 0;
   };
 
-  void add_threads(const streams::ApplicationState& state, std::size_t groups);
-  void deal_out_the_rest();
+  bool stays_with_owner(const Task& task) const;
+  /// The best thread among those of the instances that are closest to having the task's state.
+  Thread& closest_thread(const Task& task);
+  static Thread& least_loaded(std::span<Thread> threads, const Task& task);
+  std::vector<Route> search();
+  /// Where each task is now, by its number in the census.
+  std::vector<std::size_t> positions() const;
   /// Returns whether anything moved.
   bool even_out();
   Thread* busiest_unsettled();
@@ -93,6 +91,7 @@ class Balancer {
   static void add(const Task& task, Thread& thread);
   static void move(const Task& task, Thread& from, Thread& to);
 
+  const Census& census_;
   // None of these is resized after construction: they point into each other.
   std::vector<Task> tasks_;
   std::vector<Instance> instances_;

@@ -66,7 +66,10 @@ void ClassicRebalancer::accept(const Assigned& event, Time now) {
   protocol_ = event.protocol;
   assignment_ = std::move(*assignment);
   if (joined_topics_ != context_.subscriptions.topics()) {
+    const auto& pattern = context_.subscriptions.pattern();
     std::erase_if(assignment_.partitions, [&](const TopicPartition& partition) {
+      // The leader may know of a match that this member has yet to see.
+      if (pattern && pattern->matches(partition.topic)) return false;
       return !context_.subscriptions.is_subscribed_to(partition.topic);
     });
   }

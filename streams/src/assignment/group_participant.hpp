@@ -48,11 +48,13 @@ struct TaskHosts {
   /// For a task that is being handed over, its next owner.
   std::string active{};
   std::vector<std::string> standbys{};
+  /// Whether that owner is this instance, with or without an `application.server`.
+  bool is_local = false;
 
   friend bool operator==(const TaskHosts&, const TaskHosts&) = default;
 };
 
-/// Where the application's state is, for queries. It covers the sub-topologies that have stores.
+/// Where the application's state is, for queries. It has every task of the sub-topologies that have stores.
 struct HostDirectory {
   std::map<TaskId, TaskHosts> tasks{};
   /// Of the topics that those sub-topologies read, repartition topics included.

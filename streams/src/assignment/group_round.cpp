@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <set>
+#include <string_view>
 #include <utility>
 
 #include "streams/src/assignment/group_participant.hpp"
+#include "streams/src/assignment/host_directory.hpp"
 
 namespace weir::streams {
 
@@ -15,6 +17,7 @@ GroupRound::GroupRound(std::span<const GroupMember> members, const TaskLookup& l
     member.joined = &joined;
     if (auto request = decode_subscription_metadata(joined.subscription.user_data)) {
       member.answer.incarnation = request->incarnation;
+      member.answer.endpoint = request->endpoint;
       member.request = std::move(*request);
     } else {
       log.warn("leaving out the member {}, whose subscription cannot be read: {}", joined.member_id,
@@ -54,29 +57,61 @@ std::optional<Uuid> GroupRound::shutdown_requester() const {
   return std::nullopt;
 }
 
-std::map<TaskId, const GroupRound::Member*> GroupRound::previous_holders() const {
-  std::multimap<std::int32_t, const Member*, std::greater<>> newest_first;
+std::vector<const GroupRound::Member*> GroupRound::newest_first() const {
+  std::vector<const Member*> sorted;
   for (const auto& [id, member] : members_) {
-    if (member.request) newest_first.emplace(member.joined->subscription.generation_id, &member);
+    if (member.request) sorted.push_back(&member);
   }
+  std::ranges::sort(sorted, {}, [](const Member* member) {
+    return std::pair(-std::int64_t{member->joined->subscription.generation_id},
+                     std::string_view(member->joined->member_id));
+  });
+  return sorted;
+}
+
+std::map<const GroupRound::Member*, std::vector<AssignedTask>> GroupRound::previous_tasks() const {
+  std::map<const Member*, std::vector<AssignedTask>> previous;
+  std::set<TaskId> active;
+  std::set<std::pair<TaskId, Uuid>> copies;
+  const auto claim = [&](const Member* member, const AssignedTask& task) {
+    if (task.role == TaskRole::active && !active.insert(task.id).second) return;
+    if (copies.emplace(task.id, member->request->process_id).second) previous[member].push_back(task);
+  };
+  const std::vector<const Member*> members = newest_first();
+  const auto claim_all = [&](std::vector<TaskEntry> SubscriptionMetadata::* entries, TaskRole role) {
+    for (const Member* member : members) {
+      for (const AssignedTask& task : known_tasks(*member->request.*entries)) {
+        if (task.role == role) claim(member, task);
+      }
+    }
+  };
 
   // Owning a task counts for more than having been promised it, and that for more than having once run it.
-  std::map<TaskId, const Member*> holders;
   for (const auto& [task, owners] : owners_) {
-    if (owners.members[0]->request) holders.emplace(task, owners.members[0]);
+    if (owners.members[0]->request) claim(owners.members[0], {.id = task});
   }
-  for (const auto claims : {&SubscriptionMetadata::promised_tasks, &SubscriptionMetadata::tasks}) {
-    for (const auto& [generation, member] : newest_first) {
-      for (const AssignedTask& task : known_tasks(*member->request.*claims)) holders.emplace(task.id, member);
+  claim_all(&SubscriptionMetadata::promised_tasks, TaskRole::active);
+  claim_all(&SubscriptionMetadata::tasks, TaskRole::active);
+  claim_all(&SubscriptionMetadata::tasks, TaskRole::standby);
+  for (auto& [member, tasks] : previous) std::ranges::sort(tasks);
+  return previous;
+}
+
+OffsetSums GroupRound::offset_sums() const {
+  OffsetSums sums;
+  for (const auto& [id, member] : members_) {
+    if (!member.request) continue;
+    auto& of_instance = sums[member.request->process_id];
+    for (const OffsetSumEntry& entry : member.request->offset_sums) {
+      std::int64_t& sum = of_instance[{entry.subtopology, entry.partition}];
+      sum = std::max(sum, entry.sum);
     }
   }
-  return holders;
+  return sums;
 }
 
 std::vector<InstanceInfo> GroupRound::instances() const {
-  std::map<const Member*, std::vector<AssignedTask>> previous;
-  for (const auto& [task, member] : previous_holders()) previous[member].push_back({.id = task});
-
+  auto previous = previous_tasks();
   std::map<Uuid, std::vector<ThreadInfo>> threads;
   for (const auto& [id, member] : members_) {
     if (!member.request) continue;
@@ -89,11 +124,19 @@ std::vector<InstanceInfo> GroupRound::instances() const {
 }
 
 void GroupRound::hand_over(const std::vector<TaskInfo>& tasks, const TaskAssignment& target) {
+  auto previous = previous_tasks();
   for (const auto& [member_id, assigned] : target.threads) {
     Member& member = members_.at(member_id);
     for (const AssignedTask& task : assigned) {
+      if (task.role == TaskRole::standby) {
+        member.answer.tasks.push_back(to_entry(task));
+        continue;
+      }
       if (!is_free_for(task.id, member)) {
         member.answer.promised_tasks.push_back(to_entry(task));
+        // Its standby keeps up until the owner has let go.
+        const AssignedTask standby{task.id, TaskRole::standby};
+        if (std::ranges::binary_search(previous[&member], standby)) member.answer.tasks.push_back(to_entry(standby));
         continue;
       }
       const TaskInfo& info = *std::ranges::lower_bound(tasks, task.id, {}, &TaskInfo::id);
@@ -101,9 +144,36 @@ void GroupRound::hand_over(const std::vector<TaskInfo>& tasks, const TaskAssignm
       member.partitions.insert(member.partitions.end(), info.partitions.begin(), info.partitions.end());
     }
   }
+  publish_hosts(tasks, target);
+}
+
+void GroupRound::publish_hosts(const std::vector<TaskInfo>& tasks, const TaskAssignment& target) {
+  std::map<Uuid, std::size_t> numbers;
+  std::vector<Host> hosts;
+  std::vector<Member*> recipients;
+  for (auto& [id, member] : members_) {
+    if (!member.request) continue;
+    const auto [number, is_first] = numbers.try_emplace(member.request->process_id, hosts.size());
+    if (is_first) {
+      hosts.push_back({.endpoint = member.request->endpoint});
+      recipients.push_back(&member);
+    }
+    if (const auto assigned = target.threads.find(id); assigned != target.threads.end()) {
+      std::ranges::copy(assigned->second, std::back_inserter(hosts[number->second].tasks));
+    }
+  }
+  std::vector<DirectoryEntry> directories = pack_directories(tasks, hosts);
+  for (std::size_t i = 0; i < recipients.size(); ++i) recipients[i]->answer.directory = std::move(directories[i]);
+}
+
+void GroupRound::schedule_probe(const Uuid& incarnation, std::chrono::milliseconds delay) {
+  for (auto& [id, member] : members_) {
+    if (member.answer.incarnation == incarnation) member.answer.probing_rebalance_after_ms = delay.count();
+  }
 }
 
 void GroupRound::postpone(const Uuid& incarnation) {
+  auto previous = previous_tasks();
   for (auto& [id, member] : members_) {
     if (!member.request) continue;
     std::set<TaskId> kept;
@@ -112,6 +182,9 @@ void GroupRound::postpone(const Uuid& incarnation) {
       if (!task || !is_free_for(*task, member)) continue;
       member.partitions.push_back(partition);
       if (kept.insert(*task).second) member.answer.tasks.push_back(to_entry({.id = *task}));
+    }
+    for (const AssignedTask& task : previous[&member]) {
+      if (task.role == TaskRole::standby) member.answer.tasks.push_back(to_entry(task));
     }
     member.answer.promised_tasks = member.request->promised_tasks;
     member.answer.follow_up_rebalance = member.request->incarnation == incarnation;

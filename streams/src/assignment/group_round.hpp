@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -12,6 +13,7 @@
 
 #include "client/src/logger.hpp"
 #include "streams/src/assignment/metadata.hpp"
+#include "streams/src/assignment/task_lags.hpp"
 #include "streams/src/assignment/topology_layout.hpp"
 
 namespace weir::streams {
@@ -26,7 +28,9 @@ class GroupRound {
   /// The process that wants the application to stop, if any does.
   std::optional<Uuid> shutdown_requester() const;
 
+  /// Without their lags.
   std::vector<InstanceInfo> instances() const;
+  OffsetSums offset_sums() const;
 
   // Exactly one of these three decides the round.
 
@@ -35,6 +39,9 @@ class GroupRound {
   /// Leaves every task with its owner, and has the member of this `incarnation` start another round.
   void postpone(const Uuid& incarnation);
   void fail(const Error& error);
+
+  /// Has the member of this `incarnation` start another round after `delay`.
+  void schedule_probe(const Uuid& incarnation, std::chrono::milliseconds delay);
 
   GroupAssignment finish() &&;
 
@@ -55,7 +62,10 @@ class GroupRound {
 
   void record_ownership(const Member& member);
   bool is_free_for(const TaskId& task, const Member& member) const;
-  std::map<TaskId, const Member*> previous_holders() const;
+  std::vector<const Member*> newest_first() const;
+  /// No task is active twice, and no instance has two copies of one.
+  std::map<const Member*, std::vector<AssignedTask>> previous_tasks() const;
+  void publish_hosts(const std::vector<TaskInfo>& tasks, const TaskAssignment& target);
 
   const TaskLookup& lookup_;
   /// By member id.

@@ -39,15 +39,19 @@ Result<void> create(TopicAdmin& admin, const NewTopic& topic, const client::Logg
 
 }  // namespace
 
-Result<void> ensure_internal_topics(TopicAdmin& admin, std::span<const NewTopic> topics, const client::Logger& log) {
-  std::vector<const NewTopic*> missing;
+Result<std::vector<NewTopic>> missing_internal_topics(TopicAdmin& admin, std::span<const NewTopic> topics) {
+  std::vector<NewTopic> missing;
   for (const NewTopic& topic : topics) {
     const auto found = exists(admin, topic);
     if (!found) return found.error();
-    if (!*found) missing.push_back(&topic);
+    if (!*found) missing.push_back(topic);
   }
-  for (const NewTopic* topic : missing) {
-    if (auto created = create(admin, *topic, log); !created) return created;
+  return missing;
+}
+
+Result<void> create_internal_topics(TopicAdmin& admin, std::span<const NewTopic> topics, const client::Logger& log) {
+  for (const NewTopic& topic : topics) {
+    if (auto created = create(admin, topic, log); !created) return created;
   }
   return {};
 }

@@ -48,7 +48,8 @@ std::vector<AssignedTask> known_tasks(const std::vector<TaskEntry>& entries) {
   std::vector<AssignedTask> tasks;
   for (const TaskEntry& entry : entries) {
     const auto role = static_cast<TaskRole>(entry.role);
-    if (role == TaskRole::active) tasks.push_back({.id = {entry.subtopology, entry.partition}, .role = role});
+    if (role != TaskRole::active && role != TaskRole::standby) continue;
+    tasks.push_back({.id = {entry.subtopology, entry.partition}, .role = role});
   }
   return tasks;
 }

@@ -9,6 +9,7 @@
 #include <weir/result.hpp>
 #include <weir/task_assignor.hpp>
 
+#include "protocol/src/wire/field.hpp"
 #include "protocol/src/wire/versions.hpp"
 
 namespace weir::streams {
@@ -40,6 +41,71 @@ struct TaskEntry {
   }
 };
 
+struct OffsetSumEntry {
+  std::int32_t subtopology = 0;
+  std::int32_t partition = 0;
+  /// As in `ThreadReport`.
+  std::int64_t sum = 0;
+
+  static void fields(auto&& f) {
+    using M = OffsetSumEntry;
+    f("subtopology", &M::subtopology);
+    f("partition", &M::partition);
+    f("sum", &M::sum);
+  }
+};
+
+/// A `HostDirectory`. Every instance gets all of it, so it spends little more than a byte on each copy of a task.
+struct DirectoryEntry {
+  struct Topic {
+    std::string name{};
+    std::int32_t partitions = 0;
+
+    static void fields(auto&& f) {
+      f("name", &Topic::name);
+      f("partitions", &Topic::partitions);
+    }
+  };
+
+  struct Subtopology {
+    std::int32_t id = 0;
+    std::int32_t tasks = 0;
+
+    static void fields(auto&& f) {
+      f("id", &Subtopology::id);
+      f("tasks", &Subtopology::tasks);
+    }
+  };
+
+  /// Each list holds rising task numbers, as unsigned varints of the difference from the one before, or from 0.
+  struct Host {
+    std::string endpoint{};
+    std::string active_tasks{};
+    std::string standby_tasks{};
+
+    static void fields(auto&& f) {
+      f("endpoint", &Host::endpoint);
+      f("active_tasks", &Host::active_tasks, protocol::all_versions, protocol::as_bytes);
+      f("standby_tasks", &Host::standby_tasks, protocol::all_versions, protocol::as_bytes);
+    }
+  };
+
+  /// Those with stores. Their tasks are numbered from 0, in this order.
+  std::vector<Subtopology> subtopologies{};
+  std::vector<Topic> topics{};
+  std::vector<Host> hosts{};
+  /// The active tasks of the recipient's instance, listed as a host's are.
+  std::string local_tasks{};
+
+  static void fields(auto&& f) {
+    using M = DirectoryEntry;
+    f("subtopologies", &M::subtopologies);
+    f("topics", &M::topics);
+    f("hosts", &M::hosts);
+    f("local_tasks", &M::local_tasks, protocol::all_versions, protocol::as_bytes);
+  }
+};
+
 struct SubscriptionMetadata {
   static constexpr protocol::Versions versions{0, 0}, flexible = versions;
 
@@ -54,6 +120,8 @@ struct SubscriptionMetadata {
   std::vector<TaskEntry> tasks{};
   /// From the last assignment.
   std::vector<TaskEntry> promised_tasks{};
+  std::vector<OffsetSumEntry> offset_sums{};
+  std::string endpoint{};
 
   static void fields(auto&& f) {
     using M = SubscriptionMetadata;
@@ -64,6 +132,8 @@ struct SubscriptionMetadata {
     f("error", &M::error);
     f("tasks", &M::tasks);
     f("promised_tasks", &M::promised_tasks);
+    f("offset_sums", &M::offset_sums);
+    f("endpoint", &M::endpoint);
   }
 };
 
@@ -85,6 +155,12 @@ struct AssignmentMetadata {
   ErrorCode error_code = ErrorCode::none;
   std::string error_cause{};
   std::optional<std::string> error_topic{};
+  /// The subscription's, by which a restarted static member sees whether the directory is out of date.
+  std::string endpoint{};
+  /// -1 for never. It is relative, so that the members' clocks need not agree.
+  std::int64_t probing_rebalance_after_ms = -1;
+  /// For one member of each instance.
+  std::optional<DirectoryEntry> directory{};
 
   static void fields(auto&& f) {
     using M = AssignmentMetadata;
@@ -97,6 +173,9 @@ struct AssignmentMetadata {
     f("error_code", &M::error_code);
     f("error_cause", &M::error_cause);
     f("error_topic", &M::error_topic);
+    f("endpoint", &M::endpoint);
+    f("probing_rebalance_after_ms", &M::probing_rebalance_after_ms);
+    f("directory", &M::directory);
   }
 };
 

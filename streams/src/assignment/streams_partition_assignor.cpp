@@ -7,8 +7,12 @@
 #include <fmt/core.h>
 
 #include "streams/src/assignment/checked_assignment.hpp"
+#include "streams/src/assignment/host_directory.hpp"
 #include "streams/src/assignment/internal_topics.hpp"
 #include "streams/src/assignment/metadata.hpp"
+#include "streams/src/assignment/source_patterns.hpp"
+#include "streams/src/assignment/takeover_guard.hpp"
+#include "streams/src/assignment/task_lags.hpp"
 
 namespace weir::streams {
 namespace {
@@ -17,12 +21,12 @@ namespace {
 /// far more often than they go, so the larger answer is taken as the newer.
 Result<PartitionCounts> count_source_partitions(const TopologyLayout& layout, const PartitionCounts& known,
                                                 TopicAdmin& admin) {
-  PartitionCounts counts;
+  PartitionCounts counts = known;
   for (const SubtopologyLayout& subtopology : layout.subtopologies) {
     for (const std::string& topic : subtopology.source_topics) {
       const auto count = admin.partition_count(topic);
       if (!count) return count.error().with_context(fmt::format("cannot look up the source topic {}", topic));
-      counts[topic] = std::max(count->value_or(0), known.contains(topic) ? known.at(topic) : 0);
+      counts[topic] = std::max(count->value_or(0), counts[topic]);
     }
   }
   return counts;
@@ -38,7 +42,9 @@ Result<std::vector<TaskWithPartitions>> match_partitions(const std::vector<Assig
                                                          std::vector<TopicPartition> partitions,
                                                          const TaskLookup& lookup) {
   std::map<TaskId, TaskWithPartitions> by_id;
-  for (const AssignedTask& task : assigned) by_id[task.id] = {.id = task.id, .role = task.role};
+  for (const AssignedTask& task : assigned) {
+    if (task.role == TaskRole::active) by_id[task.id] = {.id = task.id};
+  }
   std::ranges::sort(partitions);
   for (TopicPartition& partition : partitions) {
     const auto id = lookup.task_of(partition);
@@ -52,6 +58,38 @@ Result<std::vector<TaskWithPartitions>> match_partitions(const std::vector<Assig
     tasks.push_back(std::move(task));
   }
   return tasks;
+}
+
+Error unreadable(const Error& error) {
+  return Error(ErrorCode::assignment_failed, error.cause())
+      .with_context("cannot read the assignment from the group's leader");
+}
+
+Result<ThreadAssignment> read_answer(const AssignmentMetadata& metadata, const std::vector<TopicPartition>& partitions,
+                                     const TopologyLayout& layout, const TaskLookup& lookup) {
+  if (auto error = error_of(metadata)) return *error;
+  const std::vector<AssignedTask> assigned = known_tasks(metadata.tasks);
+  auto tasks = match_partitions(assigned, partitions, lookup);
+  if (!tasks) return tasks.error();
+  ThreadAssignment answer{.tasks = std::move(*tasks), .follow_up_rebalance = metadata.follow_up_rebalance};
+
+  for (const auto& [id, role] : assigned) {
+    if (role != TaskRole::standby) continue;
+    const auto subtopology = std::ranges::find(layout.subtopologies, id.subtopology, &SubtopologyLayout::id);
+    if (subtopology == layout.subtopologies.end() || subtopology->changelogs.empty()) {
+      return other_topology(fmt::format("a standby of the task {}, which has no changelog here", to_string(id)));
+    }
+    answer.standby_tasks.push_back(id);
+  }
+  std::ranges::sort(answer.standby_tasks);
+  if (metadata.probing_rebalance_after_ms >= 0)
+    answer.probing_rebalance_after.emplace(metadata.probing_rebalance_after_ms);
+  if (metadata.directory) {
+    auto hosts = unpack_directory(*metadata.directory);
+    if (!hosts) return unreadable(hosts.error());
+    answer.hosts = std::make_shared<const HostDirectory>(std::move(*hosts));
+  }
+  return answer;
 }
 
 }  // namespace
@@ -71,7 +109,11 @@ std::optional<std::string> StreamsPartitionAssignor::subscription_user_data(
                                 .incarnation = incarnation_,
                                 .join_count = ++joins_,
                                 .error = static_cast<std::int16_t>(report.error),
-                                .promised_tasks = promised_};
+                                .promised_tasks = promised_,
+                                .endpoint = report.endpoint};
+  endpoint_ = report.endpoint;
+  for (const auto& [task, sum] : report.offset_sums)
+    metadata.offset_sums.push_back({task.subtopology, task.partition, sum});
   for (const AssignedTask& task : report.tasks) metadata.tasks.push_back(to_entry(task));
   return encode_metadata(metadata);
 }
@@ -97,21 +139,44 @@ Result<void> StreamsPartitionAssignor::place_tasks(const PartitionCounts& topics
   }
   auto plan = prepare_topics(topics);
   if (!plan) return plan.error();
-  const ApplicationState state{.tasks = std::move(plan->tasks), .instances = round.instances()};
+  ApplicationState state{
+      .tasks = std::move(plan->tasks), .instances = round.instances(), .config = settings_.assignment};
+  measure_lags(state, round.offset_sums(), settings_.layout, admin_, settings_.log);
   const auto target = checked_assignment(*settings_.task_assignor, state);
   if (!target) return target.error();
   settings_.log.info("assigned {} tasks to {} instances", state.tasks.size(), state.instances.size());
   round.hand_over(state.tasks, *target);
+  if (target->probing_rebalance) {
+    settings_.log.info("the assignment is not final; a probing rebalance follows in {} ms",
+                       settings_.probing_rebalance_interval.count());
+    round.schedule_probe(incarnation_, settings_.probing_rebalance_interval);
+  }
   return {};
+}
+
+Result<TopologyLayout> StreamsPartitionAssignor::current_layout(const PartitionCounts& topics) {
+  if (!has_patterns(settings_.layout)) return settings_.layout;
+  auto layout = resolve_patterns(settings_.layout, topics, settings_.application_id);
+  if (!layout) return layout;
+  if (auto kept = keep_internal_topic_sizes(*layout, admin_); !kept) return kept.error();
+  return layout;
 }
 
 Result<TaskPlan> StreamsPartitionAssignor::prepare_topics(const PartitionCounts& topics) {
   const auto sources = count_source_partitions(settings_.layout, topics, admin_);
   if (!sources) return sources.error();
-  auto plan = plan_tasks(settings_.layout, *sources, settings_.topic_configs);
+  const auto layout = current_layout(topics);
+  if (!layout) return layout.error();
+  auto plan =
+      plan_tasks(*layout, *sources, settings_.topic_configs, settings_.windowstore_changelog_additional_retention);
   if (!plan) return plan;
   for (NewTopic& topic : plan->internal_topics) topic.replication_factor = settings_.replication_factor;
-  if (auto ready = ensure_internal_topics(admin_, plan->internal_topics, settings_.log); !ready) return ready.error();
+  const auto missing = missing_internal_topics(admin_, plan->internal_topics);
+  if (!missing) return missing.error();
+  if (!settings_.allow_missing_changelogs) {
+    if (auto safe = check_changelogs(settings_.application_id, *layout, *missing, admin_); !safe) return safe.error();
+  }
+  if (auto created = create_internal_topics(admin_, *missing, settings_.log); !created) return created.error();
   return plan;
 }
 
@@ -124,24 +189,19 @@ ThreadAssignment StreamsPartitionAssignor::interpret(const Assignment& assignmen
   // The broker's answer to a member that the leader's assignment leaves out.
   if (assignment.partitions.empty() && assignment.user_data.value_or("").empty()) return {.follow_up_rebalance = true};
   auto metadata = decode_assignment_metadata(assignment.user_data);
-  if (!metadata) {
-    return {.error = Error(ErrorCode::assignment_failed, metadata.error().cause())
-                         .with_context("cannot read the assignment from the group's leader")};
-  }
+  if (!metadata) return {.error = unreadable(metadata.error())};
 
   // Meant for an earlier run of this static member. Its error may be long cured, and its partitions are not ours
   // to revoke, so nothing else would start the rebalance that the group is waiting for.
   const bool is_replay = !metadata->incarnation.is_zero() && metadata->incarnation != incarnation_;
-  if (auto error = error_of(*metadata)) {
-    return is_replay ? ThreadAssignment{.follow_up_rebalance = true} : ThreadAssignment{.error = std::move(error)};
-  }
-  auto tasks = match_partitions(known_tasks(metadata->tasks), assignment.partitions, lookup_);
-  if (!tasks)
-    return is_replay ? ThreadAssignment{.follow_up_rebalance = true} : ThreadAssignment{.error = tasks.error()};
+  auto answer = read_answer(*metadata, assignment.partitions, settings_.layout, lookup_);
+  if (!answer)
+    return is_replay ? ThreadAssignment{.follow_up_rebalance = true} : ThreadAssignment{.error = answer.error()};
 
   promised_ = std::move(metadata->promised_tasks);
-  return {.tasks = std::move(*tasks),
-          .follow_up_rebalance = metadata->follow_up_rebalance || (is_replay && metadata->releases_partitions)};
+  if (is_replay && (metadata->releases_partitions || metadata->endpoint != endpoint_))
+    answer->follow_up_rebalance = true;
+  return std::move(*answer);
 }
 
 }  // namespace weir::streams

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -28,6 +29,12 @@ struct AssignorSettings {
   client::Logger log{};
   /// For all internal topics.
   TopicConfigs topic_configs{};
+  // The rest are the settings of these names.
+  std::string application_id{};
+  AssignmentConfig assignment{};
+  std::chrono::milliseconds probing_rebalance_interval{600'000};
+  std::chrono::milliseconds windowstore_changelog_additional_retention{86'400'000};
+  bool allow_missing_changelogs = false;
 };
 
 /// Runs the group protocol of one stream thread. As the leader it sizes and creates the internal topics, makes the
@@ -46,6 +53,7 @@ class StreamsPartitionAssignor final : public PartitionAssignor {
   void on_assignment(const Assignment& assignment, const GroupMetadata& group) override;
 
  private:
+  Result<TopologyLayout> current_layout(const PartitionCounts& topics);
   Result<TaskPlan> prepare_topics(const PartitionCounts& topics);
   Result<void> place_tasks(const PartitionCounts& topics, GroupRound& round);
   ThreadAssignment interpret(const Assignment& assignment);
@@ -56,6 +64,8 @@ class StreamsPartitionAssignor final : public PartitionAssignor {
   TopicAdmin& admin_;
   Uuid incarnation_ = Uuid::random();
   std::int64_t joins_ = 0;
+  /// As last reported.
+  std::string endpoint_;
   /// Tasks that the last assignment meant for this thread, once their owners have let go.
   std::vector<TaskEntry> promised_;
 };

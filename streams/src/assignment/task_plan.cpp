@@ -1,9 +1,12 @@
 #include "streams/src/assignment/task_plan.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <set>
 
 #include <fmt/format.h>
+
+#include "streams/src/assignment/source_patterns.hpp"
 
 namespace weir::streams {
 namespace {
@@ -71,6 +74,8 @@ class TopicSizer {
         if (auto aligned = copartition(group); !aligned) return aligned;
       }
     }
+    // What lies downstream of a pattern without matches waits for the first one.
+    if (has_patterns(layout_)) std::erase_if(repartition_topics_, [&](const auto& topic) { return count(topic) == 0; });
     for (const std::string& topic : repartition_topics_) {
       if (count(topic) == 0) return bad_topology(fmt::format("no source topic leads to the topic {}", topic));
     }
@@ -159,17 +164,23 @@ NewTopic repartition_topic(const std::string& name, std::int32_t partitions, Top
   return internal_topic(name, partitions, std::move(configs));
 }
 
-NewTopic changelog_topic(const ChangelogTopic& changelog, std::int32_t partitions, const TopicConfigs& overrides) {
+NewTopic changelog_topic(const ChangelogTopic& changelog, std::int32_t tasks, const TopicConfigs& overrides,
+                         std::chrono::milliseconds additional_retention) {
   TopicConfigs configs = changelog.configs;
+  if (changelog.retention) {
+    const std::int64_t room = std::numeric_limits<std::int64_t>::max() - additional_retention.count();
+    const std::int64_t retention = std::min(*changelog.retention, room) + additional_retention.count();
+    configs.insert({"retention.ms", std::to_string(retention)});
+  }
   configs.insert(overrides.begin(), overrides.end());
-  configs.insert({"cleanup.policy", "compact"});
-  return internal_topic(changelog.name, partitions, std::move(configs));
+  configs.insert({"cleanup.policy", changelog.retention ? "compact,delete" : "compact"});
+  return internal_topic(changelog.name, std::max(tasks, changelog.min_partitions.value_or(0)), std::move(configs));
 }
 
 }  // namespace
 
-Result<TaskPlan> plan_tasks(const TopologyLayout& layout, const PartitionCounts& sources,
-                            const TopicConfigs& overrides) {
+Result<TaskPlan> plan_tasks(const TopologyLayout& layout, const PartitionCounts& sources, const TopicConfigs& overrides,
+                            std::chrono::milliseconds additional_retention) {
   if (auto checked = check_sources(layout, sources); !checked) return checked.error();
   TopicSizer sizes(layout, sources);
   if (auto sized = sizes.run(); !sized) return sized.error();
@@ -183,14 +194,16 @@ Result<TaskPlan> plan_tasks(const TopologyLayout& layout, const PartitionCounts&
     if (task_count == 0) continue;
     const std::vector<std::string> topics = input_topics(subtopology);
     for (std::int32_t partition = 0; partition < task_count; ++partition) {
-      TaskInfo task{.id = {subtopology.id, partition}, .stateful = subtopology.stateful};
+      TaskInfo task{.id = {subtopology.id, partition},
+                    .stateful = subtopology.stateful,
+                    .logged = !subtopology.changelogs.empty()};
       for (const std::string& topic : topics) {
         if (partition < sizes.count(topic)) task.partitions.push_back({topic, partition});
       }
       plan.tasks.push_back(std::move(task));
     }
     for (const ChangelogTopic& changelog : subtopology.changelogs) {
-      plan.internal_topics.push_back(changelog_topic(changelog, task_count, overrides));
+      plan.internal_topics.push_back(changelog_topic(changelog, task_count, overrides, additional_retention));
     }
   }
   std::ranges::sort(plan.tasks, {}, &TaskInfo::id);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <vector>
 
 #include <weir/admin.hpp>
@@ -19,8 +20,9 @@ struct TaskPlan {
 };
 
 /// `sources` has the user's topics that exist. Fails with `missing_source_topic`, or with `invalid_topology` if
-/// joined topics cannot have equal partition counts. `overrides` replace Java's configs, but not a changelog's own.
+/// joined topics cannot have equal partition counts. `overrides` replace Java's configs, but not a changelog's own,
+/// nor a windowed changelog's retention: that of its store plus `additional_retention`.
 Result<TaskPlan> plan_tasks(const TopologyLayout& layout, const PartitionCounts& sources,
-                            const TopicConfigs& overrides = {});
+                            const TopicConfigs& overrides = {}, std::chrono::milliseconds additional_retention = {});
 
 }  // namespace weir::streams

@@ -1,14 +1,26 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <set>
 #include <stop_token>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include <weir/admin.hpp>
+#include <weir/partition_assignor.hpp>
 
 namespace weir::streams {
+
+/// The first offset that a partition still holds, and the one after its last.
+struct OffsetRange {
+  std::int64_t beginning = 0;
+  std::int64_t end = 0;
+};
+
+using OffsetRanges = std::map<TopicPartition, OffsetRange>;
 
 /// What the group's leader asks of the cluster. Calls block.
 class TopicAdmin {
@@ -20,6 +32,14 @@ class TopicAdmin {
 
   /// Fails with `topic_already_exists` if it does.
   virtual Result<void> create(const NewTopic& topic) = 0;
+
+  /// Answers for all of `partitions`, or fails.
+  virtual Result<OffsetRanges> offset_ranges(const std::vector<TopicPartition>& partitions) = 0;
+
+  virtual Result<PartitionCounts> all_topics() = 0;
+  virtual Result<std::set<std::string>> group_ids() = 0;
+  /// The topics on which a group has committed offsets.
+  virtual Result<std::set<std::string>> committed_topics(const std::string& group_id) = 0;
 };
 
 /// Asks a real cluster. `admin` must outlive it. A requested stop ends its calls with `cancelled`.
@@ -29,6 +49,10 @@ class ClusterTopicAdmin final : public TopicAdmin {
 
   Result<std::optional<std::int32_t>> partition_count(const std::string& topic) override;
   Result<void> create(const NewTopic& topic) override;
+  Result<OffsetRanges> offset_ranges(const std::vector<TopicPartition>& partitions) override;
+  Result<PartitionCounts> all_topics() override;
+  Result<std::set<std::string>> group_ids() override;
+  Result<std::set<std::string>> committed_topics(const std::string& group_id) override;
 
  private:
   Admin& admin_;

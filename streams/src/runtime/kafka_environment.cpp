@@ -4,7 +4,9 @@
 
 #include <weir/admin.hpp>
 
+#include "streams/src/assignment/source_patterns.hpp"
 #include "streams/src/assignment/streams_partition_assignor.hpp"
+#include "streams/src/assignment/takeover_guard.hpp"
 #include "streams/src/streams_config.hpp"
 
 namespace weir::streams {
@@ -19,15 +21,23 @@ Result<Fetched> share(Result<Records> polled) {
 
 class KafkaInputConsumer final : public InputConsumer {
  public:
-  KafkaInputConsumer(std::unique_ptr<TopicAdmin> admin, Consumer consumer)
-      : admin_(std::move(admin)), consumer_(std::move(consumer)) {}
+  KafkaInputConsumer(std::unique_ptr<TopicAdmin> admin, Consumer consumer, const AssignorSettings& settings)
+      : admin_(std::move(admin)),
+        consumer_(std::move(consumer)),
+        application_id_(settings.application_id),
+        pattern_(subscription_pattern(settings.layout)) {}
 
   Result<void> subscribe(std::vector<std::string> topics, RebalanceListener listener) override {
+    if (!pattern_.empty()) return consumer_.subscribe_pattern(pattern_, std::move(listener));
     return consumer_.subscribe(std::move(topics), std::move(listener));
   }
   Result<void> unsubscribe(const Wait& wait) override { return consumer_.unsubscribe(wait); }
   Result<void> enforce_rebalance(std::string reason) override { return consumer_.enforce_rebalance(std::move(reason)); }
-  Result<Fetched> poll(const Wait& wait) override { return share(consumer_.poll(wait)); }
+  Result<Fetched> poll(const Wait& wait) override {
+    auto polled = consumer_.poll(wait);
+    if (!polled) return explain_refusal(polled.error(), application_id_);
+    return share(std::move(polled));
+  }
   Result<void> commit(const Offsets& offsets, const Wait& wait) override { return consumer_.commit(offsets, wait); }
   GroupMetadata group_metadata() const override { return consumer_.group_metadata(); }
   Result<Offsets> committed(const Partitions& partitions, const Wait& wait) override {
@@ -50,6 +60,9 @@ class KafkaInputConsumer final : public InputConsumer {
   // The consumer's assignor refers to it.
   std::unique_ptr<TopicAdmin> admin_;
   Consumer consumer_;
+  std::string application_id_;
+  /// If not empty, it covers the named topics too.
+  std::string pattern_;
 };
 
 class KafkaRestoreConsumer final : public RestoreConsumer {
@@ -113,6 +126,19 @@ class KafkaProducer final : public OutputProducer {
   Producer producer_;
 };
 
+AssignorSettings assignor_settings(const Config& config, const TopologyLayout& layout, const std::string& thread_name) {
+  return {.layout = layout,
+          .task_assignor = config.task_assignor,
+          .replication_factor = config.replication_factor,
+          .log = {config.client, thread_name},
+          .topic_configs = config.topic_configs,
+          .application_id = config.application_id,
+          .assignment = {config.num_standby_replicas, config.max_warmup_replicas, config.acceptable_recovery_lag},
+          .probing_rebalance_interval = config.probing_rebalance_interval,
+          .windowstore_changelog_additional_retention = config.windowstore_changelog_additional_retention,
+          .allow_missing_changelogs = config.allow_missing_changelogs};
+}
+
 class KafkaEnvironment final : public Environment {
  public:
   KafkaEnvironment(Config config, TopologyLayout layout, Admin admin)
@@ -121,14 +147,13 @@ class KafkaEnvironment final : public Environment {
   Result<std::unique_ptr<InputConsumer>> open_consumer(const std::string& name, std::int32_t thread_index,
                                                        GroupParticipant& thread, std::stop_token abort) override {
     auto topic_admin = std::make_unique<ClusterTopicAdmin>(admin_, std::move(abort));
-    const AssignorSettings settings{
-        layout_, config_.task_assignor, config_.replication_factor, {config_.client, name}, config_.topic_configs};
+    const AssignorSettings settings = assignor_settings(config_, layout_, name);
     const auto make_assignor = [settings, &thread, &admin = *topic_admin] {
       return std::make_unique<StreamsPartitionAssignor>(settings, thread, admin);
     };
     auto consumer = Consumer::open(main_consumer_config(config_, name, thread_index, make_assignor));
     if (!consumer) return consumer.error();
-    return std::make_unique<KafkaInputConsumer>(std::move(topic_admin), std::move(*consumer));
+    return std::make_unique<KafkaInputConsumer>(std::move(topic_admin), std::move(*consumer), settings);
   }
 
   Result<std::unique_ptr<RestoreConsumer>> open_restore_consumer(const std::string& name) override {
@@ -165,11 +190,8 @@ class KafkaEnvironment final : public Environment {
   }
 
   Result<void> await_cluster(const Wait& wait) override {
-    // A topology always begins with a source of the user's own topics.
-    const auto topic = admin_.describe_topic(layout_.subtopologies.front().source_topics.front(), wait);
-    // A missing topic is an answer too. The assignment reports it to all members.
-    if (topic || topic.error().code() == ErrorCode::unknown_topic_or_partition) return {};
-    return topic.error();
+    if (auto cluster = admin_.describe_cluster(wait); !cluster) return cluster.error();
+    return {};
   }
 
   Now now() const override {

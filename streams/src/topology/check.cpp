@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "consumer/src/topic_pattern.hpp"
 #include "streams/src/topology/node_groups.hpp"
 
 namespace weir::streams {
@@ -29,6 +30,21 @@ Result<void> check_topic_name(const std::string& topic) {
     return {};
   }
   return invalid("'{}' cannot name a topic: use 1 to {} ASCII letters, digits, '.', '_' and '-'", topic, longest);
+}
+
+/// Whether two patterns overlap shows only once there is a topic that both match.
+Result<void> check_pattern(const NodeSpec& source, const Graph& graph) {
+  const auto pattern = consumer::TopicPattern::compile(source.pattern);
+  if (!pattern) return invalid("the source '{}' cannot subscribe: {}", source.name, pattern.error().cause());
+  for (const NodeSpec& other : graph.nodes) {
+    if (other.kind != NodeKind::source || other.repartition) continue;
+    for (const auto& topic : other.topics) {
+      if (!pattern->matches(topic)) continue;
+      return invalid("the topic '{}' is read twice: by '{}', and by the pattern '{}'", topic, other.name,
+                     source.pattern);
+    }
+  }
+  return {};
 }
 
 /// Checks a graph's stores, and then its nodes in order.
@@ -129,6 +145,8 @@ Result<void> check_graph(const Graph& graph, const std::string& application_id) 
   }
   for (const auto& node : graph.nodes) {
     if (auto checked = checker.add(node); !checked) return checked;
+    if (node.pattern.empty()) continue;
+    if (auto checked = check_pattern(node, graph); !checked) return checked;
   }
   return {};
 }

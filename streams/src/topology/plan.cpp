@@ -67,7 +67,9 @@ Subtopology make_subtopology(const Graph& graph, const NodeGroup& group, const s
 std::vector<std::string> topics_of(const Subtopology& subtopology, const std::vector<std::string>& sources) {
   std::vector<std::string> topics;
   for (const auto& node : subtopology.nodes) {
-    if (std::ranges::count(sources, node.name) > 0) topics.insert(topics.end(), node.topics.begin(), node.topics.end());
+    if (std::ranges::count(sources, node.name) == 0) continue;
+    topics.insert(topics.end(), node.topics.begin(), node.topics.end());
+    if (!node.pattern.empty()) topics.push_back(node.pattern);
   }
   return topics;
 }
@@ -112,12 +114,18 @@ TopologyLayout Plan::layout() const {
       if (node.repartition) {
         auto& topics = node.kind == NodeKind::source ? part.repartition_sources : part.repartition_sinks;
         topics.push_back({node.topics.front(), node.partitions});
+      } else if (!node.pattern.empty()) {
+        part.source_patterns.push_back(consumer::TopicPattern::compile(node.pattern).value());
       } else if (node.kind == NodeKind::source) {
         part.source_topics.insert(part.source_topics.end(), node.topics.begin(), node.topics.end());
       }
     }
     for (const auto& store : subtopology.stores) {
-      if (!store.changelog.empty()) part.changelogs.push_back({store.changelog, store.spec.changelog_configs});
+      if (store.changelog.empty()) continue;
+      part.changelogs.push_back({store.changelog, store.spec.changelog_configs});
+      if (store.spec.layout.kind != detail::StoreKind::key_value) {
+        part.changelogs.back().retention = store.spec.layout.retention;
+      }
     }
     for (const auto& sources : subtopology.copartitioned) {
       part.copartition_groups.push_back(topics_of(subtopology, sources));

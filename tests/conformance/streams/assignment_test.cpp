@@ -5,6 +5,7 @@
 #include <utility>
 
 #include <weir/consumer.hpp>
+#include <weir/producer.hpp>
 
 #include "streams/src/assignment/streams_partition_assignor.hpp"
 #include "tests/support/catch.hpp"
@@ -29,7 +30,7 @@ struct Member final : GroupParticipant {
     consumer->subscribe(topics).value();
   }
 
-  ThreadReport prepare_join() override { return {.process_id = process_id}; }
+  ThreadReport prepare_join() override { return {.process_id = process_id, .offset_sums = offset_sums}; }
   void on_assignment(ThreadAssignment assignment) override { told = std::move(assignment); }
 
   void poll() {
@@ -38,6 +39,7 @@ struct Member final : GroupParticipant {
   }
 
   Uuid process_id = Uuid::random();
+  std::map<TaskId, std::int64_t> offset_sums;
   ThreadAssignment told;
   std::optional<Consumer> consumer;
 };
@@ -91,6 +93,28 @@ TEST_CASE_METHOD(Group, "Internal topics are created, and tasks follow members a
 
   members.pop_front();
   poll_until([&] { return second.told.tasks.size() == 6; });
+}
+
+TEST_CASE_METHOD(Group, "Only a task whose changelog still holds much waits for a warm-up", "[assignment]") {
+  settings.layout = {{{.source_topics = {id + "-lines"}, .changelogs = {{id + "-changelog"}}, .stateful = true}}};
+  settings.assignment.acceptable_recovery_lag = 10;
+  for (const char* name : {"-lines", "-changelog"}) admin.create_topic({.name = id + name, .partitions = 2}).value();
+  auto producer = Producer::open({.client = test::client_config()}).value();
+  for (int i = 0; i < 200; ++i) producer.send({.topic = id + "-changelog", .partition = i % 2, .value = "v"}).value();
+  producer.flush().value();
+  Member& first = add();
+  first.offset_sums = {{{0, 0}, running_offset_sum}, {{0, 1}, running_offset_sum}};
+  poll_until([&] { return first.told.tasks.size() == 2; });
+
+  Member& second = add();
+  poll_until([&] { return second.told.standby_tasks.size() == 1 && first.told.probing_rebalance_after; });
+  CHECK(first.told.tasks.size() == 2);
+  const TaskId task = second.told.standby_tasks[0];
+  SECTION("until it has caught up") { second.offset_sums[task] = 95; }
+  SECTION("or the changelog is purged") { admin.delete_records({{{id + "-changelog", task.partition}, 95}}).value(); }
+  first.consumer->enforce_rebalance().value();
+  poll_until([&] { return second.told.tasks.size() == 1; });
+  CHECK(second.told.tasks[0].id == task);
 }
 
 TEST_CASE_METHOD(Group, "Every member hears of a missing source topic", "[assignment]") {

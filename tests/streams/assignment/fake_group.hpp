@@ -5,6 +5,7 @@
 #include <list>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,11 @@ struct FakeTopicAdmin final : streams::TopicAdmin {
   PartitionCounts topics;
   std::vector<NewTopic> created;
   std::optional<Error> lookup_error;
+  /// The others are empty.
+  streams::OffsetRanges ranges;
+  std::optional<Error> offsets_error;
+  /// The topics on which each group has offsets.
+  std::map<std::string, std::set<std::string>> groups;
   /// Runs instead of creating a topic.
   std::function<Result<void>(const NewTopic&)> on_create;
 
@@ -32,6 +38,30 @@ struct FakeTopicAdmin final : streams::TopicAdmin {
     created.push_back(topic);
     return {};
   }
+
+  Result<streams::OffsetRanges> offset_ranges(const std::vector<TopicPartition>& partitions) override {
+    if (offsets_error) return *offsets_error;
+    streams::OffsetRanges found;
+    for (const TopicPartition& partition : partitions) found[partition] = ranges[partition];
+    return found;
+  }
+
+  Result<PartitionCounts> all_topics() override { return topics; }
+
+  Result<std::set<std::string>> group_ids() override {
+    std::set<std::string> ids;
+    for (const auto& [id, committed] : groups) ids.insert(id);
+    return ids;
+  }
+
+  Result<std::set<std::string>> committed_topics(const std::string& group_id) override { return groups[group_id]; }
+};
+
+struct ScriptedAssignor final : streams::TaskAssignor {
+  std::function<Result<streams::TaskAssignment>(const streams::ApplicationState&)> script;
+  Result<streams::TaskAssignment> assign(const streams::ApplicationState& state) const override {
+    return script(state);
+  }
 };
 
 /// A stream thread with its cooperative consumer.
@@ -46,6 +76,7 @@ struct FakeMember final : streams::GroupParticipant {
     told = std::move(assignment);
     report.tasks.clear();
     for (const auto& task : told.tasks) report.tasks.push_back({task.id, task.role});
+    for (const auto& task : told.standby_tasks) report.tasks.push_back({task, streams::TaskRole::standby});
   }
 
   GroupMember join() {

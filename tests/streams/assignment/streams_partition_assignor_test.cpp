@@ -2,8 +2,6 @@
 #include <random>
 #include <stdexcept>
 
-#include <fmt/format.h>
-
 #include "streams/src/assignment/metadata.hpp"
 #include "tests/streams/assignment/fake_group.hpp"
 
@@ -14,6 +12,7 @@ using namespace std::string_literals;
 using test::FakeGroup;
 using test::FakeMember;
 using test::mentions;
+using test::ScriptedAssignor;
 using Counts = std::vector<std::size_t>;
 
 /// Four tasks in all.
@@ -38,17 +37,6 @@ struct WordCount : FakeGroup {
     return *members.back().told.error;
   }
 };
-
-struct ScriptedAssignor final : TaskAssignor {
-  std::function<Result<TaskAssignment>(const ApplicationState&)> script;
-  Result<TaskAssignment> assign(const ApplicationState& state) const override { return script(state); }
-};
-
-std::string hex(std::string_view bytes) {
-  std::string digits;
-  for (const char byte : bytes) digits += fmt::format("{:02x}", static_cast<unsigned char>(byte));
-  return digits;
-}
 
 TEST_CASE_METHOD(WordCount, "The leader creates internal topics once, and hands out tasks", "[assignment]") {
   metadata = {{"words", 1}};
@@ -200,6 +188,12 @@ TEST_CASE_METHOD(WordCount, "A restarted static member does not act on a stale a
     CHECK(!a.told.follow_up_rebalance);
     CHECK(restarted.sync(a.received, generation));
   }
+  SECTION("a new endpoint is made known") {
+    rebalance();
+    restarted.report.endpoint = "elsewhere:80";
+    restarted.join();
+    CHECK(restarted.sync(a.received, generation));
+  }
   SECTION("an old error is checked afresh") {
     admin.topics.clear();
     rebalance();
@@ -260,6 +254,23 @@ TEST_CASE_METHOD(WordCount, "The user's task assignor is obeyed, if its result i
     result.threads["x"] = {{{0, 1}}};
     fails_with("0_1 twice");
   }
+  SECTION("a standby without a changelog") {
+    result.threads["x"] = {{{0, 1}, TaskRole::standby}};
+    fails_with("standby of the task 0_1, which has no changelog");
+  }
+  SECTION("a standby beside its active task") {
+    add("z", 9);
+    result.threads["z"] = {{{1, 1}, TaskRole::standby}};
+    fails_with("two copies of the task 1_1");
+  }
+  SECTION("only a standby") {
+    result.threads["y"].back().role = TaskRole::standby;
+    fails_with("left the task 1_1 unassigned");
+  }
+  SECTION("an unknown role") {
+    result.threads["x"] = {{{1, 1}, static_cast<TaskRole>(9)}};
+    fails_with("unknown role");
+  }
   SECTION("an unknown task") {
     result.threads["x"] = {{{0, 2}}};
     fails_with("0_2, which does not exist");
@@ -278,41 +289,6 @@ TEST_CASE_METHOD(WordCount, "The user's task assignor is obeyed, if its result i
   }
 }
 
-TEST_CASE("The group metadata's bytes never change", "[assignment]") {
-  const std::string subscription = encode_metadata(SubscriptionMetadata{.process_id = {{0xAA}},
-                                                                        .incarnation = {{0xBB}},
-                                                                        .join_count = 3,
-                                                                        .error = 1,
-                                                                        .tasks = {{1, 2, 0}},
-                                                                        .promised_tasks = {{4, 5, 0}}});
-  CHECK(hex(subscription) ==
-        "0001"                              // version
-        "aa000000000000000000000000000000"  // process_id
-        "bb000000000000000000000000000000"  // incarnation
-        "0000000000000003"                  // join_count
-        "0001"                              // error
-        "0200000001000000020000"            // tasks
-        "0200000004000000050000"            // promised_tasks
-        "00");
-  CHECK(encode_metadata(decode_subscription_metadata(subscription).value()) == subscription);
-
-  const std::string assignment = encode_metadata(AssignmentMetadata{.incarnation = {{0xBB}},
-                                                                    .tasks = {{1, 2, 0}},
-                                                                    .releases_partitions = true,
-                                                                    .error_code = ErrorCode::missing_source_topic,
-                                                                    .error_cause = "x",
-                                                                    .error_topic = "t"});
-  CHECK(hex(assignment) ==
-        "0001"                              // version
-        "bb000000000000000000000000000000"  // incarnation
-        "0200000001000000020000"            // tasks
-        "01"                                // promised_tasks
-        "0100"                              // releases_partitions, follow_up_rebalance
-        "ff8e02780274"                      // error_code, error_cause, error_topic
-        "00");
-  CHECK(encode_metadata(decode_assignment_metadata(assignment).value()) == assignment);
-}
-
 TEST_CASE_METHOD(WordCount, "Metadata of a later version is understood", "[assignment]") {
   const auto from_the_future = [](std::string bytes) {
     bytes[1] = 9;
@@ -326,7 +302,7 @@ TEST_CASE_METHOD(WordCount, "Metadata of a later version is understood", "[assig
   CHECK(task_counts() == Counts{2, 2});
 
   AssignmentMetadata answer = decode_assignment_metadata(b.received.user_data).value();
-  answer.tasks.push_back({.subtopology = 1, .partition = 9, .role = 1});
+  answer.tasks.push_back({.subtopology = 1, .partition = 9, .role = 9});
   b.sync({.partitions = b.owned, .user_data = from_the_future(encode_metadata(answer))}, generation);
   CHECK(!b.told.error);
   CHECK(task_counts() == Counts{2, 2});

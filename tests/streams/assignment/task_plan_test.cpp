@@ -125,6 +125,18 @@ TEST_CASE("Internal topics have Java's configs", "[assignment]") {
   CHECK(topics[2].configs == Configs{{"cleanup.policy", "compact,delete"}, {"retention.ms", "90000000"}, create_time});
 }
 
+TEST_CASE("A windowed changelog outlasts its store by the additional retention", "[assignment]") {
+  const TopologyLayout layout{{{.source_topics = {"a"},
+                                .changelogs = {{.name = "hour", .retention = 3'600'000},
+                                               {.name = "for-ever", .retention = INT64_MAX},
+                                               {"own", {{"retention.ms", "5"}}, 3'600'000}}}}};
+  const auto topics = plan_tasks(layout, {{"a", 1}}, {{"retention.ms", "1"}}, std::chrono::hours{24})->internal_topics;
+  CHECK(topics.at(0).configs.at("cleanup.policy") == "compact,delete");
+  CHECK(topics.at(0).configs.at("retention.ms") == "90000000");
+  CHECK(topics.at(1).configs.at("retention.ms") == "9223372036854775807");
+  CHECK(topics.at(2).configs.at("retention.ms") == "5");
+}
+
 TEST_CASE("The application's topic configs rank between Java's and a store's own", "[assignment]") {
   const TopologyLayout layout{
       {{.source_topics = {"a"}, .repartition_sinks = {{"r"}}, .changelogs = {{"log", {{"segment.bytes", "1"}}}}}}};

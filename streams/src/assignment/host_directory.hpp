@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <weir/task_assignor.hpp>
+
+#include "streams/src/assignment/group_participant.hpp"
+#include "streams/src/assignment/metadata.hpp"
+
+namespace weir::streams {
+
+/// An instance's `application.server`, and its tasks in any order.
+struct Host {
+  std::string endpoint{};
+  std::vector<AssignedTask> tasks{};
+};
+
+/// The directory for each of `hosts`. `tasks` is in order of id.
+std::vector<DirectoryEntry> pack_directories(const std::vector<TaskInfo>& tasks, const std::vector<Host>& hosts);
+
+Result<HostDirectory> unpack_directory(const DirectoryEntry& entry);
+
+}  // namespace weir::streams
