@@ -1,5 +1,6 @@
 #include "streams/src/testing/driven_instance.hpp"
 
+#include "streams/src/streams_config.hpp"
 #include "streams/src/testing/memory_environment.hpp"
 
 namespace weir::streams {
@@ -12,7 +13,7 @@ DrivenInstance::DrivenInstance(const Config& config, const Plan& plan, MemoryClu
       restorer_(environment_->open_restore_consumer({}).value(), config.task_timeout, log_),
       services_{config, plan, *environment_, registry_, restorer_, Uuid::random(), {}, {}},
       consumer_(memory_consumer(cluster)),
-      collector_([this] { return environment_->open_producer({}, {}); }, false, {}),
+      collector_([this] { return environment_->open_producer({}, {}); }, is_exactly_once(config), {}),
       errors_(services_.config, collector_, log_),
       tasks_({services_, *consumer_, collector_, errors_, log_}) {
   collector_.prepare({}).value();
@@ -64,6 +65,7 @@ void DrivenInstance::work() {
 }
 
 void DrivenInstance::punctuate() {
+  tasks_.refresh_lags();
   tasks_.punctuate(environment_->now());
   commit_if_due();
   process();

@@ -24,7 +24,7 @@ class DrivenInstance {
 
   /// Processes all that the tasks' partitions hold, and whatever that adds to them.
   void process();
-  /// For when the wall clock has moved.
+  /// Fires what is due, and then processes.
   void punctuate();
   /// Commits and processes in turn, until a commit leaves nothing to process.
   void commit();

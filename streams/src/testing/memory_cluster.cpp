@@ -20,12 +20,9 @@ void append_nullable(std::string& out, NullableBytes bytes) {
 
 std::optional<std::string> copy_of(NullableBytes bytes) { return std::optional<std::string>(bytes); }
 
-void fill(MemoryCluster::Stored& stored, const ProducerRecord& from) {
-  weir::Record& record = stored.record;
-  record.key = copy_of(from.key);
-  record.value = copy_of(from.value);
-  for (const HeaderView& header : from.headers) {
-    record.headers.push_back({std::string(header.key), copy_of(header.value)});
+void make_view(MemoryCluster::Stored& stored) {
+  const weir::Record& record = stored.record;
+  for (const Header& header : record.headers) {
     append_nullable(stored.header_bytes, header.key);
     append_nullable(stored.header_bytes, header.value);
   }
@@ -37,7 +34,7 @@ void fill(MemoryCluster::Stored& stored, const ProducerRecord& from) {
                  .key = record.key,
                  .value = record.value,
                  .headers = detail::HeadersAccess::view(headers, headers + stored.header_bytes.size(),
-                                                        static_cast<std::uint32_t>(from.headers.size())),
+                                                        static_cast<std::uint32_t>(record.headers.size())),
                  .timestamp_type = record.timestamp_type};
 }
 
@@ -69,31 +66,34 @@ Result<std::int32_t> MemoryCluster::choose_partition(const ProducerRecord& recor
   return static_cast<std::int32_t>((hash ? *hash : turns_[std::string(record.topic)]++) % count);
 }
 
-Result<const MemoryCluster::Stored*> MemoryCluster::append(const ProducerRecord& record) {
+Result<weir::Record> MemoryCluster::route(const ProducerRecord& record) {
   const auto partition = choose_partition(record);
   if (!partition) return partition.error();
-  auto& log = logs_[{std::string(record.topic), *partition}];
-  Stored& stored = log.emplace_back();
-  stored.record = {.topic = std::string(record.topic),
-                   .partition = *partition,
-                   .offset = std::ssize(log) - 1,
-                   .timestamp = record.timestamp.value_or(wall_clock_time),
-                   .timestamp_type = TimestampType::create_time};
-  fill(stored, record);
-  return history_.emplace_back(&stored);
+  weir::Record routed{.topic = std::string(record.topic),
+                      .partition = *partition,
+                      .timestamp = record.timestamp.value_or(wall_clock_time),
+                      .key = copy_of(record.key),
+                      .value = copy_of(record.value),
+                      .timestamp_type = TimestampType::create_time};
+  for (const HeaderView& header : record.headers) {
+    routed.headers.push_back({std::string(header.key), copy_of(header.value)});
+  }
+  return routed;
 }
 
-Result<const MemoryCluster::Stored*> MemoryCluster::write(const ProducerRecord& record) {
-  if (record.timestamp.value_or(0) < 0) {
-    return Error(ErrorCode::invalid_argument, fmt::format("the timestamp {} is negative", *record.timestamp))
-        .with_topic(std::string(record.topic));
-  }
-  auto stored = append(record);
-  if (stored) {
-    written_.push_back((*stored)->record);
-    written_by_topic_[written_.back().topic].push_back(*stored);
-  }
-  return stored;
+const MemoryCluster::Stored& MemoryCluster::append(weir::Record record) {
+  auto& log = logs_[{record.topic, record.partition}];
+  record.offset = std::ssize(log);
+  Stored& stored = log.emplace_back();
+  stored.record = std::move(record);
+  make_view(stored);
+  return *history_.emplace_back(&stored);
+}
+
+void MemoryCluster::write(weir::Record record) {
+  const Stored& stored = append(std::move(record));
+  written_.push_back(stored.record);
+  written_by_topic_[stored.record.topic].push_back(&stored);
 }
 
 std::int64_t MemoryCluster::end_offset(const TopicPartition& partition) const {

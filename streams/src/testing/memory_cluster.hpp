@@ -26,10 +26,12 @@ class MemoryCluster {
   std::int32_t partition_count(std::string_view topic) const;
   void set_partition_count(const std::string& topic, std::int32_t count) { counts_[topic] = count; }
 
-  /// Chooses the partition as a producer does, except that records without a key take turns.
-  Result<const Stored*> append(const ProducerRecord& record);
+  /// Copies the record and chooses its partition as a producer does, except that records without a key take turns.
+  Result<weir::Record> route(const ProducerRecord& record);
+  /// Gives a routed record its offset.
+  const Stored& append(weir::Record record);
   /// Appends a record of the topology's own.
-  Result<const Stored*> write(const ProducerRecord& record);
+  void write(weir::Record record);
 
   std::int64_t end_offset(const TopicPartition& partition) const;
   /// Requires an offset below the end.

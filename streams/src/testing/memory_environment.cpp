@@ -27,7 +27,7 @@ class MemoryConsumer final : public InputConsumer {
   /// The driver has already put the records in order, so a task must not wait for those that are still to come.
   std::optional<std::int64_t> current_lag(const TopicPartition&) override { return 0; }
 
-  GroupMetadata group_metadata() const override { return {}; }
+  GroupMetadata group_metadata() const override { return {.generation_id = 0}; }
   Result<void> seek_to_beginning(const Partitions&) override { return {}; }
   Result<void> pause(const Partitions&) override { return {}; }
   Result<void> resume(const Partitions&) override { return {}; }
@@ -82,14 +82,25 @@ class MemoryRestoreConsumer final : public RestoreConsumer {
   PartitionOffsets positions_;
 };
 
+/// A transaction reaches the cluster when it commits, which is all that a reader of committed records would see.
 class MemoryProducer final : public OutputProducer {
  public:
   explicit MemoryProducer(MemoryCluster& cluster) : cluster_(cluster) {}
 
   Result<void> send(const ProducerRecord& record, DeliveryCallback callback, const Wait&) override {
-    const auto stored = cluster_.write(record);
-    if (!stored) return stored.error();
-    if (callback) undelivered_.emplace_back(&(*stored)->view, std::move(callback));
+    if (record.timestamp.value_or(0) < 0) {
+      return Error(ErrorCode::invalid_argument, "a timestamp cannot be negative").with_topic(std::string(record.topic));
+    }
+    auto routed = cluster_.route(record);
+    if (!routed) return routed.error();
+    const TopicPartition partition{routed->topic, routed->partition};
+    const std::int64_t offset = cluster_.end_offset(partition) + (transaction_ ? transaction_->sizes[partition]++ : 0);
+    if (callback) undelivered_.push_back({partition, offset, routed->timestamp, std::move(callback)});
+    if (transaction_) {
+      transaction_->records.push_back(std::move(*routed));
+    } else {
+      cluster_.write(std::move(*routed));
+    }
     return {};
   }
 
@@ -98,22 +109,50 @@ class MemoryProducer final : public OutputProducer {
   }
 
   Result<void> flush(const Wait&) override {
-    for (const auto& [record, callback] : std::exchange(undelivered_, {})) {
-      callback({record->topic, record->partition, record->offset, record->timestamp, Persistence::persisted});
+    for (const auto& [partition, offset, timestamp, callback] : std::exchange(undelivered_, {})) {
+      callback({partition.topic, partition.partition, offset, timestamp, Persistence::persisted});
     }
     return {};
   }
 
   Result<void> init_transactions(const Wait&) override { return {}; }
-  Result<void> begin_transaction() override { return {}; }
-  Result<void> send_offsets_to_transaction(const Offsets&, const GroupMetadata&, const Wait&) override { return {}; }
-  Result<void> commit_transaction(const Wait&) override { return {}; }
+
+  Result<void> begin_transaction() override {
+    transaction_ = Transaction{};
+    return {};
+  }
+
+  Result<void> send_offsets_to_transaction(const Offsets& offsets, const GroupMetadata&, const Wait&) override {
+    for (const auto& [partition, offset] : offsets) transaction_.value().offsets[partition] = offset;
+    return {};
+  }
+
+  Result<void> commit_transaction(const Wait& wait) override {
+    for (auto& record : transaction_.value().records) cluster_.write(std::move(record));
+    for (const auto& [partition, offset] : transaction_->offsets) cluster_.committed[partition] = offset;
+    transaction_.reset();
+    return flush(wait);
+  }
 
   Result<void> close(const Wait& wait) override { return flush(wait); }
 
  private:
+  struct Undelivered {
+    TopicPartition partition;
+    std::int64_t offset;
+    Timestamp timestamp;
+    DeliveryCallback callback;
+  };
+
+  struct Transaction {
+    std::vector<weir::Record> records{};
+    PartitionOffsets sizes{};
+    Offsets offsets{};
+  };
+
   MemoryCluster& cluster_;
-  std::vector<std::pair<const RecordView*, DeliveryCallback>> undelivered_;
+  std::vector<Undelivered> undelivered_;
+  std::optional<Transaction> transaction_;
 };
 
 class MemoryEnvironment final : public Environment {

@@ -33,7 +33,6 @@ TestDriverOptions checked(TestDriverOptions options) {
   config.client.bootstrap_servers = {"test-driver.invalid:9092"};
   validate(config).value();
   config.num_stream_threads = 1;
-  config.processing_guarantee = ProcessingGuarantee::at_least_once;
   return options;
 }
 
@@ -75,7 +74,7 @@ class TestDriver::Impl {
       misuse("the topology does not read the topic '{}'; it reads {}", record.topic, fmt::join(inputs_, ", "));
     }
     check_running();
-    cluster_.append(record).value();
+    cluster_.append(cluster_.route(record).value());
     drive(&DrivenInstance::process);
   }
 
@@ -105,12 +104,13 @@ class TestDriver::Impl {
     instance_.emplace(options_.config, plan_, cluster_, options_.commit_each_record);
     drive([&](DrivenInstance& instance) {
       instance.assign(tasks_);
-      instance.process();
+      instance.punctuate();
     });
   }
 
   const weir::Record* peek(const std::string& topic) const {
     const auto records = cluster_.written_to(topic);
+    if (records.empty() && !may_write(topic)) misuse("the topology does not write the topic '{}'", topic);
     const std::size_t read = read_.contains(topic) ? read_.at(topic) : 0;
     return read < records.size() ? &records[read]->record : nullptr;
   }
@@ -144,6 +144,18 @@ class TestDriver::Impl {
     for (const TaskInfo& task : tasks_) {
       for (const auto& partition : task.partitions) inputs_.insert(partition.topic);
     }
+  }
+
+  /// A mistyped name must not pass for a topic without records.
+  bool may_write(const std::string& topic) const {
+    const auto is_its_sink = [&](const detail::NodeSpec& node) {
+      return node.kind == detail::NodeKind::sink && (node.topics.empty() || node.topics.front() == topic);
+    };
+    return topic == options_.config.errors_dead_letter_queue_topic_name ||
+           std::ranges::any_of(plan_.subtopologies, [&](const Subtopology& part) {
+             return std::ranges::any_of(part.nodes, is_its_sink) ||
+                    std::ranges::count(part.stores, topic, &PlannedStore::changelog) > 0;
+           });
   }
 
   void check_running() const {

@@ -68,7 +68,8 @@ class TestDriver {
     return {*this, std::move(topic), std::move(key_serde), std::move(value_serde)};
   }
 
-  /// A topic that the topology writes, internal ones too. The result must not outlive the driver.
+  /// A topic that the topology writes, internal ones too; reading any other throws. The result must not outlive the
+  /// driver.
   template <class K, class V>
   TestOutputTopic<K, V> output(std::string topic, AnySerde<K> key_serde = {}, AnySerde<V> value_serde = {}) {
     return {*this, std::move(topic), std::move(key_serde), std::move(value_serde)};
@@ -85,7 +86,8 @@ class TestDriver {
   void commit();
   /// Commits, closes the tasks and drops their state. New tasks then restore from the changelogs.
   void restart();
-  /// The same without the commit, so the input since the last one is processed again.
+  /// The same without the commit, so the input since the last one is processed again. Under exactly-once, what was
+  /// written since then is dropped; there, a record can be read only once it is committed.
   void crash_and_restart();
 
   /// The store of the task for `partition`, as its processors see it. It is valid until the next restart.
