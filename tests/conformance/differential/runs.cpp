@@ -90,6 +90,7 @@ Transcript run_in_weir(const Scenario& scenario, int seed) {
   Transcript transcript;
   try {
     const ws::Topology topology = topology_of(scenario);
+    transcript = lines_of(topology.describe());
     ws::TestDriver driver(topology, options_for(scenario, script, 1));
     std::size_t shown = 0;
     for (const Step& step : script.steps) {

@@ -111,6 +111,8 @@ public final class Differential {
     private static void drive(Run run, Path state, StringBuilder out) throws ReflectiveOperationException {
         String[] title = run.title().split(" ");
         Topology topology = build(title[1]);
+        // Only the name of a Java class is left out.
+        out.append(topology.describe().toString().replaceAll("\\(extractor class: .*\\)", "(extractor class: function)"));
         Instant start = Instant.ofEpochMilli(Long.parseLong(title[3]));
         try (TopologyTestDriver driver = new TopologyTestDriver(topology, settings(state), start)) {
             Queue<ProducerRecord<byte[], byte[]>> written = tap(driver);

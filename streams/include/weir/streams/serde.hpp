@@ -9,6 +9,7 @@
 #include <string_view>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include <weir/record.hpp>
 #include <weir/result.hpp>
@@ -227,6 +228,19 @@ struct Serde<T> {
   static void serialize(const T& value, std::string& out) { out.append(value); }
   static Result<void> deserialize(std::string_view bytes, T& value) {
     value = bytes;
+    return {};
+  }
+};
+
+template <class Byte>
+  requires std::same_as<Byte, std::byte> || std::same_as<Byte, std::uint8_t>
+struct Serde<std::vector<Byte>> {
+  static void serialize(const std::vector<Byte>& value, std::string& out) {
+    out.append(reinterpret_cast<const char*>(value.data()), value.size());
+  }
+  static Result<void> deserialize(std::string_view bytes, std::vector<Byte>& value) {
+    const auto* first = reinterpret_cast<const Byte*>(bytes.data());
+    value.assign(first, first + bytes.size());
     return {};
   }
 };
