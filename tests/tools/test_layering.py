@@ -20,8 +20,10 @@ PUBLIC_ACCESS = {
 PRIVATE_ACCESS = {**PUBLIC_ACCESS, "streams": {"protocol", "assignor", "client"}}
 # A streams config embeds the clients' configs, so it reads and checks them with their tables of keys.
 KEY_TABLES = {"consumer/src/consumer_config.hpp", "producer/src/producer_config.hpp"}
-# The test driver stands in for the clients, so it must choose partitions and match patterns as they do.
+# Streams must choose partitions and match patterns as the clients do.
 CLIENT_RULES = {"consumer/src/topic_pattern.hpp", "producer/src/partitioner.hpp"}
+# No other header includes this one, so only those who use it need the library.
+OPTIONAL_JSON = ("streams/include/weir/streams/json.hpp", "<nlohmann/json.hpp>")
 PROGRAMS = ("tools", "examples")
 
 
@@ -42,6 +44,8 @@ def objection(source, include, files):
     if target is None:
         if include.startswith(('"', "<weir/")):
             return "no such header"
+        if (source, include) == OPTIONAL_JSON:
+            return None
         if is_public(source) and not re.fullmatch(r"<[a-z_]+>", include):
             return "a public header includes only the standard library and Weir"
         if include.startswith("<asio") and not source.startswith("client/src/"):
@@ -61,7 +65,7 @@ def objection(source, include, files):
         return "a public header includes a private one"
     if source == "streams/src/streams_config.cpp" and target in KEY_TABLES:
         return None
-    if source.startswith("streams/src/testing/") and target in CLIENT_RULES:
+    if source.startswith("streams/src/") and target in CLIENT_RULES:
         return None
     return None if other == owner or other in PRIVATE_ACCESS[owner] else f"{owner} uses only the public API of {other}"
 

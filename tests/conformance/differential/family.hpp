@@ -8,7 +8,7 @@
 
 #include <weir/streams.hpp>
 
-// What a file of topologies needs. Each has a twin in tests/java/differential/; docs/testing.md has the recipe.
+// What a file of topologies needs. Each has a twin in tests/java/differential/; see docs/testing-a-topology.md.
 
 namespace weir::differential {
 

@@ -113,13 +113,19 @@ public final class Differential {
         Topology topology = build(title[1]);
         // Only the name of a Java class is left out.
         out.append(topology.describe().toString().replaceAll("\\(extractor class: .*\\)", "(extractor class: function)"));
-        Instant start = Instant.ofEpochMilli(Long.parseLong(title[3]));
-        try (TopologyTestDriver driver = new TopologyTestDriver(topology, settings(state), start)) {
+        long now = Long.parseLong(title[3]);
+        try (TopologyTestDriver driver = new TopologyTestDriver(topology, settings(state), Instant.ofEpochMilli(now))) {
             Queue<ProducerRecord<byte[], byte[]>> written = tap(driver);
             for (String step : run.steps()) {
                 out.append(step).append('\n');
-                take(step.split(" "), driver);
-                while (!written.isEmpty()) print(written.remove(), out);
+                String[] words = step.split(" ");
+                if (words[0].equals("advance")) {
+                    now += Long.parseLong(words[1]);
+                    driver.advanceWallClockTime(Duration.ofMillis(Long.parseLong(words[1])));
+                } else {
+                    pipe(words, driver);
+                }
+                while (!written.isEmpty()) print(written.remove(), now, out);
             }
         }
     }
@@ -151,11 +157,7 @@ public final class Differential {
         return all;
     }
 
-    private static void take(String[] step, TopologyTestDriver driver) {
-        if (step[0].equals("advance")) {
-            driver.advanceWallClockTime(Duration.ofMillis(Long.parseLong(step[1])));
-            return;
-        }
+    private static void pipe(String[] step, TopologyTestDriver driver) {
         RecordHeaders headers = new RecordHeaders();
         for (int i = 5; i < step.length; i += 2) {
             headers.add(new String(bytes(step[i]), StandardCharsets.UTF_8), bytes(step[i + 1]));
@@ -164,8 +166,10 @@ public final class Differential {
                 .pipeInput(new TestRecord<>(bytes(step[3]), bytes(step[4]), headers, Long.valueOf(step[2])));
     }
 
-    private static void print(ProducerRecord<byte[], byte[]> record, StringBuilder out) {
-        out.append("    ").append(record.topic()).append(' ').append(record.timestamp());
+    /** A real producer would give the time `now` to a record that has none. */
+    private static void print(ProducerRecord<byte[], byte[]> record, long now, StringBuilder out) {
+        long timestamp = record.timestamp() == null ? now : record.timestamp();
+        out.append("    ").append(record.topic()).append(' ').append(timestamp);
         print(record.key(), out);
         print(record.value(), out);
         for (Header header : record.headers()) {
