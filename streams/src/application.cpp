@@ -16,8 +16,9 @@ bool needs_state_directory(const Plan& plan) {
   const auto is_on_disk = [](const PlannedStore& store) {
     return store.spec.storage.kind() != Storage::Kind::in_memory;
   };
-  return std::ranges::any_of(plan.subtopologies,
-                             [&](const Subtopology& each) { return std::ranges::any_of(each.stores, is_on_disk); });
+  const auto has_one = [&](const Subtopology& each) { return std::ranges::any_of(each.stores, is_on_disk); };
+  return std::ranges::any_of(plan.subtopologies, has_one) ||
+         std::ranges::any_of(plan.globals, has_one, &GlobalGroup::subtopology);
 }
 
 Result<std::unique_ptr<LocalStorage>> open_storage(const Config& config) {
@@ -76,5 +77,11 @@ std::int32_t Application::stream_thread_count() const { return impl_->stream_thr
 Result<void> Application::clean_up() { return impl_->clean_up(); }
 State Application::state() const { return impl_->state(); }
 std::optional<Error> Application::error() const { return impl_->error(); }
+
+Result<std::shared_ptr<const detail::QuerySource>> Application::find_store(std::string_view name,
+                                                                           detail::StoreKind kind,
+                                                                           const std::type_info& options) const {
+  return impl_->queries().open(name, kind, options);
+}
 
 }  // namespace weir::streams

@@ -5,6 +5,7 @@
 #include <weir/streams/dsl.hpp>
 #include <weir/streams/error_handler.hpp>
 #include <weir/streams/processor.hpp>
+#include <weir/streams/query.hpp>
 #include <weir/streams/serde.hpp>
 #include <weir/streams/store.hpp>
 #include <weir/streams/streams_config.hpp>

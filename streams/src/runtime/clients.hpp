@@ -100,6 +100,9 @@ class Environment {
   virtual Result<std::unique_ptr<InputConsumer>> open_consumer(const std::string& name, std::int32_t thread_index,
                                                                GroupParticipant& thread, std::stop_token abort) = 0;
   virtual Result<std::unique_ptr<RestoreConsumer>> open_restore_consumer(const std::string& name) = 0;
+  virtual Result<std::unique_ptr<RestoreConsumer>> open_global_consumer(const std::string& name) {
+    return open_restore_consumer(name);
+  }
   /// An empty id means no transactions.
   virtual Result<std::unique_ptr<OutputProducer>> open_producer(const std::string& name,
                                                                 const std::string& transactional_id) = 0;

@@ -8,6 +8,7 @@
 
 #include <absl/cleanup/cleanup.h>
 
+#include "streams/src/global/global_thread.hpp"
 #include "streams/src/state/storage/state_directory.hpp"
 #include "streams/src/streams_config.hpp"
 
@@ -36,6 +37,10 @@ void sleep_for(client::Millis duration, const std::stop_token& stop) {
                                            [] { return false; });
 }
 
+bool has_tasks(const Plan& plan) {
+  return std::ranges::any_of(plan.subtopologies, [](const Subtopology& each) { return !each.nodes.empty(); });
+}
+
 Error not_live() { return {ErrorCode::illegal_state, "the instance is neither running nor rebalancing"}; }
 
 }  // namespace
@@ -46,18 +51,19 @@ Instance::Instance(Parts parts)
       uncaught_error_(std::move(parts.listeners.uncaught_error)),
       environment_(std::move(parts.environment)),
       log_(config_.client, config_.client.client_id),
-      lifecycle_(config_.num_stream_threads, std::move(parts.listeners.state_changed), log_),
+      lifecycle_(has_tasks(plan_) ? config_.num_stream_threads : 0, std::move(parts.listeners.state_changed), log_),
       registry_(std::move(parts.storage), log_),
-      restorer_(std::move(parts.restore_consumer), config_.task_timeout, log_,
-                std::move(parts.listeners.restore_progress)),
+      restore_progress_(std::move(parts.listeners.restore_progress)),
+      restorer_(std::move(parts.restore_consumer), config_.task_timeout, log_, restore_progress_),
       purger_(plan_, *environment_, log_),
-      stream_thread_count_(config_.num_stream_threads),
+      stream_thread_count_(has_tasks(plan_) ? config_.num_stream_threads : 0),
       services_{config_,           plan_,
                 *environment_,     registry_,
                 restorer_,         parts.process_id,
                 stop_.get_token(), abort_.get_token(),
-                &purger_,          &stream_thread_count_} {
-  for (std::int32_t index = 1; index <= config_.num_stream_threads; ++index) seats_[index] = std::make_shared<Seat>();
+                &purger_,          &stream_thread_count_,
+                &globals_,         queries_.get()} {
+  for (std::int32_t index = 1; index <= stream_thread_count_; ++index) seats_[index] = std::make_shared<Seat>();
 }
 
 void Instance::shut_down() {
@@ -68,12 +74,15 @@ void Instance::shut_down() {
 }
 
 Result<void> Instance::start() {
-  if (!lifecycle_.start(config_.num_stream_threads + (purger_.has_topics() ? 2 : 1))) {
+  const std::int32_t stream_threads = stream_thread_count_;
+  const bool has_globals = !plan_.globals.empty();
+  if (!lifecycle_.start(stream_threads + 1 + (purger_.has_topics() ? 1 : 0) + (has_globals ? 1 : 0))) {
     return Error(ErrorCode::illegal_state, "an application can be started only once, and not after it was closed");
   }
   spawn([this] { restore_until_stopped(); });
   if (purger_.has_topics()) spawn([this] { purge_until_stopped(); });
-  for (std::int32_t index = 1; index <= config_.num_stream_threads; ++index) {
+  if (has_globals) spawn([this] { keep_global_stores_until_stopped(); });
+  for (std::int32_t index = 1; index <= stream_threads; ++index) {
     spawn([this, index] { stream_until_stopped(index); });
   }
   return {};
@@ -119,6 +128,7 @@ Result<void> Instance::clean_up() {
 
 Result<void> Instance::add_stream_thread() {
   if (!is_live()) return not_live();
+  if (!has_tasks(plan_)) return Error(ErrorCode::illegal_state, "the topology has only global stores");
   // The lowest free index, so that a restart finds the same transactional and static ids.
   std::int32_t index = 1;
   std::unique_lock lock(mutex_);
@@ -199,7 +209,8 @@ void Instance::restore_until_stopped() {
     restorer_.wait_for_work(cleanup_interval, services_.stop);
     const auto now = environment_->now().steady;
     restorer_.run_once(now, services_.stop);
-    if (now < next_cleanup) continue;
+    // No task can ask for its state before the global stores are loaded, however long that takes.
+    if (now < next_cleanup || !globals_.are_loaded()) continue;
     registry_.remove_unused(now, std::max(config_.state_cleanup_delay, shortest_cleanup_delay));
     next_cleanup = now + cleanup_interval;
   }
@@ -212,13 +223,25 @@ void Instance::purge_until_stopped() {
   }
 }
 
+void Instance::keep_global_stores_until_stopped() try {
+  keep_global_stores(services_, restore_progress_, [this] { lifecycle_.on_global_stores_loaded(); });
+} catch (...) {
+  const Error error = current_error();
+  log_.error("the global thread failed: {}", error.message());
+  if (stop_.stop_requested()) return;
+  keep_first(error_, error);
+  stop_.request_stop();
+  // The listener hears of it, but cannot have this thread replaced.
+  response_to(error);
+}
+
 void Instance::stream_until_stopped(std::int32_t index) {
   std::unique_lock lock(mutex_);
   std::stop_source stop = seats_.at(index)->stop;
   lock.unlock();
   const std::stop_callback stop_with_instance(services_.stop, [&] { stop.request_stop(); });
   Result<void> outcome;
-  while (!stop.stop_requested()) {
+  while (!stop.stop_requested() && globals_.await_loaded(stop.get_token())) {
     outcome = run_stream_thread(index, stop.get_token());
     // The replacement may well fail on the same record.
     sleep_for(config_.client.retry_backoff_max, stop.get_token());

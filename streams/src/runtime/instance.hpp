@@ -14,6 +14,8 @@
 
 #include <weir/streams/application.hpp>
 
+#include "streams/src/global/global_stores.hpp"
+#include "streams/src/query/query_directory.hpp"
 #include "streams/src/runtime/lifecycle.hpp"
 #include "streams/src/runtime/repartition_purger.hpp"
 #include "streams/src/runtime/stream_thread.hpp"
@@ -21,7 +23,7 @@
 namespace weir::streams {
 
 /// What an Application is, in any environment: the stream threads, one thread that restores their stores, and one
-/// that purges repartition topics if there are any.
+/// each for repartition topics and global stores if there are any.
 class Instance {
  public:
   struct Parts {
@@ -50,6 +52,7 @@ class Instance {
   std::int32_t stream_thread_count() const { return stream_thread_count_; }
   State state() const { return lifecycle_.state(); }
   std::optional<Error> error() const;
+  const QueryDirectory& queries() const { return *queries_; }
 
   /// Closes briefly and joins the threads. No other call may be under way, except from those threads.
   void shut_down();
@@ -73,6 +76,7 @@ class Instance {
   void spawn(std::function<void()> body);
   void restore_until_stopped();
   void purge_until_stopped();
+  void keep_global_stores_until_stopped();
   void stream_until_stopped(std::int32_t index);
   /// Returns the failure of a thread that is being removed.
   Result<void> run_stream_thread(std::int32_t index, const std::stop_token& stop);
@@ -90,9 +94,12 @@ class Instance {
   std::stop_source stop_;
   std::stop_source abort_;
   StateRegistry registry_;
+  Restorer::Listener restore_progress_;
   Restorer restorer_;
   RepartitionPurger purger_;
   std::atomic<std::int32_t> stream_thread_count_;
+  GlobalStores globals_{plan_};
+  std::shared_ptr<QueryDirectory> queries_ = std::make_shared<QueryDirectory>(plan_, stop_.get_token());
   InstanceServices services_;
 
   mutable std::mutex mutex_;

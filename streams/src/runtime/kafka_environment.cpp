@@ -157,16 +157,11 @@ class KafkaEnvironment final : public Environment {
   }
 
   Result<std::unique_ptr<RestoreConsumer>> open_restore_consumer(const std::string& name) override {
-    ConsumerConfig config = restore_consumer_config(config_, name);
-    auto consumer = Consumer::open(config);
-    if (!consumer) return consumer.error();
-    if (config.isolation_level == IsolationLevel::read_uncommitted) {
-      return std::make_unique<KafkaRestoreConsumer>(admin_, std::move(*consumer), std::nullopt);
-    }
-    config.isolation_level = IsolationLevel::read_uncommitted;
-    auto read_uncommitted = Consumer::open(config);
-    if (!read_uncommitted) return read_uncommitted.error();
-    return std::make_unique<KafkaRestoreConsumer>(admin_, std::move(*consumer), std::move(*read_uncommitted));
+    return open_reader(restore_consumer_config(config_, name));
+  }
+
+  Result<std::unique_ptr<RestoreConsumer>> open_global_consumer(const std::string& name) override {
+    return open_reader(global_consumer_config(config_, name));
   }
 
   Result<std::unique_ptr<OutputProducer>> open_producer(const std::string& name,
@@ -200,6 +195,18 @@ class KafkaEnvironment final : public Environment {
   }
 
  private:
+  Result<std::unique_ptr<RestoreConsumer>> open_reader(ConsumerConfig config) {
+    auto consumer = Consumer::open(config);
+    if (!consumer) return consumer.error();
+    if (config.isolation_level == IsolationLevel::read_uncommitted) {
+      return std::make_unique<KafkaRestoreConsumer>(admin_, std::move(*consumer), std::nullopt);
+    }
+    config.isolation_level = IsolationLevel::read_uncommitted;
+    auto read_uncommitted = Consumer::open(config);
+    if (!read_uncommitted) return read_uncommitted.error();
+    return std::make_unique<KafkaRestoreConsumer>(admin_, std::move(*consumer), std::move(*read_uncommitted));
+  }
+
   Config config_;
   TopologyLayout layout_;
   Admin admin_;

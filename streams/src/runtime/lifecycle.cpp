@@ -54,6 +54,12 @@ void Lifecycle::forget_stream_thread(std::int32_t index) {
   notify(lock);
 }
 
+void Lifecycle::on_global_stores_loaded() {
+  std::unique_lock lock(mutex_);
+  run_if_all_do();
+  notify(lock);
+}
+
 void Lifecycle::on_thread_ended() {
   std::unique_lock lock(mutex_);
   if (--live_threads_ == 0) move_to(state_ == State::pending_shutdown ? State::not_running : State::error);

@@ -35,6 +35,8 @@ class Lifecycle {
   bool add_stream_thread(std::int32_t index);
   /// The instance no longer waits for this thread to run.
   void forget_stream_thread(std::int32_t index);
+  /// Stream threads wait for this, so only an instance that has none turns RUNNING here.
+  void on_global_stores_loaded();
   void on_thread_ended();
   void begin_close();
 

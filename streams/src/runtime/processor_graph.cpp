@@ -92,6 +92,7 @@ class ProcessorGraph::NodeHost final : public ProcessorContext, public detail::S
   void add_clock(detail::OperatorClock& clock) override { task_.idle_clocks.push_back(&clock); }
 
   detail::TypedStore& find_store(std::string_view name) override {
+    if (auto* global = task_.global_stores != nullptr ? task_.global_stores->find(name) : nullptr) return *global;
     if (std::ranges::count(spec_.stores, name) == 0) misuse(fmt::format("is not connected to a store '{}'", name));
     return *task_.stores.find(name)->second;
   }

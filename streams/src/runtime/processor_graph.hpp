@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "streams/src/global/global_views.hpp"
 #include "streams/src/runtime/error_policy.hpp"
 #include "streams/src/runtime/offset_metadata.hpp"
 #include "streams/src/runtime/punctuation_queue.hpp"
@@ -27,6 +28,8 @@ struct TaskContext {
   Timestamp wall_clock_time = no_timestamp;
 
   std::map<std::string, detail::TypedStore*, std::less<>> stores{};
+  /// Null in the task that writes a global store.
+  const GlobalViews* global_stores = nullptr;
   PunctuationQueue by_stream_time{};
   PunctuationQueue by_wall_clock{};
   /// Those of the operators that have an idle timeout, upstream ones first.

@@ -5,15 +5,10 @@
 #include <fmt/core.h>
 
 #include "protocol/src/invariant.hpp"
+#include "streams/src/query/query_directory.hpp"
 
 namespace weir::streams {
 namespace {
-
-const Subtopology& subtopology_of(TaskId id, const Plan& plan) {
-  if (id.subtopology >= 0 && id.subtopology < std::ssize(plan.subtopologies)) return plan.subtopologies[id.subtopology];
-  throw Exception({ErrorCode::assignment_failed,
-                   fmt::format("there is no task {}; all instances must run the same topology", to_string(id))});
-}
 
 bool is_repartition_topic(const Subtopology& subtopology, const std::string& topic) {
   return std::ranges::any_of(subtopology.nodes, [&](const detail::NodeSpec& node) {
@@ -28,11 +23,32 @@ bool has_moved(const PartitionGroup::Input& input) {
 
 }  // namespace
 
-StreamTask::StreamTask(TaskId id, const ThreadServices& services, detail::CacheBudget& cache_budget)
+const Subtopology& subtopology_of(TaskId id, const Plan& plan) {
+  if (id.subtopology >= 0 && id.subtopology < std::ssize(plan.subtopologies)) return plan.subtopologies[id.subtopology];
+  throw Exception({ErrorCode::assignment_failed,
+                   fmt::format("there is no task {}; all instances must run the same topology", to_string(id))});
+}
+
+Restorer::Stores open_for_restore(TaskState& state, TaskId id, const Subtopology& subtopology) {
+  state.open(subtopology.stores);
+  Restorer::Stores logged;
+  for (const auto& store : subtopology.stores) {
+    CommittedStore& committed = state.at(store.spec.name);
+    if (store.changelog.empty()) {
+      committed.reset();
+    } else {
+      logged[{store.changelog, id.partition}] = &committed;
+    }
+  }
+  return logged;
+}
+
+StreamTask::StreamTask(TaskId id, const ThreadServices& services, detail::CacheBudget& cache_budget,
+                       const GlobalViews& globals)
     : services_(services),
       cache_budget_(cache_budget),
       subtopology_(subtopology_of(id, services.instance.plan)),
-      context_{.application_id = services.instance.config.application_id, .id = id},
+      context_{.application_id = services.instance.config.application_id, .id = id, .global_stores = &globals},
       graph_(subtopology_, context_, services.collector, services.errors),
       group_(services.instance.config.max_task_idle) {}
 
@@ -56,17 +72,7 @@ bool StreamTask::restore() {
     state_ = services_.instance.registry.try_lease(context_.id);
     if (!state_) return false;
     move_to(TaskStatus::restoring);
-    state_->open(subtopology_.stores);
-    Restorer::Stores logged;
-    for (const auto& store : subtopology_.stores) {
-      CommittedStore& committed = state_->at(store.spec.name);
-      if (const auto changelog = changelog_of(store)) {
-        logged[*changelog] = &committed;
-      } else {
-        // Nothing tells what it has missed since the task last ran here.
-        committed.reset();
-      }
-    }
+    const Restorer::Stores logged = open_for_restore(*state_, context_.id, subtopology_);
     if (!logged.empty()) restoration_ = services_.instance.restorer.restore(context_.id, state_, logged);
   }
   if (status_ != TaskStatus::restoring || (restoration_ && !restoration_->done)) return false;
@@ -92,6 +98,15 @@ void StreamTask::start(const Offsets& committed, const Now& now) {
   }
   services_.consumer.resume(partitions()).value();
   move_to(TaskStatus::running);
+  serve_queries();
+}
+
+void StreamTask::serve_queries() {
+  if (services_.instance.queries == nullptr || subtopology_.stores.empty()) return;
+  ServedState::Stores stores;
+  for (const auto& store : subtopology_.stores) stores[store.spec.name] = &state_->at(store.spec.name);
+  served_->serve(std::move(stores));
+  services_.instance.queries->add(context_.id, served_);
 }
 
 void StreamTask::load_committed(const Offsets& committed) {
@@ -216,6 +231,7 @@ void StreamTask::on_committed(const Offsets& offsets) {
       input.committed_offset = found->second.offset;
     }
   }
+  const auto queries_wait = served_->hold_queries();
   stores_.commit();
   has_uncommitted_work_ = context_.commit_requested = context_.metadata_changed = false;
 }
@@ -223,6 +239,7 @@ void StreamTask::on_committed(const Offsets& offsets) {
 Result<void> StreamTask::suspend() {
   if (status_ == TaskStatus::suspended) return {};
   move_to(TaskStatus::suspended);
+  served_->withdraw();
   if (restoration_) restoration_->cancelled = true;
   context_.record = nullptr;
   context_.timestamp = context_.wall_clock_time;

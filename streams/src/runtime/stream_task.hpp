@@ -10,6 +10,7 @@
 #include <weir/streams/streams_config.hpp>
 
 #include "client/src/logger.hpp"
+#include "streams/src/query/served_state.hpp"
 #include "streams/src/runtime/partition_group.hpp"
 #include "streams/src/runtime/processor_graph.hpp"
 #include "streams/src/runtime/repartition_purger.hpp"
@@ -18,6 +19,9 @@
 #include "streams/src/state/task_stores.hpp"
 
 namespace weir::streams {
+
+class GlobalStores;
+class QueryDirectory;
 
 /// What the threads of an instance share.
 struct InstanceServices {
@@ -35,6 +39,10 @@ struct InstanceServices {
   RepartitionPurger* purger = nullptr;
   /// How many threads share the stores' memory. Null means `num.stream.threads`.
   const std::atomic<std::int32_t>* stream_thread_count = nullptr;
+  /// Null if there are none. A stream thread needs them loaded.
+  GlobalStores* globals = nullptr;
+  /// Null serves no queries.
+  QueryDirectory* queries = nullptr;
 };
 
 /// What the tasks of a thread share.
@@ -46,10 +54,16 @@ struct ThreadServices {
   const client::Logger& log;
 };
 
+/// Throws if the topology has no such task.
+const Subtopology& subtopology_of(TaskId id, const Plan& plan);
+/// Opens a task's stores and returns those with a changelog. The others are emptied, since nothing tells what they
+/// have missed.
+Restorer::Stores open_for_restore(TaskState& state, TaskId id, const Subtopology& subtopology);
+
 /// Runs one sub-topology on one partition number. Failures are thrown, and after one the task must not be committed.
 class StreamTask {
  public:
-  StreamTask(TaskId id, const ThreadServices& services, detail::CacheBudget& cache_budget);
+  StreamTask(TaskId id, const ThreadServices& services, detail::CacheBudget& cache_budget, const GlobalViews& globals);
   StreamTask(const StreamTask&) = delete;
   StreamTask& operator=(const StreamTask&) = delete;
   /// Rolls back what is uncommitted, and gives the state back to the registry.
@@ -70,6 +84,7 @@ class StreamTask {
   void add(const PartitionRecords& records, const std::shared_ptr<const void>& owner);
   void resume_drained_partitions();
   void refresh_lags();
+  void serve_queries_until(client::Time deadline) { served_->expire_at(deadline); }
 
   /// Returns how many records it processed, which is at most `limit`.
   std::size_t process(std::size_t limit, const Now& now);
@@ -94,6 +109,7 @@ class StreamTask {
  private:
   void move_to(TaskStatus status);
   void load_committed(const Offsets& committed);
+  void serve_queries();
   void process_one(const TakenRecord& record);
   std::optional<TopicPartition> changelog_of(const PlannedStore& store) const;
   [[noreturn]] void rethrow_failure() const;
@@ -112,6 +128,7 @@ class StreamTask {
   ProcessorGraph graph_;
   PartitionGroup group_;
 
+  std::shared_ptr<ServedState> served_ = std::make_shared<ServedState>();
   std::vector<HeaderView> headers_;
 };
 

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "protocol/src/invariant.hpp"
+#include "streams/src/query/query_directory.hpp"
 #include "streams/src/streams_config.hpp"
 
 namespace weir::streams {
@@ -39,7 +40,7 @@ StreamThread::StreamThread(const InstanceServices& instance, std::int32_t index,
       errors_(config_, collector_, log_),
       consumer_(instance.environment.open_consumer(name_, index, *this, instance.abort).value()),
       tasks_({instance, *consumer_, collector_, errors_, log_}),
-      report_{.process_id = instance.process_id},
+      report_{.process_id = instance.process_id, .endpoint = config_.application_server},
       patience_(config_.task_timeout) {}
 
 void StreamThread::start() {
@@ -76,6 +77,8 @@ void StreamThread::run_once() {
   try {
     tasks_.resume_drained_partitions();
     poll({more_to_process_ ? client::Millis{0} : config_.poll, instance_.stop});
+    standbys_.maintain();
+    probe_if_due();
     if (joining_ && collector_.is_transactional()) {
       more_to_process_ = false;
     } else if (!fenced_ && prepare_producer()) {
@@ -101,6 +104,7 @@ bool StreamThread::may_go_back_after(const Error& failure) {
 void StreamThread::poll(const Wait& wait) {
   const auto fetched = consumer_->poll(wait);
   if (callback_failure_) throw Exception(*callback_failure_);
+  tasks_.keep_serving_queries();
   if (fetched) {
     if (!fenced_ && !abandoned_) tasks_.add(*fetched);
   } else if (fetched.error().recovery() != Recovery::retry) {
@@ -109,6 +113,12 @@ void StreamThread::poll(const Wait& wait) {
     log_.warn("{}", fetched.error().message());
   }
   if (std::exchange(follow_up_rebalance_, false)) consumer_->enforce_rebalance("the assignment asked for it").value();
+}
+
+void StreamThread::probe_if_due() {
+  if (probing_rebalance_ == client::never || joining_ || now().steady < probing_rebalance_) return;
+  probing_rebalance_ = client::never;
+  consumer_->enforce_rebalance("probing whether warm-up replicas have caught up").value();
 }
 
 void StreamThread::work_until_next_poll() {
@@ -219,6 +229,7 @@ Result<void> StreamThread::shut_down_application() try {
 void StreamThread::close() {
   move_to(ThreadState::pending_shutdown);
   abandoned_ = true;
+  standbys_.assign({});
   tasks_.discard_all();
   if (auto closed = collector_.close(instance_.abort); !closed) log_.warn("{}", closed.error().message());
   if (auto closed = consumer_->close(instance_.abort); !closed) log_.warn("{}", closed.error().message());
@@ -233,6 +244,7 @@ ThreadReport StreamThread::prepare_join() {
     });
   }
   joining_ = true;
+  report_.offset_sums = tasks_.offset_sums();
   return report_;
 }
 
@@ -243,8 +255,13 @@ void StreamThread::on_assignment(ThreadAssignment assignment) {
   follow_up_rebalance_ = assignment.follow_up_rebalance || (abandoned_ && !heard_shutdown_request_);
   report_.tasks.clear();
   for (const auto& task : assignment.tasks) report_.tasks.push_back({task.id, task.role});
+  for (const TaskId task : assignment.standby_tasks) report_.tasks.push_back({task, TaskRole::standby});
+  const auto probing_after = assignment.probing_rebalance_after;
+  probing_rebalance_ = probing_after ? client::after(now().steady, *probing_after) : client::never;
+  if (assignment.hosts && instance_.queries != nullptr) instance_.queries->set_hosts(assignment.hosts);
   in_callback([&] {
     if (assignment.error) throw Exception(*assignment.error);
+    standbys_.assign(assignment.standby_tasks);
     tasks_.assign(assignment.tasks);
   });
 }

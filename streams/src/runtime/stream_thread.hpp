@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "streams/src/runtime/standby_tasks.hpp"
 #include "streams/src/runtime/task_manager.hpp"
 
 namespace weir::streams {
@@ -50,6 +51,7 @@ class StreamThread final : private GroupParticipant {
   bool prepare_producer();
   bool may_go_back_after(const Error& failure);
   void poll(const Wait& wait);
+  void probe_if_due();
   void work_until_next_poll();
   bool commit_if_due(client::Time now);
   bool try_commit();
@@ -69,12 +71,14 @@ class StreamThread final : private GroupParticipant {
   ErrorPolicy errors_;
   std::unique_ptr<InputConsumer> consumer_;
   TaskManager tasks_;
+  StandbyTasks standbys_{instance_, log_};
 
   ThreadReport report_;
   /// From the hand-over of a join to the new assignment. A commit would carry a stale generation. Under
   /// exactly-once nothing is processed either, as the rebalance may take longer than a transaction may.
   bool joining_ = false;
   bool follow_up_rebalance_ = false;
+  client::Time probing_rebalance_ = client::never;
   /// The group has refused a commit, so the tasks may be running elsewhere.
   bool fenced_ = false;
   /// Set once the tasks are gone for good. The consumer's callbacks then do nothing.

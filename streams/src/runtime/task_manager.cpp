@@ -7,7 +7,8 @@ namespace weir::streams {
 TaskManager::TaskManager(const ThreadServices& services)
     : services_(services),
       start_patience_(services.instance.config.task_timeout),
-      cache_budget_(share_of(services.instance.config.statestore_cache_max_bytes)) {}
+      cache_budget_(share_of(services.instance.config.statestore_cache_max_bytes)),
+      global_views_(services.instance.globals, cache_budget_) {}
 
 TaskManager::~TaskManager() { suspend_quietly(); }
 
@@ -18,9 +19,19 @@ void TaskManager::for_each_running(Action action) {
   }
 }
 
+std::map<TaskId, std::int64_t> TaskManager::offset_sums() const {
+  auto sums = services_.instance.registry.offset_sums();
+  for (auto& [id, sum] : sums) {
+    const auto task = tasks_.find(id);
+    if (task != tasks_.end() && task->second.status() == TaskStatus::running) sum = running_offset_sum;
+  }
+  return sums;
+}
+
 void TaskManager::assign(const std::vector<TaskWithPartitions>& assignment) {
   for (const auto& assigned : assignment) {
-    StreamTask& task = tasks_.try_emplace(assigned.id, assigned.id, services_, cache_budget_).first->second;
+    StreamTask& task =
+        tasks_.try_emplace(assigned.id, assigned.id, services_, cache_budget_, global_views_).first->second;
     for (const auto& partition : assigned.partitions) {
       task.add_partition(partition);
       owners_[partition] = &task;
@@ -81,6 +92,11 @@ void TaskManager::resume_drained_partitions() {
 
 void TaskManager::refresh_lags() {
   for_each_running([](StreamTask& task) { task.refresh_lags(); });
+}
+
+void TaskManager::keep_serving_queries() {
+  const auto deadline = client::after(client::Clock::now(), services_.instance.config.consumer.max_poll_interval);
+  for (auto& [id, task] : tasks_) task.serve_queries_until(deadline);
 }
 
 std::size_t TaskManager::process(std::size_t limit, const Now& now) {

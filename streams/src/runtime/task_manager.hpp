@@ -18,6 +18,9 @@ class TaskManager {
   ~TaskManager();
 
   const std::map<TaskId, StreamTask>& tasks() const { return tasks_; }
+  const GlobalViews& global_views() const { return global_views_; }
+  /// For all state of the instance, with the running tasks of this thread marked as such.
+  std::map<TaskId, std::int64_t> offset_sums() const;
 
   /// Creates the tasks that are new. Those that are gone have been revoked before.
   void assign(const std::vector<TaskWithPartitions>& assignment);
@@ -29,6 +32,8 @@ class TaskManager {
   void add(const Fetched& fetched);
   void resume_drained_partitions();
   void refresh_lags();
+  /// Call it after each poll: a thread that misses `max.poll.interval.ms` must not answer for its tasks.
+  void keep_serving_queries();
   /// Processes at most `limit` records of each task, and returns the total.
   std::size_t process(std::size_t limit, const Now& now);
   bool punctuate(const Now& now);
@@ -59,6 +64,7 @@ class TaskManager {
   ThreadServices services_;
   Patience start_patience_;
   detail::CacheBudget cache_budget_;
+  GlobalViews global_views_;
   std::map<TaskId, StreamTask> tasks_;
   std::map<TopicPartition, StreamTask*> owners_;
 };

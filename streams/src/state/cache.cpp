@@ -99,7 +99,8 @@ void Cache::clear() {
 }
 
 bool Cache::is_stale(const CacheEntry& entry) const {
-  return version_ != nullptr && entry.write_number != version_->load(std::memory_order_acquire);
+  if (version_ == nullptr) return false;
+  return entry.write_number % 2 != 0 || entry.write_number != version_->load(std::memory_order_acquire);
 }
 
 CacheEntry& Cache::load(std::string_view key) {

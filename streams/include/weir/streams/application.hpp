@@ -6,8 +6,12 @@
 #include <optional>
 #include <stop_token>
 #include <string>
+#include <string_view>
+#include <typeinfo>
+#include <utility>
 
 #include <weir/result.hpp>
+#include <weir/streams/query.hpp>
 #include <weir/streams/restore_progress.hpp>
 #include <weir/streams/streams_config.hpp>
 #include <weir/wait.hpp>
@@ -39,9 +43,10 @@ enum class ErrorResponse {
 struct Listeners {
   /// Hears each transition once, in order, one at a time.
   std::function<void(State from, State to)> state_changed{};
-  /// Runs on the thread that failed, so maybe on several at once. Empty means `shutdown_client`.
+  /// Runs on the thread that failed, so maybe on several at once. Empty means `shutdown_client`, which is also
+  /// what follows, whatever the answer, when the thread of the global stores fails.
   std::function<ErrorResponse(const Error&)> uncaught_error{};
-  /// Runs on the one thread that restores stores, which waits for it.
+  /// Runs on the thread that restores the store, which waits for it, and never on two at once.
   std::function<void(const RestoreProgress&)> restore_progress{};
 };
 
@@ -91,9 +96,33 @@ class Application {
   /// The failure that stopped the instance, or is stopping it. It stays readable after `close()`.
   std::optional<Error> error() const;
 
+  /// A handle for queries, which may be taken before `start()`. Fails with `invalid_argument` unless the topology has
+  /// such a store, local or global, of this kind and with these types.
+  template <class K, class V>
+  Result<ReadOnlyKeyValueStore<K, V>> store(std::string_view name, KeyPartitioner<K> partitioner = {}) const {
+    return open_store<ReadOnlyKeyValueStore, K, V>(name, detail::StoreKind::key_value, std::move(partitioner));
+  }
+  template <class K, class V>
+  Result<ReadOnlyWindowStore<K, V>> window_store(std::string_view name, KeyPartitioner<K> partitioner = {}) const {
+    return open_store<ReadOnlyWindowStore, K, V>(name, detail::StoreKind::window, std::move(partitioner));
+  }
+  template <class K, class V>
+  Result<ReadOnlySessionStore<K, V>> session_store(std::string_view name, KeyPartitioner<K> partitioner = {}) const {
+    return open_store<ReadOnlySessionStore, K, V>(name, detail::StoreKind::session, std::move(partitioner));
+  }
+
  private:
   class Impl;
   explicit Application(std::unique_ptr<Impl> impl);
+
+  template <template <class, class> class Handle, class K, class V>
+  Result<Handle<K, V>> open_store(std::string_view name, detail::StoreKind kind, KeyPartitioner<K> partitioner) const {
+    auto source = find_store(name, kind, typeid(Materialized<K, V>));
+    if (!source) return source.error();
+    return Handle<K, V>({std::move(*source), std::move(partitioner)});
+  }
+  Result<std::shared_ptr<const detail::QuerySource>> find_store(std::string_view name, detail::StoreKind kind,
+                                                                const std::type_info& options) const;
 
   std::unique_ptr<Impl> impl_;
 };

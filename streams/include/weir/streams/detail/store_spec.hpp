@@ -29,7 +29,7 @@ struct StoreBinding {
   Timestamp highest_time = no_timestamp;
   /// Whether processing may go on after an exception, so that an update in place must work on a copy.
   bool update_copies = false;
-  /// Only for bytes that another thread writes. That thread raises it after each change.
+  /// Only for bytes that another thread writes. That thread adds 1 before each change and 1 after it.
   const std::atomic<std::uint64_t>* version = nullptr;
 };
 

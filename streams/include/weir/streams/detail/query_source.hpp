@@ -1,0 +1,122 @@
+#pragma once
+
+#include <any>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include <weir/streams/answer.hpp>
+#include <weir/streams/detail/store_spec.hpp>
+
+namespace weir::detail {
+
+/// The key that decides a query's partition.
+struct QueryKey {
+  std::string bytes{};
+  /// Takes the partition count. Empty hashes the bytes.
+  std::function<std::int32_t(std::int32_t)> partitioner{};
+};
+
+/// The committed bytes of all partitions of one store. Thread-safe.
+class QuerySource {
+ public:
+  /// Takes the store's highest time.
+  using MakeCursor = std::function<Cursor(Timestamp)>;
+
+  virtual ~QuerySource() = default;
+
+  virtual const StoreSpec& spec() const = 0;
+  /// With no storage key, it only locates `key`.
+  virtual Result<streams::Answer<std::string>> get(const QueryKey& key, std::optional<std::string_view> storage_key,
+                                                   std::optional<std::int32_t> partition) const = 0;
+  /// `key` is null for a scan of many keys. The page holds storage keys.
+  virtual Result<streams::Page<std::string, std::string>> scan(const QueryKey* key, const MakeCursor& make_cursor,
+                                                               const streams::PageOptions& options) const = 0;
+};
+
+/// A QuerySource and the serdes of its store, which must have these types.
+template <class K, class V>
+class TypedQueries {
+ public:
+  TypedQueries(std::shared_ptr<const QuerySource> source, streams::KeyPartitioner<K> partitioner)
+      : source_(std::move(source)), partitioner_(std::move(partitioner)) {}
+
+  const StoreSpec& spec() const { return source_->spec(); }
+
+  /// The result refers to `key`.
+  QueryKey query_key(const K& key) const {
+    std::string buffer;
+    QueryKey result{std::string(*options().key_serde.write(key, buffer))};
+    if (partitioner_) result.partitioner = [this, &key](std::int32_t count) { return partitioner_(key, count); };
+    return result;
+  }
+
+  Result<streams::Answer<V>> get(const QueryKey& key, std::optional<std::string_view> storage_key,
+                                 std::optional<std::int32_t> partition) const {
+    auto bytes = source_->get(key, storage_key, partition);
+    if (!bytes) return bytes.error();
+    streams::Answer<V> answer{.location = std::move(bytes->location), .timestamp = bytes->timestamp};
+    if (!bytes->value) return answer;
+    if (auto read = options().value_serde.read(*bytes->value, answer.value.emplace()); !read) return read.error();
+    return answer;
+  }
+
+  Result<streams::Answer<V>> get(const K& key, Timestamp time, std::int64_t tail,
+                                 std::optional<std::int32_t> partition) const {
+    const QueryKey bytes = query_key(key);
+    if (time < 0 || tail < 0) return get(bytes, std::nullopt, partition);
+    std::string buffer;
+    return get(bytes, spec().layout.join({bytes.bytes, time, tail}, buffer), partition);
+  }
+
+  Result<streams::Page<K, V>> scan(const Cursor& cursor, const streams::PageOptions& page) const {
+    return decode<K>(source_->scan(
+                         nullptr, [&](Timestamp) { return cursor; }, page),
+                     [&](std::string_view bytes, K& key) { return options().key_serde.read(bytes, key); });
+  }
+
+  /// A null key means all keys. `set_window(parts, windowed_key)` completes a `Key`.
+  template <class Key>
+  Result<streams::Page<Key, V>> scan_times(const K* key, TimeQuery times, const streams::PageOptions& page,
+                                           const auto& set_window) const {
+    const auto bytes = key != nullptr ? std::optional(query_key(*key)) : std::nullopt;
+    if (bytes) times.key = bytes->bytes;
+    const auto cursor = [&](Timestamp highest) { return Cursor::of_times(spec().layout, highest, times, page.order); };
+    std::string buffer;
+    const auto read_key = [&](std::string_view storage_key, Key& windowed) {
+      const TimedKey parts = spec().layout.split(storage_key, buffer);
+      set_window(parts, windowed);
+      return options().key_serde.read(parts.key, windowed.key);
+    };
+    return decode<Key>(source_->scan(bytes ? &*bytes : nullptr, cursor, page), read_key);
+  }
+
+ private:
+  const streams::Materialized<K, V>& options() const {
+    return std::any_cast<const streams::Materialized<K, V>&>(spec().options);
+  }
+
+  template <class Key>
+  Result<streams::Page<Key, V>> decode(Result<streams::Page<std::string, std::string>> bytes,
+                                       const auto& read_key) const {
+    if (!bytes) return bytes.error();
+    streams::Page<Key, V> page{.missing = std::move(bytes->missing), .next = std::move(bytes->next)};
+    page.entries.reserve(bytes->entries.size());
+    for (const auto& stored : bytes->entries) {
+      auto& entry = page.entries.emplace_back();
+      entry.timestamp = stored.timestamp;
+      if (auto read = read_key(stored.key, entry.key); !read) return read.error();
+      if (auto read = options().value_serde.read(stored.value, entry.value); !read) return read.error();
+    }
+    return page;
+  }
+
+  std::shared_ptr<const QuerySource> source_;
+  streams::KeyPartitioner<K> partitioner_;
+};
+
+}  // namespace weir::detail

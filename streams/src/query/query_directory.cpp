@@ -1,0 +1,164 @@
+#include "streams/src/query/query_directory.hpp"
+
+#include <limits>
+#include <numeric>
+#include <ranges>
+#include <utility>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "producer/src/partitioner.hpp"
+#include "streams/src/query/page_builder.hpp"
+#include "streams/src/runtime/failure.hpp"
+
+namespace weir::streams {
+namespace {
+
+/// Of a global store, and of any other before the first assignment.
+constexpr std::int32_t no_partition = -1;
+
+std::string_view name_of(detail::StoreKind kind) {
+  if (kind == detail::StoreKind::key_value) return "key-value";
+  return kind == detail::StoreKind::window ? "window" : "session";
+}
+
+template <class... Args>
+Error misuse(fmt::format_string<Args...> format, Args&&... args) {
+  return {ErrorCode::invalid_argument, fmt::format(format, std::forward<Args>(args)...)};
+}
+
+}  // namespace
+
+class QueryDirectory::Source final : public detail::QuerySource {
+ public:
+  Source(std::shared_ptr<const QueryDirectory> directory, const Store& store)
+      : directory_(std::move(directory)), store_(store) {}
+
+  const detail::StoreSpec& spec() const override { return store_.spec; }
+
+  Result<Answer<std::string>> get(const detail::QueryKey& key, std::optional<std::string_view> storage_key,
+                                  std::optional<std::int32_t> partition) const override try {
+    Answer<std::string> answer;
+    const auto read = [&](const detail::ByteReader& bytes, Timestamp highest_time) {
+      if (!storage_key || has_expired(*storage_key, highest_time)) return;
+      if (const auto found = bytes.get(*storage_key)) {
+        answer.value = found->value;
+        answer.timestamp = found->timestamp;
+      }
+    };
+    answer.location = directory_->read(store_, route(&key, partition).front(), read);
+    return answer;
+  } catch (...) {
+    return failure();
+  }
+
+  Result<Page<std::string, std::string>> scan(const detail::QueryKey* key, const MakeCursor& make_cursor,
+                                              const PageOptions& options) const override try {
+    PageBuilder builder = PageBuilder::create(options).value();
+    std::vector<Location> missing;
+    for (const std::int32_t partition : route(key, options.partition)) {
+      Location location = directory_->read(store_, partition, [&](const detail::ByteReader& bytes, Timestamp highest) {
+        builder.add(partition, make_cursor(highest), bytes);
+      });
+      if (location.availability != Availability::local) missing.push_back(std::move(location));
+    }
+    auto page = std::move(builder).finish();
+    page.missing = std::move(missing);
+    return page;
+  } catch (...) {
+    return failure();
+  }
+
+ private:
+  /// The partitions to read, of which there is at least one.
+  std::vector<std::int32_t> route(const detail::QueryKey* key, std::optional<std::int32_t> partition) const {
+    if (directory_->stop_.stop_requested()) throw Exception({ErrorCode::closed, "the application has stopped"});
+    const std::int32_t count = store_.subtopology ? directory_->partition_count(*store_.subtopology) : 0;
+    if (count == 0) return {no_partition};
+    if (!partition && key != nullptr) partition = partition_of(*key, count);
+    if (partition && (*partition < 0 || *partition >= count)) {
+      throw Exception(misuse("it has {} partitions, so none has the number {}", count, *partition));
+    }
+    std::vector<std::int32_t> partitions(partition ? 1 : count);
+    std::iota(partitions.begin(), partitions.end(), partition.value_or(0));
+    return partitions;
+  }
+
+  static std::int32_t partition_of(const detail::QueryKey& key, std::int32_t count) {
+    if (key.partitioner) return key.partitioner(count);
+    return static_cast<std::int32_t>(producer::hash_key(Partitioner::murmur2, key.bytes).value() % count);
+  }
+
+  bool has_expired(std::string_view storage_key, Timestamp highest_time) const {
+    const detail::StoreLayout& layout = store_.spec.layout;
+    return layout.kind != detail::StoreKind::key_value &&
+           layout.time_of(storage_key) < layout.first_live_time(highest_time);
+  }
+
+  Error failure() const {
+    return current_error().with_context(fmt::format("cannot query the store '{}'", store_.spec.name));
+  }
+
+  std::shared_ptr<const QueryDirectory> directory_;
+  const Store& store_;
+};
+
+QueryDirectory::QueryDirectory(const Plan& plan, std::stop_token stop) : stop_(std::move(stop)) {
+  for (std::int32_t number = 0; number < std::ssize(plan.subtopologies); ++number) {
+    for (const PlannedStore& store : plan.subtopologies[number].stores) stores_[store.spec.name] = {store.spec, number};
+  }
+  for (const GlobalGroup& group : plan.globals) {
+    for (const PlannedStore& store : group.subtopology.stores) stores_[store.spec.name] = {store.spec};
+  }
+}
+
+Result<std::shared_ptr<const detail::QuerySource>> QueryDirectory::open(std::string_view name, detail::StoreKind kind,
+                                                                        const std::type_info& options) const {
+  const auto found = stores_.find(name);
+  if (found == stores_.end()) {
+    return misuse("the topology has no store '{}'; it has [{}]", name, fmt::join(std::views::keys(stores_), ", "));
+  }
+  const detail::StoreSpec& spec = found->second.spec;
+  if (spec.layout.kind != kind) {
+    return misuse("'{}' is a {} store, not a {} store", name, name_of(spec.layout.kind), name_of(kind));
+  }
+  if (spec.options.type() != options) return misuse("the store '{}' has other key or value types", name);
+  return std::shared_ptr<const detail::QuerySource>(std::make_shared<Source>(shared_from_this(), found->second));
+}
+
+void QueryDirectory::set_hosts(std::shared_ptr<const HostDirectory> hosts) {
+  const std::lock_guard lock(mutex_);
+  hosts_.swap(hosts);
+}
+
+void QueryDirectory::add(TaskId task, std::shared_ptr<const ServedState> state) {
+  const std::lock_guard lock(mutex_);
+  served_[task] = std::move(state);
+}
+
+std::int32_t QueryDirectory::partition_count(std::int32_t subtopology) const {
+  const std::lock_guard lock(mutex_);
+  auto last = hosts_->tasks.upper_bound({subtopology, std::numeric_limits<std::int32_t>::max()});
+  if (last == hosts_->tasks.begin() || (--last)->first.subtopology != subtopology) return 0;
+  return last->first.partition + 1;
+}
+
+Location QueryDirectory::read(const Store& store, std::int32_t partition, const ServedState::Reader& reader) const {
+  if (!store.subtopology) {
+    return {global_state_.read(store.spec.name, reader) ? Availability::local : Availability::restoring};
+  }
+  const TaskId task{*store.subtopology, partition};
+  std::unique_lock lock(mutex_);
+  const auto served = served_.find(task);
+  const auto state = served != served_.end() ? served->second : nullptr;
+  const auto hosts = hosts_;
+  lock.unlock();
+
+  if (state && state->read(store.spec.name, reader)) return {Availability::local, partition};
+  const auto owner = hosts->tasks.find(task);
+  if (owner == hosts->tasks.end() || owner->second.is_local) return {Availability::restoring, partition};
+  return {Availability::remote, partition, owner->second.active};
+}
+
+}  // namespace weir::streams

@@ -1,0 +1,21 @@
+#include "streams/src/query/served_state.hpp"
+
+#include <utility>
+
+namespace weir::streams {
+
+void ServedState::serve(Stores stores) {
+  const std::lock_guard lock(lock_);
+  stores_ = std::move(stores);
+}
+
+bool ServedState::read(const std::string& store, const Reader& reader) const {
+  const std::shared_lock lock(lock_);
+  const auto found = stores_.find(store);
+  if (found == stores_.end() || client::Clock::now() >= deadline_.load()) return false;
+  const CommittedStore& committed = *found->second;
+  committed.read([&](const detail::ByteReader& bytes) { reader(bytes, committed.highest_time()); }).value();
+  return true;
+}
+
+}  // namespace weir::streams
