@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "consumer/src/topic_pattern.hpp"
 #include "streams/src/runtime/failure.hpp"
 #include "streams/src/topology/supervisor.hpp"
 
@@ -21,6 +22,10 @@ class ProcessorGraph::NodeHost final : public ProcessorContext, public detail::S
   }
 
   detail::Node& node() const { return *node_; }
+
+  bool has_pattern_for(const std::string& topic) const {
+    return !spec_.pattern.empty() && consumer::TopicPattern::compile(spec_.pattern).value().matches(topic);
+  }
 
   const std::string& application_id() const override { return task_.application_id; }
   TaskId task_id() const override { return task_.id; }
@@ -125,6 +130,9 @@ ProcessorGraph::~ProcessorGraph() = default;
 detail::SourceNode& ProcessorGraph::source_of(const std::string& topic) const {
   const auto found = sources_.find(topic);
   if (found != sources_.end()) return *found->second;
+  for (const auto& host : hosts_) {
+    if (host->has_pattern_for(topic)) return static_cast<detail::SourceNode&>(host->node());
+  }
   throw Exception(Error(ErrorCode::assignment_failed,
                         "a task was assigned a topic that it does not read; all instances must run the same topology")
                       .with_topic(topic));

@@ -54,6 +54,29 @@ struct Cluster {
   Producer producer = Producer::open({.client = client_config()}).value();
 };
 
+TEST_CASE_METHOD(Cluster, "A pattern follows topics as they come and go, but not the internal ones", "[pattern]") {
+  config.num_stream_threads = 2;
+  auto app = start(count_lines("counts", ws::TopicPattern{id + "-.*"}));
+  await("a start without matches", [&] { return app.state() == ws::State::running; });
+  Observer observer(id);
+  const auto await_count = [&](const std::string& input, std::int64_t count) {
+    await("the input to be read", [&] { return app.error() || observer.committed(input) > 0; });
+    if (const auto error = app.error()) FAIL(error->message());
+    observer.await_drained({input, id + "-counts-repartition"});
+    CHECK(observer.latest_counts(id + "-counts-changelog").size() == 1);
+    CHECK(observer.committed(id + "-counts-repartition") == count);
+  };
+  add_topic(id + "-a", 2);
+  await_count(id + "-a", 2);
+  add_topic(id + "-b", 3);
+  await_count(id + "-b", 5);
+  admin.delete_topic(id + "-b").value();
+  add_topic(id + "-c", 1);
+  await_count(id + "-c", 6);
+  CHECK(observer.committed(id + "-counts-changelog") == 0);
+  app.close().value();
+}
+
 TEST_CASE_METHOD(Cluster, "A renamed store stops the start, unless that is allowed", "[takeover]") {
   const std::string input = unique_name("lines");
   add_topic(input, 2);
