@@ -4,6 +4,16 @@
 #include "streams/src/testing/memory_environment.hpp"
 
 namespace weir::streams {
+namespace {
+
+std::unique_ptr<GlobalThread> load_global_stores(const InstanceServices& services) {
+  if (services.plan.globals.empty()) return nullptr;
+  auto thread = std::make_unique<GlobalThread>(services, nullptr);
+  thread->load();
+  return thread;
+}
+
+}  // namespace
 
 DrivenInstance::DrivenInstance(const Config& config, const Plan& plan, MemoryCluster& cluster, bool commit_each_record)
     : cluster_(cluster),
@@ -11,7 +21,9 @@ DrivenInstance::DrivenInstance(const Config& config, const Plan& plan, MemoryClu
       log_(config.client, "test-driver"),
       environment_(memory_environment(cluster)),
       restorer_(environment_->open_restore_consumer({}).value(), config.task_timeout, log_),
-      services_{config, plan, *environment_, registry_, restorer_, Uuid::random(), {}, {}},
+      globals_(plan),
+      services_{config, plan, *environment_, registry_, restorer_, Uuid::random(), {}, {}, nullptr, nullptr, &globals_},
+      global_thread_(load_global_stores(services_)),
       consumer_(memory_consumer(cluster)),
       collector_([this] { return environment_->open_producer({}, {}); }, is_exactly_once(config), {}),
       errors_(services_.config, collector_, log_),
@@ -44,6 +56,8 @@ void DrivenInstance::process() {
 }
 
 void DrivenInstance::queue_new_records() {
+  while (global_thread_ && global_thread_->run_once()) {
+  }
   for (; seen_ < cluster_.history().size(); ++seen_) {
     const weir::Record& record = cluster_.history()[seen_]->record;
     const auto position = positions_.find({record.topic, record.partition});
@@ -88,6 +102,7 @@ void DrivenInstance::close() {
 }
 
 detail::TypedStore* DrivenInstance::find_store(std::string_view name, std::int32_t partition) const {
+  if (auto* global = tasks_.global_views().find(name)) return global;
   for (const auto& [id, task] : tasks_.tasks()) {
     const auto& stores = task.context().stores;
     if (const auto found = stores.find(name); id.partition == partition && found != stores.end()) {

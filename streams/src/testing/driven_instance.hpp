@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "streams/src/global/global_thread.hpp"
 #include "streams/src/runtime/task_manager.hpp"
 #include "streams/src/testing/input_order.hpp"
 #include "streams/src/testing/memory_cluster.hpp"
@@ -14,7 +15,7 @@ namespace weir::streams {
 /// stream thread and the group. Failures are thrown, and after one it may only be destroyed.
 class DrivenInstance {
  public:
-  /// The arguments must outlive it.
+  /// Loads the global stores. The arguments must outlive it.
   DrivenInstance(const Config& config, const Plan& plan, MemoryCluster& cluster, bool commit_each_record);
   /// Discards what is uncommitted.
   ~DrivenInstance();
@@ -47,7 +48,10 @@ class DrivenInstance {
   std::unique_ptr<Environment> environment_;
   StateRegistry registry_;
   Restorer restorer_;
+  GlobalStores globals_;
   InstanceServices services_;
+  /// Null if there are no global stores.
+  std::unique_ptr<GlobalThread> global_thread_;
   std::unique_ptr<InputConsumer> consumer_;
   RecordCollector collector_;
   ErrorPolicy errors_;

@@ -77,6 +77,10 @@ class MemoryRestoreConsumer final : public RestoreConsumer {
     return offsets;
   }
 
+  Result<ChangelogDescription> describe(const std::string& topic, const Wait&) override {
+    return ChangelogDescription{.leaders = std::vector<std::int32_t>(cluster_.partition_count(topic))};
+  }
+
  private:
   MemoryCluster& cluster_;
   PartitionOffsets positions_;

@@ -101,7 +101,12 @@ class TestDriver::Impl {
   void start() {
     instance_.reset();
     failure_.reset();
-    instance_.emplace(options_.config, plan_, cluster_, options_.commit_each_record);
+    try {
+      instance_.emplace(options_.config, plan_, cluster_, options_.commit_each_record);
+    } catch (...) {
+      failure_ = current_error();
+      throw;
+    }
     drive([&](DrivenInstance& instance) {
       instance.assign(tasks_);
       instance.punctuate();
@@ -141,6 +146,7 @@ class TestDriver::Impl {
     TaskPlan planned = plan_tasks(plan_.layout(), sources).value();
     for (const NewTopic& topic : planned.internal_topics) cluster_.set_partition_count(topic.name, topic.partitions);
     tasks_ = std::move(planned.tasks);
+    for (const GlobalGroup& group : plan_.globals) inputs_.insert(group.topic);
     for (const TaskInfo& task : tasks_) {
       for (const auto& partition : task.partitions) inputs_.insert(partition.topic);
     }
