@@ -99,11 +99,12 @@ Operator aggregate_input(const Fold& fold, const AggregationSpec<NonNull<K>, A>&
           }};
 }
 
-/// One row for each key.
+/// One row for each key. A reduction has no initial value.
 template <class K, class A>
 class KeyAggregation final : public Aggregation<K, A> {
  public:
-  KeyAggregation(const LateSettings& settings, A initial) : writer_(settings), initial_(std::move(initial)) {}
+  KeyAggregation(const LateSettings& settings, std::optional<A> initial)
+      : writer_(settings), initial_(std::move(initial)) {}
 
   void init(Node& node) override {
     node_ = &node;
@@ -112,21 +113,23 @@ class KeyAggregation final : public Aggregation<K, A> {
 
   void add(const Contribution<K, A>& record) override {
     if (record.key == nullptr || !record.has_value) return count_dropped(*node_);
-    writer_.update(*record.key, record.headers, [&](A& aggregate, Timestamp& timestamp, bool present) {
-      if (!present) aggregate = initial_;
+    const auto change = [&](A& aggregate, Timestamp& timestamp, bool present) {
+      if (!present && initial_) aggregate = *initial_;
       timestamp = std::max(timestamp, record.timestamp);
       return record.add_to(aggregate, !present);
-    });
+    };
+    // Without a cache, Java reports the initial value as a new row's old value.
+    writer_.update(*record.key, record.headers, change, initial_ ? &*initial_ : nullptr);
   }
 
  private:
   Node* node_ = nullptr;
   TableWriter<K, A> writer_;
-  A initial_;
+  std::optional<A> initial_;
 };
 
 template <class K, class A>
-AggregationSpec<K, A> key_aggregation(const A& initial) {
+AggregationSpec<K, A> key_aggregation(const std::optional<A>& initial) {
   return {record_type<K, Change<A>>(), [initial](const LateSettings& settings) {
             return std::unique_ptr<Aggregation<K, A>>(new KeyAggregation<K, A>(settings, initial));
           }};

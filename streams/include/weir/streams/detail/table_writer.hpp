@@ -43,11 +43,13 @@ class TableWriter {
     forward_to_children(*wiring_, record.with_value(change));
   }
 
-  /// Only for a materialised table. Calls `change` as `Rows::update` does.
+  /// Only for a materialised table. Calls `change` as `Rows::update` does. A change that is forwarded at once has
+  /// `old_if_new` as the old value of a new row.
   template <class F>
-  void update(const K& key, std::span<const HeaderView> headers, const F& change) {
+  void update(const K& key, std::span<const HeaderView> headers, const F& change, const V* old_if_new = nullptr) {
     auto& rows = rows_of(*store_);
     const V* old = copy_old(key);
+    if (old == nullptr && settings_.old_values) old = old_if_new;
     const Row<V>& row = rows.update(storage_key(*store_, key), change, headers);
     if (rows.is_write_back()) return;
     forward_to_children<K, Change<V>>(*wiring_,

@@ -38,7 +38,7 @@ class CogroupedStream {
     store.name = at_.draft->store_name("COGROUPKSTREAM-AGGREGATE-", store.name);
     store.key_serde = store.key_serde.or_else(at_.key_serde);
     auto table = detail::stored_table(at_.draft, {}, store);
-    table.node = detail::add_cogroup(*at_.draft, at_.inputs, at_.operators(detail::key_aggregation<K>(initial)),
+    table.node = detail::add_cogroup(*at_.draft, at_.inputs, at_.operators(detail::key_aggregation<K, A>(initial)),
                                      {.name = std::move(name), .table = table.state},
                                      detail::make_operator<detail::PassThrough<K, detail::Change<A>>>());
     return Table<K, A>(std::move(table));

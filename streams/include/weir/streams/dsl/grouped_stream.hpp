@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -38,7 +39,7 @@ class GroupedStream {
   Table<Key, Value> reduce(F reducer, Materialized<Key, Value> store = detail::no_store_options<Key, Value>(),
                            std::string name = {}) const {
     store.value_serde = store.value_serde.or_else(grouped_.at.value_serde);
-    return add("KSTREAM-REDUCE-", Value{}, detail::ReduceFold<F>{std::move(reducer)}, std::move(store),
+    return add("KSTREAM-REDUCE-", std::nullopt, detail::ReduceFold<F>{std::move(reducer)}, std::move(store),
                std::move(name));
   }
 
@@ -66,14 +67,14 @@ class GroupedStream {
   }
 
   template <class A, class Fold>
-  Table<Key, A> add(std::string_view prefix, const A& initial, const Fold& fold, Materialized<Key, A> store,
-                    std::string name) const {
+  Table<Key, A> add(std::string_view prefix, const std::type_identity_t<std::optional<A>>& initial, const Fold& fold,
+                    Materialized<Key, A> store, std::string name) const {
     const auto& draft = grouped_.at.draft;
     store.name = draft->store_name(prefix, store.name);
     store.key_serde = store.key_serde.or_else(grouped_.at.key_serde);
     auto table = detail::stored_table(draft, draft->name(prefix, std::move(name)), store);
     detail::add_aggregation(*draft, grouped_.grouping, {.name = table.node, .table = table.state},
-                            detail::aggregate_input<K, V, Value, A>(fold, detail::key_aggregation<Key>(initial)));
+                            detail::aggregate_input<K, V, Value, A>(fold, detail::key_aggregation<Key, A>(initial)));
     return Table<Key, A>(std::move(table));
   }
 
