@@ -3,13 +3,16 @@ import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.function.BiFunction;
+import java.util.regex.Pattern;
 import org.apache.kafka.common.header.internals.RecordHeaders;
+import org.apache.kafka.common.serialization.Serdes;
 import org.apache.kafka.streams.KeyValue;
 import org.apache.kafka.streams.StreamsBuilder;
 import org.apache.kafka.streams.kstream.Branched;
 import org.apache.kafka.streams.kstream.BranchedKStream;
 import org.apache.kafka.streams.kstream.Consumed;
 import org.apache.kafka.streams.kstream.KStream;
+import org.apache.kafka.streams.kstream.Materialized;
 import org.apache.kafka.streams.kstream.Named;
 import org.apache.kafka.streams.kstream.Produced;
 import org.apache.kafka.streams.kstream.Repartitioned;
@@ -20,6 +23,7 @@ import org.apache.kafka.streams.processor.api.ContextualFixedKeyProcessor;
 import org.apache.kafka.streams.processor.api.ContextualProcessor;
 import org.apache.kafka.streams.processor.api.FixedKeyRecord;
 import org.apache.kafka.streams.processor.api.Record;
+import org.apache.kafka.streams.state.Stores;
 
 final class Stateless implements Family {
     private static boolean isEven(String key, String value) {
@@ -184,5 +188,20 @@ final class Stateless implements Family {
         KStream<String, String> in = builder.stream("in", Consumed.with(time));
         in.to("out");
         in.groupBy(Stateless::valueOf).count().toStream().to("counts");
+    }
+
+    public static void pattern(StreamsBuilder builder) {
+        builder.stream(Pattern.compile("in-.*")).to("first");
+        builder.<String, String>stream(Pattern.compile("in-.*")).map(Stateless::swapped).to("second");
+    }
+
+    public static void amongGlobals(StreamsBuilder builder) {
+        builder.globalTable("g1");
+        KStream<String, String> in = builder.stream("in");
+        builder.globalTable("g2", Consumed.as("named"), Materialized.as("second"));
+        in.repartition().to("out");
+        builder.<String, String>addGlobalStore(
+                Stores.keyValueStoreBuilder(Stores.inMemoryKeyValueStore("third"), Serdes.String(), Serdes.String()),
+                "g3", Consumed.with(null, null), () -> record -> {});
     }
 }

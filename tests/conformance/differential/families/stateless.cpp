@@ -119,6 +119,20 @@ void extracted_times(ws::Builder& builder) {
   in.group_by(value_of).count().to_stream().to("counts");
 }
 
+void pattern(ws::Builder& builder) {
+  builder.stream<Text, Text>(ws::TopicPattern{"in-.*"}).to("first");
+  builder.stream<Text, Text>(ws::TopicPattern{"in-.*"}).map(swapped).to("second");
+}
+
+/// For the description: each global store takes a number between the sub-topologies.
+void among_globals(ws::Builder& builder) {
+  builder.global_table<std::string, std::string>("g1");
+  const auto in = builder.stream<Text, Text>("in");
+  builder.global_table<std::string, std::string>("g2", {}, {.name = "second"}, "named");
+  in.repartition().to("out");
+  builder.add_global_store<std::string, std::string>({.name = "third"}, "g3", [] { return std::make_unique<Tag>(); });
+}
+
 const Inputs short_run{.steps = 40};
 
 const Family stateless(
@@ -138,6 +152,8 @@ const Family stateless(
         {.name = "repartitions", .build = repartitions, .inputs = short_run, .tables = {"counts"}},
         {.name = "processors", .build = processors, .inputs = short_run, .tables = {"rekeyed", "in-place"}},
         {.name = "routes", .build = routes, .inputs = short_run},
+        {.name = "pattern", .build = pattern, .inputs = {.topics = {{.name = "in-a"}, {.name = "in-b"}}, .steps = 10}},
+        {.name = "among_globals", .build = among_globals, .inputs = {.steps = 10}},
         {.name = "extracted_times", .build = extracted_times, .inputs = short_run},
     });
 
