@@ -195,6 +195,11 @@ final class Stateless implements Family {
         builder.<String, String>stream(Pattern.compile("in-.*")).map(Stateless::swapped).to("second");
     }
 
+    private static final class Idle extends ContextualProcessor<String, String, Void, Void> {
+        @Override
+        public void process(Record<String, String> record) {}
+    }
+
     public static void amongGlobals(StreamsBuilder builder) {
         builder.globalTable("g1");
         KStream<String, String> in = builder.stream("in");
@@ -202,6 +207,6 @@ final class Stateless implements Family {
         in.repartition().to("out");
         builder.<String, String>addGlobalStore(
                 Stores.keyValueStoreBuilder(Stores.inMemoryKeyValueStore("third"), Serdes.String(), Serdes.String()),
-                "g3", Consumed.with(null, null), () -> record -> {});
+                "g3", Consumed.with(null, null), Idle::new);
     }
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -113,13 +112,12 @@ class KeyAggregation final : public Aggregation<K, A> {
 
   void add(const Contribution<K, A>& record) override {
     if (record.key == nullptr || !record.has_value) return count_dropped(*node_);
-    const auto change = [&](A& aggregate, Timestamp& timestamp, bool present) {
+    const auto change = [&](A& aggregate, bool present) {
       if (!present && initial_) aggregate = *initial_;
-      timestamp = std::max(timestamp, record.timestamp);
       return record.add_to(aggregate, !present);
     };
     // Without a cache, Java reports the initial value as a new row's old value.
-    writer_.update(*record.key, record.headers, change, initial_ ? &*initial_ : nullptr);
+    writer_.update(*record.key, record.timestamp, record.headers, change, initial_ ? &*initial_ : nullptr);
   }
 
  private:

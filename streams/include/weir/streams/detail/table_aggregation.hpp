@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <concepts>
 #include <cstddef>
 #include <optional>
@@ -109,8 +108,7 @@ class TableAggregate final : public streams::Processor<K, Delta<V>, K, Change<A>
 
   void process(const streams::Record<K, Delta<V>>& record) override {
     const Delta<V>& delta = record.value;
-    writer_.update(record.key, record.headers, [&](A& aggregate, Timestamp& timestamp, bool present) {
-      timestamp = std::max(timestamp, record.timestamp);
+    writer_.update(record.key, record.timestamp, record.headers, [&](A& aggregate, bool present) {
       if (present && delta.removed) present = subtract_(record.key, *delta.removed, aggregate, false);
       if (!delta.added) return present;
       if (!present) aggregate = initial_;

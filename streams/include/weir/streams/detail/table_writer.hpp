@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <span>
 #include <utility>
@@ -43,17 +44,26 @@ class TableWriter {
     forward_to_children(*wiring_, record.with_value(change));
   }
 
-  /// Only for a materialised table. Calls `change` as `Rows::update` does. A change that is forwarded at once has
-  /// `old_if_new` as the old value of a new row.
+  /// Only for a materialised table. Calls `change(V& value, bool present)`, which returns whether the row is to
+  /// exist. The row's timestamp never falls. A change that is forwarded at once has `old_if_new` as the old value of
+  /// a new row.
   template <class F>
-  void update(const K& key, std::span<const HeaderView> headers, const F& change, const V* old_if_new = nullptr) {
+  void update(const K& key, Timestamp timestamp, std::span<const HeaderView> headers, const F& change,
+              const V* old_if_new = nullptr) {
+    Timestamp latest = timestamp;
+    const auto stamped = [&](V& value, Timestamp& stored, bool present) {
+      latest = std::max(latest, stored);
+      present = change(value, present);
+      // Java logs a delete with the time of the record that caused it.
+      stored = present ? latest : timestamp;
+      return present;
+    };
     auto& rows = rows_of(*store_);
     const V* old = copy_old(key);
     if (old == nullptr && settings_.old_values) old = old_if_new;
-    const Row<V>& row = rows.update(storage_key(*store_, key), change, headers);
+    const Row<V>& row = rows.update(storage_key(*store_, key), stamped, headers);
     if (rows.is_write_back()) return;
-    forward_to_children<K, Change<V>>(*wiring_,
-                                      {key, {row.present ? &row.value : nullptr, old}, row.timestamp, headers});
+    forward_to_children<K, Change<V>>(*wiring_, {key, {row.present ? &row.value : nullptr, old}, latest, headers});
   }
 
  private:
