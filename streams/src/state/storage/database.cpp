@@ -1,12 +1,14 @@
 #include "streams/src/state/storage/database.hpp"
 
 #include <algorithm>
+#include <cstdarg>
 #include <utility>
 
 #include <fmt/core.h>
 #include <rocksdb/cache.h>
 #include <rocksdb/convenience.h>
 #include <rocksdb/db.h>
+#include <rocksdb/env.h>
 #include <rocksdb/filter_policy.h>
 #include <rocksdb/sst_file_writer.h>
 #include <rocksdb/table.h>
@@ -24,6 +26,13 @@ namespace fs = std::filesystem;
 
 /// Holds the files that are being written for ingestion.
 constexpr const char* incoming = "incoming";
+
+/// Failures reach Weir's log as statuses. A log file would be one more thing to fail on a full disk.
+class SilentLog final : public rocksdb::Logger {
+ public:
+  void Logv(const char* /*format*/, va_list /*arguments*/) override {}
+  void Logv(rocksdb::InfoLogLevel /*level*/, const char* /*format*/, va_list /*arguments*/) override {}
+};
 
 /// A quarter of the process's descriptors. Sockets and the application need the rest.
 int descriptor_share() {
@@ -46,7 +55,9 @@ rocksdb::BlockBasedTableOptions table_options(std::shared_ptr<rocksdb::Cache> ca
 }
 
 rocksdb::Options make_options(std::size_t memory) {
-  const std::shared_ptr<rocksdb::Cache> cache = rocksdb::NewLRUCache(memory);
+  // Memtables are charged in large pieces, which would overflow small shards.
+  const int shard_bits = memory >= (32 << 20) ? 2 : 0;
+  const std::shared_ptr<rocksdb::Cache> cache = rocksdb::NewLRUCache(memory, shard_bits);
   rocksdb::Options options;
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table_options(cache)));
   options.write_buffer_manager = std::make_shared<rocksdb::WriteBufferManager>(memory / 2, cache);
@@ -56,10 +67,9 @@ rocksdb::Options make_options(std::size_t memory) {
   const auto codecs = rocksdb::GetSupportedCompressions();
   const bool has_lz4 = std::ranges::find(codecs, rocksdb::kLZ4Compression) != codecs.end();
   options.compression = has_lz4 ? rocksdb::kLZ4Compression : rocksdb::kNoCompression;
+  options.db_host_id.clear();
   options.allow_fallocate = false;
-  options.info_log_level = rocksdb::WARN_LEVEL;
-  options.max_log_file_size = 1 << 20;
-  options.keep_log_file_num = 2;
+  options.info_log = std::make_shared<SilentLog>();
   options.max_manifest_file_size = 16 << 20;
   options.stats_dump_period_sec = 0;
   options.stats_persist_period_sec = 0;
@@ -119,8 +129,6 @@ Database::~Database() {
   reclaimer_.request_stop();
   db_->DisableManualCompaction();
   reclaimer_.join();
-  // Only a power failure could tell the difference, and the changelogs make up for that.
-  db_->SyncWAL().PermitUncheckedError();
   db_.reset();
   std::error_code ignored;
   if (damaged_) fs::remove_all(path_, ignored);
@@ -129,7 +137,11 @@ Database::~Database() {
 void Database::check_read(const rocksdb::Status& status) { check(status, "read"); }
 
 void Database::write(rocksdb::WriteBatch& batch) {
-  change([&] { return db_->Write({}, &batch); });
+  // RocksDB with assertions aborts if a write is already under way when the one before it fails.
+  change([&] {
+    const std::lock_guard lock(write_mutex_);
+    return db_->Write({}, &batch);
+  });
 }
 
 void Database::ingest(const std::function<rocksdb::Status(rocksdb::SstFileWriter&)>& fill) {

@@ -71,6 +71,7 @@ class Database {
   std::atomic<bool> write_failed_ = false;
   std::atomic<bool> damaged_ = false;
 
+  std::mutex write_mutex_;
   mutable std::mutex mutex_;
   std::optional<Error> damage_;
   /// Ranges that still take space, from the first key to the end.
