@@ -19,6 +19,9 @@
 
 namespace weir::streams {
 
+struct Horizon;
+struct Plan;
+
 /// What a poll returned. `owner` keeps it valid.
 struct Fetched {
   std::shared_ptr<const void> owner{};
@@ -113,6 +116,9 @@ class Environment {
 
   /// Returns once a broker has answered.
   virtual Result<void> await_cluster(const Wait& wait) = 0;
+
+  /// The latest that is known, or null. It does not wait for the cluster, and at first knows none.
+  virtual std::shared_ptr<const Horizon> horizon(const Plan& /*plan*/, std::int32_t /*subtopology*/) { return nullptr; }
 
   virtual Now now() const = 0;
 };

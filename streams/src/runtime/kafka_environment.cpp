@@ -7,6 +7,7 @@
 #include "streams/src/assignment/source_patterns.hpp"
 #include "streams/src/assignment/streams_partition_assignor.hpp"
 #include "streams/src/assignment/takeover_guard.hpp"
+#include "streams/src/runtime/input_watch.hpp"
 #include "streams/src/streams_config.hpp"
 
 namespace weir::streams {
@@ -189,6 +190,10 @@ class KafkaEnvironment final : public Environment {
     return {};
   }
 
+  std::shared_ptr<const Horizon> horizon(const Plan& plan, std::int32_t subtopology) override {
+    return watch_.horizon(plan, subtopology);
+  }
+
   Now now() const override {
     const auto wall = std::chrono::system_clock::now().time_since_epoch();
     return {client::Clock::now(), std::chrono::duration_cast<client::Millis>(wall).count()};
@@ -210,6 +215,7 @@ class KafkaEnvironment final : public Environment {
   Config config_;
   TopologyLayout layout_;
   Admin admin_;
+  InputWatch watch_{admin_, config_};
 };
 
 }  // namespace

@@ -91,6 +91,7 @@ void StreamTask::start(const Offsets& committed, const Now& now) {
                       {services_.collector, cache_budget_, context_.timestamp, update_copies});
   }
   context_.timestamp = context_.wall_clock_time = now.wall;
+  idle_progress_ = IdleProgress(now.wall);
   try {
     graph_.init();
   } catch (...) {
@@ -186,12 +187,39 @@ bool StreamTask::punctuate(const Now& now) {
     fired = context_.by_stream_time.punctuate(context_.stream_time);
     context_.timestamp = now.wall;
     fired |= context_.by_wall_clock.punctuate(now.wall);
+    if (!context_.idle_clocks.empty()) fired |= advance_idle_clocks(now.wall);
     cache_budget_.enforce();
   } catch (...) {
     rethrow_failure();
   }
   has_uncommitted_work_ |= fired;
   return fired;
+}
+
+bool StreamTask::advance_idle_clocks(Timestamp now) {
+  auto latest = services_.instance.environment.horizon(services_.instance.plan, context_.id.subtopology);
+  const auto caught_up =
+      idle_progress_.update(std::move(latest), now, [this](const Horizon& horizon) { return has_reached(horizon); });
+  if (!caught_up) return false;
+  bool advanced = false;
+  for (detail::OperatorClock* clock : context_.idle_clocks) {
+    if (!clock->would_advance(*caught_up)) continue;
+    stores_.flush();
+    clock->advance(*caught_up);
+    advanced = true;
+  }
+  return advanced;
+}
+
+bool StreamTask::has_reached(const Horizon& horizon) {
+  for (const auto& [partition, input] : group_.inputs()) {
+    const auto end = horizon.ends.find(partition);
+    if (end == horizon.ends.end()) return false;
+    const auto point = input.queue.resume_point();
+    const auto position = point ? point->offset : services_.consumer.position(partition, client::Millis{0});
+    if (!position || *position < end->second) return false;
+  }
+  return true;
 }
 
 bool StreamTask::commit_needed() const {

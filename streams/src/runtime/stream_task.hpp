@@ -11,6 +11,7 @@
 
 #include "client/src/logger.hpp"
 #include "streams/src/query/served_state.hpp"
+#include "streams/src/runtime/idle_progress.hpp"
 #include "streams/src/runtime/partition_group.hpp"
 #include "streams/src/runtime/processor_graph.hpp"
 #include "streams/src/runtime/repartition_purger.hpp"
@@ -111,6 +112,9 @@ class StreamTask {
   void load_committed(const Offsets& committed);
   void serve_queries();
   void process_one(const TakenRecord& record);
+  /// Returns whether an operator's stream time moved.
+  bool advance_idle_clocks(Timestamp now);
+  bool has_reached(const Horizon& horizon);
   std::optional<TopicPartition> changelog_of(const PlannedStore& store) const;
   [[noreturn]] void rethrow_failure() const;
 
@@ -129,6 +133,7 @@ class StreamTask {
   PartitionGroup group_;
 
   std::shared_ptr<ServedState> served_ = std::make_shared<ServedState>();
+  IdleProgress idle_progress_;
   std::vector<HeaderView> headers_;
 };
 

@@ -24,6 +24,7 @@ class MemoryCluster {
   MemoryCluster(std::map<std::string, std::int32_t> counts, std::int32_t default_count, const ProducerConfig& producer);
 
   std::int32_t partition_count(std::string_view topic) const;
+  const std::map<std::string, std::int32_t>& partition_counts() const { return counts_; }
   void set_partition_count(const std::string& topic, std::int32_t count) { counts_[topic] = count; }
 
   /// Copies the record and chooses its partition as a producer does, except that records without a key take turns.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "streams/src/runtime/input_probe.hpp"
+
 namespace weir::streams {
 namespace {
 
@@ -159,6 +161,33 @@ class MemoryProducer final : public OutputProducer {
   std::optional<Transaction> transaction_;
 };
 
+class MemoryOffsets final : public OffsetSource {
+ public:
+  explicit MemoryOffsets(const MemoryCluster& cluster) : cluster_(cluster) {}
+
+  Result<Positions> ends(const SourceTopics& sources) override {
+    std::vector<std::string> topics = sources.names;
+    for (const auto& [topic, count] : cluster_.partition_counts()) {
+      if (sources.includes(topic)) topics.push_back(topic);
+    }
+    Positions ends;
+    for (const std::string& topic : topics) {
+      for (std::int32_t i = 0; i < cluster_.partition_count(topic); ++i)
+        ends[{topic, i}] = cluster_.end_offset({topic, i});
+    }
+    return ends;
+  }
+
+  Result<Positions> consumed(const Partitions&) override {
+    Positions positions;
+    for (const auto& [partition, committed] : cluster_.committed) positions[partition] = committed.offset;
+    return positions;
+  }
+
+ private:
+  const MemoryCluster& cluster_;
+};
+
 class MemoryEnvironment final : public Environment {
  public:
   explicit MemoryEnvironment(MemoryCluster& cluster) : cluster_(cluster), started_(cluster.wall_clock_time) {}
@@ -177,6 +206,13 @@ class MemoryEnvironment final : public Environment {
   Result<void> delete_records(const PartitionOffsets&, const Wait&) override { return {}; }
   Result<void> remove_static_member(std::int32_t, const Wait&) override { return {}; }
   Result<void> await_cluster(const Wait&) override { return {}; }
+
+  /// The clock may jump, and the driver still counts as having kept up.
+  std::shared_ptr<const Horizon> horizon(const Plan& plan, std::int32_t subtopology) override {
+    MemoryOffsets offsets(cluster_);
+    return InputProbe(sources_leading_to(plan, subtopology), detail::end_of_time, started_)
+        .step(offsets, cluster_.wall_clock_time);
+  }
 
   Now now() const override {
     return {client::after({}, client::Millis(cluster_.wall_clock_time - started_)), cluster_.wall_clock_time};

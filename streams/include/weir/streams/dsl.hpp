@@ -8,3 +8,4 @@
 #include <weir/streams/dsl/split.hpp>
 #include <weir/streams/dsl/stream.hpp>
 #include <weir/streams/dsl/table.hpp>
+#include <weir/streams/dsl/windowed_stream.hpp>

@@ -27,6 +27,8 @@ class Contribution {
   /// Returns whether the row is to exist. The key must not be null, and a `fresh` aggregate must hold the initial
   /// value. It may be called for any number of aggregates.
   virtual bool add_to(A& aggregate, bool fresh) const = 0;
+  /// Has the children of `node` process the record as it came.
+  virtual void forward_from(Node& node) const = 0;
 
   const K* key;
   bool has_value;
@@ -71,6 +73,7 @@ class AggregateInput final : public Receiver<K, V> {
     Typed(const streams::Record<K, V>& record, Fold& fold)
         : Contribution<NonNull<K>, A>(non_null(record.key), non_null(record.value) != nullptr, record.timestamp,
                                       record.headers),
+          record_(record),
           value_(record.value),
           fold_(fold) {}
 
@@ -82,7 +85,10 @@ class AggregateInput final : public Receiver<K, V> {
       }
     }
 
+    void forward_from(Node& node) const override { forward_to_children(wiring_of(node), record_); }
+
    private:
+    const streams::Record<K, V>& record_;
     const V& value_;
     Fold& fold_;
   };

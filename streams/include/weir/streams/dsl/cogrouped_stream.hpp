@@ -33,6 +33,12 @@ class CogroupedStream {
     return next;
   }
 
+  /// Takes `TimeWindows`, `SlidingWindows` or `SessionWindows`.
+  template <class Windows>
+  WindowedCogroupedStream<K, A, Windows> windowed_by(const Windows& windows) const {
+    return {at_, windows};
+  }
+
   /// Each key starts from a copy of `initial`. Records with a null key or value are dropped.
   Table<K, A> aggregate(const A& initial, Materialized<K, A> store = {}, std::string name = {}) const {
     store.name = at_.draft->store_name("COGROUPKSTREAM-AGGREGATE-", store.name);

@@ -53,6 +53,12 @@ class GroupedStream {
                std::move(name));
   }
 
+  /// Takes `TimeWindows`, `SlidingWindows` or `SessionWindows`.
+  template <class Windows>
+  WindowedStream<K, V, Windows> windowed_by(const Windows& windows) const {
+    return {grouped_, windows};
+  }
+
   /// Starts an aggregation of several streams into one `A`, as in `cogroup<Customer>(add_order)`.
   template <class A, class F>
   CogroupedStream<Key, A> cogroup(F aggregator) const {

@@ -24,6 +24,10 @@ template <class K, class A>
 class CogroupedStream;
 template <class K, class V>
 class GroupedTable;
+template <class K, class V, class Windows>
+class WindowedStream;
+template <class K, class A, class Windows>
+class WindowedCogroupedStream;
 
 /// How a stream or table is grouped. The serdes are those of the repartition topic, if one is needed.
 template <class K, class V>

@@ -1,0 +1,88 @@
+#include "streams/src/runtime/input_probe.hpp"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include <re2/re2.h>
+
+namespace weir::streams {
+namespace {
+
+SourceTopics sources_of(const Subtopology& subtopology) {
+  SourceTopics sources;
+  for (const detail::NodeSpec& node : subtopology.nodes) {
+    if (node.kind != detail::NodeKind::source) continue;
+    sources.names.insert(sources.names.end(), node.topics.begin(), node.topics.end());
+    if (!node.pattern.empty()) sources.patterns.push_back(node.pattern);
+  }
+  return sources;
+}
+
+bool feeds(const Subtopology& subtopology, const SourceTopics& sources) {
+  return std::ranges::any_of(subtopology.nodes, [&](const detail::NodeSpec& node) {
+    return node.kind == detail::NodeKind::sink && !node.topics.empty() && sources.includes(node.topics.front());
+  });
+}
+
+void add_stages(const Plan& plan, std::size_t index, std::set<std::size_t>& seen, std::vector<SourceTopics>& stages) {
+  if (!seen.insert(index).second) return;
+  SourceTopics sources = sources_of(plan.subtopologies[index]);
+  for (std::size_t other = 0; other < plan.subtopologies.size(); ++other) {
+    if (feeds(plan.subtopologies[other], sources)) add_stages(plan, other, seen, stages);
+  }
+  stages.push_back(std::move(sources));
+}
+
+}  // namespace
+
+bool SourceTopics::includes(const std::string& topic) const {
+  return std::ranges::count(names, topic) > 0 ||
+         std::ranges::any_of(patterns, [&](const std::string& pattern) { return RE2::FullMatch(topic, pattern); });
+}
+
+std::vector<SourceTopics> sources_leading_to(const Plan& plan, std::int32_t subtopology) {
+  std::set<std::size_t> seen;
+  std::vector<SourceTopics> stages;
+  add_stages(plan, subtopology, seen, stages);
+  return stages;
+}
+
+InputProbe::InputProbe(std::vector<SourceTopics> stages, std::int64_t patience, Timestamp unbroken_since)
+    : stages_(std::move(stages)),
+      next_{.as_of = unbroken_since, .unbroken_since = unbroken_since, .patience = patience} {}
+
+std::shared_ptr<const Horizon> InputProbe::step(OffsetSource& source, Timestamp now) {
+  if (noted_ == 0) {
+    // The wall clock may also have been set.
+    if (std::exchange(broken_, false) || now < next_.as_of || now - next_.as_of > next_.patience) {
+      next_.unbroken_since = now;
+    }
+    next_.as_of = now;
+  }
+  const auto finished = finish_round(source);
+  if (finished && !*finished) return nullptr;
+  noted_ = 0;
+  broken_ = !finished;
+  return finished ? std::make_shared<const Horizon>(next_) : nullptr;
+}
+
+Result<bool> InputProbe::finish_round(OffsetSource& source) {
+  for (; noted_ < stages_.size(); ++noted_) {
+    if (noted_ > 0) {
+      std::vector<TopicPartition> partitions;
+      for (const auto& [partition, end] : next_.ends) partitions.push_back(partition);
+      auto consumed = source.consumed(partitions);
+      if (!consumed) return consumed.error();
+      for (const auto& [partition, end] : next_.ends) {
+        if ((*consumed)[partition] < end) return false;
+      }
+    }
+    auto ends = source.ends(stages_[noted_]);
+    if (!ends) return ends.error();
+    next_.ends = std::move(*ends);
+  }
+  return true;
+}
+
+}  // namespace weir::streams

@@ -1,0 +1,58 @@
+#include "streams/src/windows/final_emitter.hpp"
+
+#include <algorithm>
+
+#include <weir/streams/detail/operator_clock.hpp>
+#include <weir/streams/streams_config.hpp>
+
+namespace weir::detail {
+
+FinalEmitter::FinalEmitter(const WindowingParts& parts) : parts_(parts), context_(*wiring_of(parts.node).context) {
+  if (parts.rules.kind == WindowKind::time) close_time_offset_ = parts.rules.length - 1;
+  if (parts.rules.kind == WindowKind::sliding) close_time_offset_ = parts.rules.length;
+  const Timestamp close_time = context_.commit_metadata(parts.store).value_or(0);
+  emitted_before_ = std::max(close_time, close_time_offset_) - close_time_offset_;
+}
+
+void FinalEmitter::emit_if_due(Timestamp first_open, std::span<const HeaderView> headers) {
+  const Timestamp now = context_.wall_clock_time();
+  if (now >= next_due_) {
+    next_due_ = time_after(now, config_of(context_).emit_interval.count());
+  } else {
+    if (first_open <= emitted_before_) return;
+    // Any commit may drop the segments that have expired.
+    const StoreLayout& layout = parts_.layout;
+    if (layout.segment_of(layout.first_live_time(parts_.highest_time)) <= layout.segment_of(emitted_before_)) return;
+  }
+  emit(first_open, headers);
+}
+
+void FinalEmitter::emit(Timestamp first_open, std::span<const HeaderView> headers) {
+  if (first_open <= emitted_before_) return;
+  index_through(parts_.layout.segment_of(first_open - 1));
+  while (!index_.empty() && std::get<0>(*index_.begin()) < first_open) {
+    const auto& [time, tail, key] = *index_.begin();
+    const std::string_view storage_key = parts_.layout.join({key, time, tail}, buffer_);
+    index_.erase(index_.begin());
+    if (const auto row = parts_.rows.get(storage_key)) {
+      parts_.values.emit({storage_key, row->value, row->timestamp}, headers);
+    }
+  }
+  emitted_before_ = first_open;
+  context_.set_commit_metadata(parts_.store, time_after(first_open, close_time_offset_));
+}
+
+void FinalEmitter::index_through(std::int64_t segment) {
+  if (segment <= last_indexed_segment_) return;
+  const StoreLayout& layout = parts_.layout;
+  std::string from = StoreLayout::segment_key(std::max(last_indexed_segment_ + 1, layout.segment_of(emitted_before_)));
+  const std::string end = StoreLayout::segment_key(segment + 1);
+  while (const auto row = parts_.rows.first_in({from, end})) {
+    const TimedKey parts = layout.split(row->key, buffer_);
+    if (parts.time >= emitted_before_) index_.emplace(parts.time, parts.tail, parts.key);
+    from.assign(row->key).push_back('\0');
+  }
+  last_indexed_segment_ = segment;
+}
+
+}  // namespace weir::detail
