@@ -1,7 +1,12 @@
-// Counts the words in the records of one topic, and writes every new count to another: the word as the key, and the
-// count as a Java Long. Start it twice and the two processes share the work.
+// Counts the words in the records of one topic, and writes the counts to another: the word as the key, and the count as
+// a Java Long. Start it twice and the two processes share the work.
 //
 //     word_count -b localhost:9092 --input lines --output word-counts
+//
+// The counts that have changed are written at each commit, once a second; `-X statestore.cache.max.bytes=0` writes
+// every step. They are kept in RocksDB under `-X state.dir=DIR`, by default in the system's temporary directory, so a
+// restart reads back only the latest changes. With `-X processing.guarantee=exactly_once_v2`, a crash counts no word
+// twice.
 
 #include <optional>
 #include <stop_token>
