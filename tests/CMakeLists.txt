@@ -45,6 +45,13 @@ weir_add_test_program(differential_conformance conformance/differential conforma
 weir_add_test_program(interop_conformance conformance/interop conformance weir::consumer weir::producer absl::strings)
 weir_add_test_program(mixed_conformance conformance/mixed conformance weir::consumer weir::producer)
 target_sources(mixed_conformance PRIVATE conformance/consumer/consuming.cpp)
+weir_add_test_program(recovery_conformance conformance/recovery conformance weir::consumer weir::producer)
+add_executable(key_count programs/key_count.cpp)
+weir_configure_test_target(key_count)
+# Millions of records pass through its templates.
+target_compile_options(key_count PRIVATE -O1)
+target_link_libraries(key_count PRIVATE weir::streams)
+add_dependencies(recovery_conformance key_count)
 if(WEIR_PROGRAMS)
   weir_add_test_program(cli_conformance conformance/cli conformance)
   weir_add_test_program(security_conformance conformance/security conformance weir::consumer weir::producer)
