@@ -241,6 +241,8 @@ TEST_CASE("An instance joins no group before its global stores are loaded, and f
 
   SECTION("it closes meanwhile") {
     lock.unlock();
+    CHECK(rig.instance->remove_stream_thread({}));
+    CHECK(rig.instance->state() == ws::State::rebalancing);
     CHECK(rig.instance->close({}));
     CHECK(rig.progress_heard == 2);
   }

@@ -64,6 +64,7 @@ Instance::Instance(Parts parts)
                 &purger_,          &stream_thread_count_,
                 &globals_,         queries_.get()} {
   for (std::int32_t index = 1; index <= stream_thread_count_; ++index) seats_[index] = std::make_shared<Seat>();
+  lifecycle_.set_global_stores_loaded(globals_.are_loaded());
 }
 
 void Instance::shut_down() {
@@ -224,7 +225,7 @@ void Instance::purge_until_stopped() {
 }
 
 void Instance::keep_global_stores_until_stopped() try {
-  keep_global_stores(services_, restore_progress_, [this] { lifecycle_.on_global_stores_loaded(); });
+  keep_global_stores(services_, restore_progress_, [this] { lifecycle_.set_global_stores_loaded(true); });
 } catch (...) {
   const Error error = current_error();
   log_.error("the global thread failed: {}", error.message());

@@ -54,8 +54,9 @@ void Lifecycle::forget_stream_thread(std::int32_t index) {
   notify(lock);
 }
 
-void Lifecycle::on_global_stores_loaded() {
+void Lifecycle::set_global_stores_loaded(bool loaded) {
   std::unique_lock lock(mutex_);
+  global_stores_loaded_ = loaded;
   run_if_all_do();
   notify(lock);
 }
@@ -87,7 +88,8 @@ bool Lifecycle::in_listener() const {
 
 void Lifecycle::run_if_all_do() {
   const auto runs = [](const auto& entry) { return entry.second == ThreadState::running; };
-  if (state_ == State::rebalancing && std::ranges::all_of(thread_states_, runs)) move_to(State::running);
+  if (state_ == State::rebalancing && global_stores_loaded_ && std::ranges::all_of(thread_states_, runs))
+    move_to(State::running);
 }
 
 void Lifecycle::move_to(State state) {

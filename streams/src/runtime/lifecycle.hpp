@@ -35,8 +35,8 @@ class Lifecycle {
   bool add_stream_thread(std::int32_t index);
   /// The instance no longer waits for this thread to run.
   void forget_stream_thread(std::int32_t index);
-  /// Stream threads wait for this, so only an instance that has none turns RUNNING here.
-  void on_global_stores_loaded();
+  /// The instance does not turn RUNNING while they are not.
+  void set_global_stores_loaded(bool loaded);
   void on_thread_ended();
   void begin_close();
 
@@ -59,6 +59,7 @@ class Lifecycle {
   State state_ = State::created;
   std::map<std::int32_t, ThreadState> thread_states_;
   std::int32_t live_threads_ = 0;
+  bool global_stores_loaded_ = true;
   std::deque<std::pair<State, State>> unheard_;
   std::optional<std::thread::id> notifier_;
 };
