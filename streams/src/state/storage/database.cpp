@@ -64,6 +64,11 @@ rocksdb::Options make_options(std::size_t memory) {
   options.write_buffer_size = std::clamp<std::size_t>(memory / 4, 64 << 10, 32 << 20);
   options.max_open_files = descriptor_share();
   options.level_compaction_dynamic_level_bytes = true;
+  // Each save is a file in level 0, and each compaction of that level rewrites the stores that were saved. A file holds
+  // one store, so a read looks into few of them.
+  options.level0_file_num_compaction_trigger = 32;
+  options.level0_slowdown_writes_trigger = 128;
+  options.level0_stop_writes_trigger = 192;
   const auto codecs = rocksdb::GetSupportedCompressions();
   const bool has_lz4 = std::ranges::find(codecs, rocksdb::kLZ4Compression) != codecs.end();
   options.compression = has_lz4 ? rocksdb::kLZ4Compression : rocksdb::kNoCompression;

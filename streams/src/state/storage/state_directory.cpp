@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <cerrno>
 #include <charconv>
+#include <chrono>
 #include <fstream>
 #include <optional>
 #include <string_view>
 #include <system_error>
+#include <thread>
 
 #include <absl/strings/escaping.h>
 #include <fcntl.h>
@@ -26,6 +28,13 @@ constexpr const char* lock_file = "lock";
 constexpr const char* format_file = "format";
 constexpr const char* process_id_file = "process-id";
 constexpr const char* stores_folder = "stores";
+
+/// A process holds its lock for a moment after `kill -9` has returned. One that is started at once should get that
+/// slot, not a new and empty one.
+constexpr std::chrono::seconds longest_dying{1};
+constexpr std::chrono::milliseconds lock_retry_interval{10};
+
+fs::path slot_in(const fs::path& root, int number) { return root / fmt::format("{}{}", slot_prefix, number); }
 
 Error failure(std::string_view action, const fs::path& path, std::error_code cause) {
   return {ErrorCode::system_error, fmt::format("state.dir: cannot {} {}: {}", action, path.string(), cause.message())};
@@ -109,8 +118,14 @@ Result<std::unique_ptr<StateDirectory>> StateDirectory::open(const fs::path& sta
   fs::create_directories(root->parent_path(), error);
   if (error) return failure("create", root->parent_path(), error);
   if (auto made = make_private_folder(*root); !made) return made.error();
+  const auto new_slot_allowed = std::chrono::steady_clock::now() + longest_dying;
   for (int number = 0;; ++number) {
-    auto slot = try_lock(*root / fmt::format("{}{}", slot_prefix, number));
+    if (number > 0 && std::chrono::steady_clock::now() < new_slot_allowed &&
+        !fs::exists(slot_in(*root, number), error)) {
+      std::this_thread::sleep_for(lock_retry_interval);
+      number = 0;
+    }
+    auto slot = try_lock(slot_in(*root, number));
     if (!slot) return slot;
     if (!*slot) continue;
     if (auto prepared = (*slot)->prepare(log); !prepared) return prepared.error();

@@ -20,7 +20,7 @@ class StateDirectory {
   /// Raise it with any change that an older version would misread, and keep reading the fixtures under tests/.
   static constexpr int format_version = 1;
 
-  /// Locks the first slot that is free, or makes a new one. It fails if that slot has a newer format.
+  /// Locks the first slot that is free, or after a second makes a new one. It fails if that slot has a newer format.
   static Result<std::unique_ptr<StateDirectory>> open(const std::filesystem::path& state_dir,
                                                       const std::string& application_id, const client::Logger& log);
 
