@@ -19,6 +19,7 @@ add_subdirectory(streams)
 
 if(WEIR_PROGRAMS)
   add_subdirectory(tools/cli)
+  add_subdirectory(tools/faults)
   add_subdirectory(examples)
 endif()
 

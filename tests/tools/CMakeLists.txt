@@ -10,4 +10,5 @@ endfunction()
 
 weir_add_python_test(layering_tests test_layering unit)
 weir_add_python_test(tools_tests test_broker unit test_lint)
+weir_add_python_test(chaos_tests test_checker unit test_proxy)
 weir_add_python_test(broker_conformance test_cluster conformance)

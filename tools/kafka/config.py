@@ -67,6 +67,9 @@ class Node:
     controller_port: int
     # By the name of the listener.
     secure_ports: dict[str, int] = dataclasses.field(default_factory=dict)
+    # Unless these are 0, a further listener binds the first and sends its clients to the second, where a proxy belongs.
+    proxied_port: int = 0
+    proxy_port: int = 0
 
 
 @dataclass(frozen=True)
@@ -134,6 +137,14 @@ def new_spec(node_count: int, version: str, launcher: str, benchmark: bool, secu
     return Spec(cluster_id, version, launcher, benchmark, nodes)
 
 
+def behind_proxy(spec: Spec) -> Spec:
+    """The same cluster with a listener for a proxy on each node. Replication and the other listeners bypass it."""
+    taken = {port for node in spec.nodes for port in (node.port, node.controller_port, *node.secure_ports.values())}
+    ports = (port for port in free_ports(len(taken) + 2 * len(spec.nodes)) if port not in taken)
+    nodes = tuple(dataclasses.replace(node, proxied_port=next(ports), proxy_port=next(ports)) for node in spec.nodes)
+    return dataclasses.replace(spec, nodes=nodes)
+
+
 def free_ports(count: int) -> list[int]:
     found: list[int] = []
     for port in random.sample(PORTS, len(PORTS)):
@@ -188,11 +199,17 @@ def server_properties(spec: Spec, node: Node, data_directory: str, extra: securi
         **(extra or {}),
     }
     for listener in security.LISTENERS if spec.secure else ():
-        for key, entry in (("listeners", f"//{HOST}:{node.secure_ports[listener.name]}"),
-                           ("advertised.listeners", f"//{secure_address(node, listener)}"),
-                           ("listener.security.protocol.map", listener.protocol)):
-            settings[key] = f"{settings[key]},{listener.name}:{entry}"
+        add_listener(settings, listener.name, listener.protocol, node.secure_ports[listener.name],
+                     secure_address(node, listener))
+    if node.proxy_port:
+        add_listener(settings, "PROXIED", "PLAINTEXT", node.proxied_port, f"{HOST}:{node.proxy_port}")
     return as_properties(on_zookeeper(settings, spec.zookeeper) if spec.zookeeper else settings)
+
+
+def add_listener(settings: dict[str, str | int], name: str, protocol: str, port: int, advertised: str) -> None:
+    for key, entry in (("listeners", f"//{HOST}:{port}"), ("advertised.listeners", f"//{advertised}"),
+                       ("listener.security.protocol.map", protocol)):
+        settings[key] = f"{settings[key]},{name}:{entry}"
 
 
 def on_zookeeper(settings: dict[str, str | int], zookeeper: Node) -> dict[str, str | int]:

@@ -48,6 +48,21 @@ class Reader:
     def array(self) -> range:
         return range(self.integer(4))
 
+    def varint(self) -> int:
+        byte = self.take(1)[0]
+        return byte if byte < 0x80 else byte - 0x80 + (self.varint() << 7)
+
+    def compact_string(self) -> str:
+        return self.take(max(self.varint() - 1, 0)).decode(errors="replace")
+
+    def compact_array(self) -> range:
+        return range(self.varint() - 1)
+
+    def skip_tagged_fields(self) -> None:
+        for _ in range(self.varint()):
+            self.varint()
+            self.take(self.varint())
+
 
 def string(text: str) -> bytes:
     return struct.pack(">h", len(text.encode())) + text.encode()
@@ -85,9 +100,9 @@ def metadata(node: Node) -> tuple[set[int], list[Partition]]:
     return brokers, partitions
 
 
-def find_coordinator(nodes: Sequence[Node], kind: int) -> Node:
+def find_coordinator(nodes: Sequence[Node], kind: int, name: str = NAME) -> Node:
     """The first call for each kind makes Kafka create the internal topic, which needs every node up."""
-    response = request(nodes[0], FIND_COORDINATOR, 1, string(NAME) + bytes([kind]))
+    response = request(nodes[0], FIND_COORDINATOR, 1, string(name) + bytes([kind]))
     _, error, _, node_id = response.integer(4), response.integer(2), response.string(), response.integer(4)
     for node in nodes:
         if error == 0 and node.id == node_id:

@@ -1,0 +1,96 @@
+"""The topics, groups and clients of a run. worker/ has the programs."""
+
+from dataclasses import dataclass
+
+EVENTS, COPIES = "events", "copies"
+AT_LEAST_ONCE, EXACTLY_ONCE = "at-least-once", "exactly-once"
+CONSUMER_GROUPS = ("cooperative", "kip848")
+COPIER = "copier"
+
+
+def tallies_topic(application: str) -> str:
+    return f"{application}-tallies"
+
+
+# With their partitions at the start.
+TOPICS = {EVENTS: 4, COPIES: 3, tallies_topic(AT_LEAST_ONCE): 2, tallies_topic(EXACTLY_ONCE): 2}
+
+Settings = dict[str, str | int]
+
+# Timeouts are short enough for faults of a few seconds to cross them. Fetches wait, to leave the brokers some CPU.
+COMMON: Settings = {
+    "log.level": "info",
+    "request.timeout.ms": 4000,
+    "socket.connection.setup.timeout.ms": 3000,
+    "metadata.max.age.ms": 15_000,
+    "fetch.min.bytes": 1 << 16,
+    "fetch.max.wait.ms": 250,
+    "max.poll.interval.ms": 20_000,
+}
+CLASSIC: Settings = {"session.timeout.ms": 6000, "heartbeat.interval.ms": 1000}
+READER: Settings = {"auto.offset.reset": "earliest", "isolation.level": "read_committed"}
+STREAMS: Settings = {
+    **CLASSIC,
+    "commit.interval.ms": 500,
+    "num.standby.replicas": 1,
+    "probing.rebalance.interval.ms": 10_000,
+    "repartition.purge.interval.ms": 5000,
+    "statestore.memory.max.bytes": 8 << 20,
+    "statestore.cache.max.bytes": 64 << 10,
+    "statestore.uncommitted.max.bytes": 1 << 20,
+}
+
+
+@dataclass(frozen=True)
+class Client:
+    name: str
+    role: str
+    settings: Settings
+    # The journal entry that shows it at work.
+    progress: str
+    group: str = ""
+
+    @property
+    def transactional(self) -> bool:
+        return self.group in (COPIER, EXACTLY_ONCE)
+
+
+def producer(number: int, settings: Settings) -> Client:
+    return Client(f"producer-{number}", "produce", {"batch.size": 128, **settings}, "acked")
+
+
+def consumer(group: str, number: int, protocol: Settings) -> Client:
+    commits: Settings = {"enable.auto.commit": "true" if number == 1 else "false", "auto.commit.interval.ms": 500}
+    return Client(f"{group}-{number}", "consume", {**READER, **protocol, **commits, "group.id": group}, "read", group)
+
+
+def copier(number: int) -> Client:
+    name = f"{COPIER}-{number}"
+    settings: Settings = {**READER, **CLASSIC, "group.id": COPIER, "enable.auto.commit": "false",
+                          "transactional.id": name, "transaction.timeout.ms": 10_000}
+    return Client(name, "copy", settings, "committed", COPIER)
+
+
+def instance(application: str, guarantee: str, number: int) -> Client:
+    settings: Settings = {**STREAMS, "application.id": application, "processing.guarantee": guarantee,
+                          "num.stream.threads": number}
+    return Client(f"{application}-{number}", "tally", settings, "processed", application)
+
+
+CLIENTS = (
+    producer(1, {}),
+    # Its deliveries expire during an outage, after which it has to number its batches anew.
+    producer(2, {"delivery.timeout.ms": 6000, "compression.type": "lz4"}),
+    *(consumer("cooperative", n, {**CLASSIC, "partition.assignment.strategy": "cooperative-sticky"}) for n in (1, 2)),
+    *(consumer("kip848", n, {"group.protocol": "consumer"}) for n in (1, 2)),
+    *(copier(n) for n in (1, 2)),
+    *(instance(AT_LEAST_ONCE, "at_least_once", n) for n in (1, 2)),
+    *(instance(EXACTLY_ONCE, "exactly_once_v2", n) for n in (1, 2)),
+)
+
+
+def inputs(group: str, topics: set[str]) -> set[str]:
+    """Those of the cluster's topics that a group reads."""
+    if group in CONSUMER_GROUPS:
+        return {EVENTS, COPIES}
+    return {EVENTS, *(topic for topic in topics if topic.startswith(group) and topic.endswith("-repartition"))}
