@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <weir/streams/detail/draft.hpp>
+#include <weir/streams/detail/table_expiry.hpp>
 
 namespace weir::detail {
 namespace {
@@ -102,7 +103,8 @@ std::string Draft::add_repartition(const std::string& parent, const RepartitionN
   }
 
   nodes.sink.name = names.sink;
-  nodes.sink.parents = {nodes.filter ? add({names.filter, {parent}}, std::move(*nodes.filter)) : parent};
+  nodes.sink.parents.insert(nodes.sink.parents.begin(),
+                            nodes.filter ? add({names.filter, {parent}}, std::move(*nodes.filter)) : parent);
   nodes.source.name = names.source;
   for (NodeSpec* node : {&nodes.sink, &nodes.source}) {
     node->topics = {names.topic};
@@ -162,7 +164,13 @@ streams::Topology Draft::topology() const {
       settings.store = table->store->name;
       node.stores.push_back(settings.store);
       node.lacks_serde = table->lacks_serde;
-      if (stored.insert(table).second) graph.stores.push_back(*table->store);
+      const bool is_first_writer = stored.insert(table).second;
+      if (is_first_writer) graph.stores.push_back(*table->store);
+      if (table->time_to_live) {
+        StoreSpec expiry = TableExpiry::spec_for(*table->store, *table->time_to_live);
+        node.stores.push_back(settings.expiry_store = expiry.name);
+        if (is_first_writer) graph.stores.push_back(std::move(expiry));
+      }
     }
     remove_repeats(node.stores);
     node.make = [make = entry.processor.make, settings](SinkOutput& /*output*/) { return make(settings); };

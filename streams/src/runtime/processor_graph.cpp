@@ -102,6 +102,12 @@ class ProcessorGraph::NodeHost final : public ProcessorContext, public detail::S
     return *task_.stores.find(name)->second;
   }
 
+  detail::Node& find_node(std::string_view name) override {
+    const auto found = task_.nodes.find(name);
+    if (found == task_.nodes.end()) misuse(fmt::format("does not share a task with '{}'", name));
+    return *found->second;
+  }
+
   [[noreturn]] void misuse(std::string_view what) const {
     throw Exception({ErrorCode::invalid_argument, fmt::format("the processor '{}' {}", spec_.name, what)});
   }
@@ -115,11 +121,10 @@ class ProcessorGraph::NodeHost final : public ProcessorContext, public detail::S
 
 ProcessorGraph::ProcessorGraph(const Subtopology& subtopology, TaskContext& task, RecordCollector& collector,
                                ErrorPolicy& errors) {
-  std::map<std::string, detail::Node*> by_name;
   for (const auto& spec : subtopology.nodes) {
     detail::Node& node = hosts_.emplace_back(std::make_unique<NodeHost>(spec, task, collector, errors))->node();
-    by_name[spec.name] = &node;
-    for (const auto& parent : spec.parents) wiring_of(*by_name.at(parent)).children.push_back(&node);
+    task.nodes[spec.name] = &node;
+    for (const auto& parent : spec.parents) wiring_of(*task.nodes.at(parent)).children.push_back(&node);
     if (spec.kind != detail::NodeKind::source) continue;
     for (const auto& topic : spec.topics) sources_[topic] = static_cast<detail::SourceNode*>(&node);
   }

@@ -30,6 +30,7 @@ struct TaskContext {
   std::map<std::string, detail::TypedStore*, std::less<>> stores{};
   /// Null in the task that writes a global store.
   const GlobalViews* global_stores = nullptr;
+  std::map<std::string, detail::Node*, std::less<>> nodes{};
   PunctuationQueue by_stream_time{};
   PunctuationQueue by_wall_clock{};
   /// Those of the operators that have an idle timeout, upstream ones first.

@@ -67,7 +67,8 @@ RecordCollector::Changelog& RecordCollector::open_changelog(const TopicPartition
   return changelogs_[partition] = {partition, next_offset};
 }
 
-void RecordCollector::log(Changelog& changelog, std::string_view key, NullableBytes value, Timestamp timestamp) {
+void RecordCollector::log(Changelog& changelog, std::string_view key, NullableBytes value, Timestamp timestamp,
+                          std::span<const HeaderView> headers) {
   // Two pointers fit inside a std::function, so this allocates nothing.
   const auto on_delivery = [this, &changelog](const Delivery& delivery) {
     if (delivery.error != nullptr) {
@@ -76,7 +77,7 @@ void RecordCollector::log(Changelog& changelog, std::string_view key, NullableBy
       changelog.next_offset = std::max(changelog.next_offset, delivery.offset + 1);
     }
   };
-  const auto headers = value ? std::span<const HeaderView>(changelog.headers) : std::span<const HeaderView>();
+  if (value && headers.empty()) headers = changelog.headers;
   send({changelog.partition.topic, changelog.partition.partition, key, value, headers, timestamp}, on_delivery);
 }
 

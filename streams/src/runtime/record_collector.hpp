@@ -27,7 +27,7 @@ class RecordCollector {
     /// The store has all that is committed before this offset. Without transactions it stops where anyone else has
     /// written to the partition. With them, what lies between the store's own records is markers or aborted.
     std::int64_t next_offset = 0;
-    /// For each record that has a value.
+    /// For each record that has a value, and no headers of its own.
     std::vector<HeaderView> headers{};
   };
 
@@ -53,7 +53,8 @@ class RecordCollector {
 
   /// The result lives as long as the collector, since deliveries may outlast a task.
   Changelog& open_changelog(const TopicPartition& partition, std::int64_t next_offset);
-  void log(Changelog& changelog, std::string_view key, NullableBytes value, Timestamp timestamp);
+  void log(Changelog& changelog, std::string_view key, NullableBytes value, Timestamp timestamp,
+           std::span<const HeaderView> headers = {});
 
   /// Returns once everything sent so far has been delivered.
   void flush();

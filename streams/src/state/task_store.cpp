@@ -36,7 +36,14 @@ std::optional<detail::StoredEntry> TaskStore::last_in(const detail::KeyRange& ra
 }
 
 void TaskStore::put(std::string_view key, NullableBytes value, Timestamp timestamp) {
-  if (changelog_ != nullptr) collector_.log(*changelog_, layout_.changelog_key(key, changelog_key_), value, timestamp);
+  put_with_headers(key, value, timestamp, {});
+}
+
+void TaskStore::put_with_headers(std::string_view key, NullableBytes value, Timestamp timestamp,
+                                 std::span<const HeaderView> headers) {
+  if (changelog_ != nullptr) {
+    collector_.log(*changelog_, layout_.changelog_key(key, changelog_key_), value, timestamp, headers);
+  }
   guarded(collector_, [&] { uncommitted_.put(key, value, timestamp); });
 }
 

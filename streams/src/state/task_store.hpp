@@ -25,6 +25,8 @@ class TaskStore final : public detail::ByteStore {
   std::optional<detail::StoredEntry> first_in(const detail::KeyRange& range) const override;
   std::optional<detail::StoredEntry> last_in(const detail::KeyRange& range) const override;
   void put(std::string_view key, NullableBytes value, Timestamp timestamp) override;
+  void put_with_headers(std::string_view key, NullableBytes value, Timestamp timestamp,
+                        std::span<const HeaderView> headers) override;
 
   /// Throws if the store is damaged or cannot be saved, even if a processor has swallowed the first such exception.
   void check() { committed_.check(); }

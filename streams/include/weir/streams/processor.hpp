@@ -117,6 +117,8 @@ class ProcessorContext {
   friend detail::TypedStore& store_of(ProcessorContext& context, std::string_view name) {
     return context.find_store(name);
   }
+  /// For the DSL's operators that have several nodes in one task.
+  friend detail::Node& node_of(ProcessorContext& context, std::string_view name) { return context.find_node(name); }
 
   friend const Config& config_of(const ProcessorContext& context) { return context.config(); }
   /// Has the task move `clock` on while it is caught up. The clock must live as long as its processor.
@@ -132,6 +134,7 @@ class ProcessorContext {
   virtual const Config& config() const = 0;
   virtual void add_clock(detail::OperatorClock& clock) = 0;
   virtual detail::TypedStore& find_store(std::string_view name) = 0;
+  virtual detail::Node& find_node(std::string_view name) = 0;
   [[noreturn]] static void throw_wrong_store_type(std::string_view name);
 };
 

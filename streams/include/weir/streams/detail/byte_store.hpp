@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string_view>
 
 #include <weir/record.hpp>
@@ -37,6 +38,11 @@ class ByteStore : public ByteReader {
  public:
   /// A null value deletes.
   virtual void put(std::string_view key, NullableBytes value, Timestamp timestamp) = 0;
+  /// The headers go only to the changelog.
+  virtual void put_with_headers(std::string_view key, NullableBytes value, Timestamp timestamp,
+                                std::span<const HeaderView> /*headers*/) {
+    put(key, value, timestamp);
+  }
 };
 
 }  // namespace weir::detail

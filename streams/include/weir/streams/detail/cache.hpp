@@ -76,6 +76,8 @@ class Cache : public ByteReader {
   /// Writes the waiting entries to the layer below and tells the listener, in the order of their last writes.
   bool flush();
   bool needs_flush() const;
+  /// The store without the writes that wait.
+  const ByteReader& flushed() const { return below_; }
 
   std::optional<StoredEntry> get(std::string_view key) const override;
   std::optional<StoredEntry> first_in(const KeyRange& range) const override;
@@ -96,6 +98,7 @@ class Cache : public ByteReader {
   /// Says that an update in place has thrown. Should somebody catch that, the next flush fails.
   void on_torn_update() { torn_ = true; }
   void listen(Listening listening) { listening_ = listening; }
+  bool is_waiting(const CacheEntry& entry) const { return entry.write_number != 0 && version_ == nullptr; }
   bool updates_copies() const { return update_copies_; }
   /// The destructor of the typed half must call this.
   void clear();
@@ -112,7 +115,6 @@ class Cache : public ByteReader {
   virtual void keep_old(std::string_view bytes) = 0;
   virtual void notify(const CacheEntry& entry, bool has_old, std::span<const HeaderView> headers) = 0;
 
-  bool is_waiting(const CacheEntry& entry) const { return entry.write_number != 0 && version_ == nullptr; }
   bool is_stale(const CacheEntry& entry) const;
   CacheEntry& insert(std::string_view key);
   void fill(CacheEntry& entry);

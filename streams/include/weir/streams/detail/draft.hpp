@@ -23,6 +23,8 @@ struct LateSettings {
   bool old_values = false;
   /// Whether a join that keeps null keys lies anywhere downstream.
   bool null_keys_needed = false;
+  /// The TableExpiry of the table that it writes. Empty if the rows have no time to live.
+  std::string expiry_store{};
 };
 
 /// A processor with its types hidden.
@@ -55,6 +57,10 @@ struct TableState {
   bool old_values = false;
   /// If it is set, old values come from upstream: it enables them there and says whether that worked.
   std::function<bool(bool force)> enable_upstream{};
+  /// Whether a TableWriter writes its store, so that its rows can expire.
+  bool can_expire = false;
+  /// In milliseconds.
+  std::optional<std::int64_t> time_to_live{};
 
   /// Returns whether the table's changes will have old values. Only `force` adds a store for that.
   bool enable_old_values(bool force = true);
@@ -81,6 +87,7 @@ struct Step {
 struct Repartition {
   /// A table's repartition has none.
   std::optional<Operator> filter{};
+  /// It may list further parents.
   NodeSpec sink{};
   NodeSpec source{};
 };

@@ -48,6 +48,17 @@ class Rows final : public Cache {
     return row.present ? &row : nullptr;
   }
 
+  /// As `find`, but without a write that waits for a flush. The result may be `spare`.
+  const Row<V>* find_flushed(std::string_view key, Row<V>& spare) {
+    const auto& row = static_cast<const Row<V>&>(load(key));
+    if (!is_waiting(row)) return row.present ? &row : nullptr;
+    const auto stored = flushed().get(key);
+    if (!stored) return nullptr;
+    spare.timestamp = stored->timestamp;
+    read_value(stored->value, spare);
+    return &spare;
+  }
+
   /// A null value deletes. The headers are for the listener.
   void put(std::string_view key, const V* value, Timestamp timestamp, std::span<const HeaderView> headers = {}) {
     auto& row = static_cast<Row<V>&>(place(key));

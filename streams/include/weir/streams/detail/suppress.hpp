@@ -139,6 +139,8 @@ class SuppressedGetter final : public ValueGetter<K, V> {
     return {&value_};
   }
 
+  void follow_forwarded() override { parent_->follow_forwarded(); }
+
  private:
   std::unique_ptr<ValueGetter<K, V>> parent_;
   TypedStore& buffer_;

@@ -138,6 +138,8 @@ class DerivedGetter final : public ValueGetter<K, typename D::Result> {
     return {value, value != nullptr ? found.timestamp : no_timestamp};
   }
 
+  void follow_forwarded() override { parent_->follow_forwarded(); }
+
  private:
   std::unique_ptr<ValueGetter<K, V>> parent_;
   D derive_;

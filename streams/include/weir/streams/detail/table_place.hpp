@@ -33,6 +33,8 @@ class ValueGetter {
  public:
   virtual ~ValueGetter() = default;
   virtual Found<V> get(const K& key) = 0;
+  /// From now on, gives rows as the table last forwarded them, without the writes that a cache still holds back.
+  virtual void follow_forwarded() {}
 };
 
 template <class K, class V>
@@ -61,12 +63,16 @@ class StoreGetter final : public ValueGetter<K, V> {
   explicit StoreGetter(streams::KeyValueStore<K, V>& store) : store_(store) {}
 
   Found<V> get(const K& key) override {
-    const auto* row = rows_of(store_).find(storage_key(store_, key));
+    const std::string_view bytes = storage_key(store_, key);
+    const auto* row = flushed_ ? rows_of(store_).find_flushed(bytes, *flushed_) : rows_of(store_).find(bytes);
     return row != nullptr ? Found<V>{&row->value, row->timestamp} : Found<V>{};
   }
 
+  void follow_forwarded() override { flushed_ = std::make_unique<Row<V>>(); }
+
  private:
   streams::KeyValueStore<K, V>& store_;
+  std::unique_ptr<Row<V>> flushed_;
 };
 
 template <class K, class V>
@@ -90,6 +96,7 @@ TablePlace<K, V> stored_table(std::shared_ptr<Draft> draft, std::string node, co
   auto state = std::make_shared<TableState>();
   state->store = store_spec(store);
   state->materialized = materialized;
+  state->can_expire = true;
   state->lacks_serde = store.key_serde.is_missing() || store.value_serde.is_missing();
   const auto view = [state] {
     state->materialized = true;

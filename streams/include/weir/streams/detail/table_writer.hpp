@@ -5,6 +5,7 @@
 #include <span>
 #include <utility>
 
+#include <weir/streams/detail/table_expiry.hpp>
 #include <weir/streams/detail/table_place.hpp>
 
 namespace weir::detail {
@@ -24,6 +25,12 @@ class TableWriter {
     if (settings_.store.empty()) return;
     store_ = &wiring_->context->template store<K, V>(settings_.store);
     rows_of(*store_).on_flush([this](const Flushed<V>& flushed) { forward(flushed); }, settings_.old_values);
+    if (settings_.expiry_store.empty()) return;
+    expiry_ = &TableExpiry::attach(*wiring_->context, settings_.expiry_store, rows_of(*store_),
+                                   [this](std::string_view key, Timestamp timestamp) {
+                                     read_key(*store_, key, flushed_key_);
+                                     put({flushed_key_, {}, timestamp});
+                                   });
   }
 
   bool is_materialized() const { return store_ != nullptr; }
@@ -38,7 +45,10 @@ class TableWriter {
     if (is_materialized()) {
       auto& rows = rows_of(*store_);
       change.old = copy_old(record.key);
-      rows.put(storage_key(*store_, record.key), change.value, record.timestamp, record.headers);
+      const auto previous = timestamp_for_expiry(record.key);
+      const std::string_view key = storage_key(*store_, record.key);
+      rows.put(key, change.value, record.timestamp, record.headers);
+      if (expiry_ != nullptr && change.value != nullptr) expiry_->on_written(key, previous, record.timestamp);
       if (rows.is_write_back()) return;
     }
     forward_to_children(*wiring_, record.with_value(change));
@@ -61,7 +71,9 @@ class TableWriter {
     auto& rows = rows_of(*store_);
     const V* old = copy_old(key);
     if (old == nullptr && settings_.old_values) old = old_if_new;
+    const auto previous = timestamp_for_expiry(key);
     const Row<V>& row = rows.update(storage_key(*store_, key), stamped, headers);
+    if (expiry_ != nullptr && row.present) expiry_->on_written(row.key(), previous, row.timestamp);
     if (rows.is_write_back()) return;
     forward_to_children<K, Change<V>>(*wiring_, {key, {row.present ? &row.value : nullptr, old}, latest, headers});
   }
@@ -73,6 +85,11 @@ class TableWriter {
     return row != nullptr ? &(old_ = row->value) : nullptr;
   }
 
+  std::optional<Timestamp> timestamp_for_expiry(const K& key) {
+    const Row<V>* row = expiry_ != nullptr ? find(key) : nullptr;
+    return row != nullptr ? std::optional(row->timestamp) : std::nullopt;
+  }
+
   void forward(const Flushed<V>& flushed) {
     read_key(*store_, flushed.storage_key, flushed_key_);
     forward_to_children<K, Change<V>>(*wiring_,
@@ -82,6 +99,8 @@ class TableWriter {
   LateSettings settings_;
   const Node::Wiring* wiring_ = nullptr;
   streams::KeyValueStore<K, V>* store_ = nullptr;
+  /// Null unless the rows have a time to live.
+  TableExpiry* expiry_ = nullptr;
   // Members, so that their memory is reused.
   K flushed_key_{};
   V old_{};

@@ -29,10 +29,11 @@ class TimedRows {
   Timestamp& highest_time() { return highest_time_; }
   Timestamp highest_time() const { return highest_time_; }
 
-  /// Null if there is no such row or it has expired.
-  const Row<V>* find(const K& key, Timestamp time, std::int64_t tail) {
+  /// Null if there is no such row or it has expired. With a `spare`, it is as `Rows::find_flushed`.
+  const Row<V>* find(const K& key, Timestamp time, std::int64_t tail, Row<V>* spare = nullptr) {
     if (time < layout_.first_live_time(highest_time_) || time > highest_time_ || tail < 0) return nullptr;
-    return rows_.find(layout_.join({bytes_of(key), time, tail}, storage_key_));
+    const std::string_view bytes = layout_.join({bytes_of(key), time, tail}, storage_key_);
+    return spare != nullptr ? rows_.find_flushed(bytes, *spare) : rows_.find(bytes);
   }
 
   /// The storage key for a write to `rows()`, whose time the store has then seen. It is valid until the next call.

@@ -202,13 +202,16 @@ class WindowGetter final : public ValueGetter<streams::Windowed<K>, A> {
 
   Found<A> get(const streams::Windowed<K>& key) override {
     const auto [start, end] = key.window;
-    const Row<A>* row = sessions_ ? store_.find(key.key, end, start) : store_.find(key.key, start, 0);
+    const Row<A>* row = store_.find(key.key, sessions_ ? end : start, sessions_ ? start : 0, flushed_.get());
     return row != nullptr ? Found<A>{&row->value, sessions_ ? end : row->timestamp} : Found<A>{};
   }
+
+  void follow_forwarded() override { flushed_ = std::make_unique<Row<A>>(); }
 
  private:
   TimedRows<K, A>& store_;
   bool sessions_;
+  std::unique_ptr<Row<A>> flushed_;
 };
 
 /// The result of a windowed aggregation, whose nodes the caller adds.

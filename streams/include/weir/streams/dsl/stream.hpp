@@ -8,6 +8,8 @@
 #include <vector>
 
 #include <weir/streams/detail/aggregation.hpp>
+#include <weir/streams/detail/lookup_join.hpp>
+#include <weir/streams/detail/stream_join.hpp>
 #include <weir/streams/detail/stream_operators.hpp>
 #include <weir/streams/detail/table_operators.hpp>
 #include <weir/streams/dsl/handles.hpp>
@@ -20,6 +22,8 @@ template <class K, class V>
 class Stream {
   using Key = detail::NonNull<K>;
   using Value = detail::NonNull<V>;
+  template <class Other>
+  using StreamJoinedWith = StreamJoined<Key, Value, detail::NonNull<Other>>;
 
  public:
   explicit Stream(detail::Place<K, V> at) : at_(std::move(at)) {}
@@ -152,6 +156,52 @@ class Stream {
   template <detail::NodeName Name = std::string>
   Table<Key, Value> to_table(Name name = {}) const {
     return to_table(detail::no_store_options<Key, Value>(), std::move(name));
+  }
+
+  // A joiner takes `(value, other value)` or `(key, value, other value)` and returns the new value. A value that may be
+  // missing comes as a `const std::optional<T>&`, or without a copy if the joiner takes a `const T*`. Records with a
+  // null value are dropped, and so are those with a null key unless the join keeps their side's unmatched records.
+
+  /// Gives a record for each pair with equal keys whose timestamps fit `windows`, with the later timestamp.
+  template <class OtherKey, class Other, class F>
+  auto join(const Stream<OtherKey, Other>& other, F joiner, JoinWindows windows,
+            const StreamJoinedWith<Other>& options = {}) const {
+    return detail::join_streams<detail::JoinKind::inner>(at_, place_of(other), std::move(joiner), windows, options);
+  }
+  /// Also gives each record of this stream that has found no partner, once its window has closed.
+  template <class OtherKey, class Other, class F>
+  auto left_join(const Stream<OtherKey, Other>& other, F joiner, JoinWindows windows,
+                 const StreamJoinedWith<Other>& options = {}) const {
+    return detail::join_streams<detail::JoinKind::left>(at_, place_of(other), std::move(joiner), windows, options);
+  }
+  /// Does that for both streams.
+  template <class OtherKey, class Other, class F>
+  auto outer_join(const Stream<OtherKey, Other>& other, F joiner, JoinWindows windows,
+                  const StreamJoinedWith<Other>& options = {}) const {
+    return detail::join_streams<detail::JoinKind::outer>(at_, place_of(other), std::move(joiner), windows, options);
+  }
+
+  /// Joins each record with the row that its key has at that point. A change of the table gives nothing.
+  template <class TableKey, class Row, class F>
+  auto join(const Table<TableKey, Row>& table, F joiner, const Joined<Key, Value>& options = {}) const {
+    return detail::join_table<detail::JoinKind::inner>(at_, place_of(table), std::move(joiner), options);
+  }
+  /// Also gives the records that have no row.
+  template <class TableKey, class Row, class F>
+  auto left_join(const Table<TableKey, Row>& table, F joiner, const Joined<Key, Value>& options = {}) const {
+    return detail::join_table<detail::JoinKind::left>(at_, place_of(table), std::move(joiner), options);
+  }
+
+  /// Joins each record with the row under `selector(key, value)`, which may return an optional. It never repartitions.
+  template <class TableKey, class Row, class Select, class F>
+  auto join(const GlobalTable<TableKey, Row>& table, Select selector, F joiner, std::string name = {}) const {
+    return detail::join_global_table<detail::JoinKind::inner>(at_, place_of(table), std::move(selector),
+                                                              std::move(joiner), std::move(name));
+  }
+  template <class TableKey, class Row, class Select, class F>
+  auto left_join(const GlobalTable<TableKey, Row>& table, Select selector, F joiner, std::string name = {}) const {
+    return detail::join_global_table<detail::JoinKind::left>(at_, place_of(table), std::move(selector),
+                                                             std::move(joiner), std::move(name));
   }
 
   /// Writes each record to `topic`. Of a windowed key, only the part without the window chooses the partition.

@@ -1,11 +1,15 @@
 #pragma once
 
+#include <chrono>
 #include <optional>
 #include <string>
 #include <type_traits>
 #include <utility>
 
+#include <weir/streams/detail/foreign_key_join.hpp>
 #include <weir/streams/detail/table_aggregation.hpp>
+#include <weir/streams/detail/table_expiry.hpp>
+#include <weir/streams/detail/table_join.hpp>
 #include <weir/streams/detail/table_operators.hpp>
 #include <weir/streams/dsl/handles.hpp>
 
@@ -19,6 +23,9 @@ template <class K, class V>
 class Table {
   template <class F>
   using MappedValue = detail::NonNull<detail::MappedValue<F, K, V>>;
+  template <detail::JoinKind Which, class Other, class F>
+  using JoinStore = Materialized<K, detail::JoinedRow<Which, V, Other, F>>;
+  using Kind = detail::JoinKind;
 
  public:
   explicit Table(detail::TablePlace<K, V> at) : at_(std::move(at)) {}
@@ -68,6 +75,82 @@ class Table {
     at_.state->enable_old_values();
     return GroupedTable<Key, Value>({at_.draft, std::move(node), true, options.key_serde, options.value_serde},
                                     options.name);
+  }
+
+  // A joiner takes `(value, other value)` and returns the joined value, or an empty optional for no row. A value that
+  // may be missing comes as a `const std::optional<T>&`, or without a copy if the joiner takes a `const T*`.
+
+  /// Has a row for each key that both tables have. It has a store of its own only if it is given one, named or not.
+  template <class OtherKey, class Other, class F, detail::NodeName Name = std::string>
+  auto join(const Table<OtherKey, Other>& other, F joiner, Name name = {}) const {
+    return detail::join_tables<Kind::inner>(at_, place_of(other), std::move(joiner), std::move(name));
+  }
+  template <class OtherKey, class Other, class F>
+  auto join(const Table<OtherKey, Other>& other, F joiner, JoinStore<Kind::inner, Other, F> store,
+            std::string name = {}) const {
+    return detail::join_tables<Kind::inner>(at_, place_of(other), std::move(joiner), std::move(store), std::move(name));
+  }
+
+  /// Has a row for each key that this table has.
+  template <class OtherKey, class Other, class F, detail::NodeName Name = std::string>
+  auto left_join(const Table<OtherKey, Other>& other, F joiner, Name name = {}) const {
+    return detail::join_tables<Kind::left>(at_, place_of(other), std::move(joiner), std::move(name));
+  }
+  template <class OtherKey, class Other, class F>
+  auto left_join(const Table<OtherKey, Other>& other, F joiner, JoinStore<Kind::left, Other, F> store,
+                 std::string name = {}) const {
+    return detail::join_tables<Kind::left>(at_, place_of(other), std::move(joiner), std::move(store), std::move(name));
+  }
+
+  /// Has a row for each key that either table has.
+  template <class OtherKey, class Other, class F, detail::NodeName Name = std::string>
+  auto outer_join(const Table<OtherKey, Other>& other, F joiner, Name name = {}) const {
+    return detail::join_tables<Kind::outer>(at_, place_of(other), std::move(joiner), std::move(name));
+  }
+  template <class OtherKey, class Other, class F>
+  auto outer_join(const Table<OtherKey, Other>& other, F joiner, JoinStore<Kind::outer, Other, F> store,
+                  std::string name = {}) const {
+    return detail::join_tables<Kind::outer>(at_, place_of(other), std::move(joiner), std::move(store), std::move(name));
+  }
+
+  /// Joins each row with the row of `other` whose key `extractor` returns, perhaps as an optional. That function takes
+  /// the value, or the key and the value. The result has a store if that is named, or if a later operator needs one.
+  template <class ForeignKey, class Other, class Extractor, class F, detail::NodeName Name = std::string>
+  auto foreign_key_join(const Table<ForeignKey, Other>& other, Extractor extractor, F joiner, Name name = {}) const {
+    return foreign_key_join(other, std::move(extractor), std::move(joiner),
+                            detail::no_store_options<K, detail::JoinedRow<Kind::inner, V, Other, F>>(),
+                            {std::move(name)});
+  }
+  template <class ForeignKey, class Other, class Extractor, class F>
+  auto foreign_key_join(const Table<ForeignKey, Other>& other, Extractor extractor, F joiner,
+                        JoinStore<Kind::inner, Other, F> store,
+                        const std::type_identity_t<TableJoined<K, ForeignKey>>& options = {}) const {
+    return detail::join_by_foreign_key<Kind::inner>(at_, place_of(other), std::move(extractor), std::move(joiner),
+                                                    std::move(store), options);
+  }
+
+  /// Also has the rows whose foreign key is null or not in `other`.
+  template <class ForeignKey, class Other, class Extractor, class F, detail::NodeName Name = std::string>
+  auto foreign_key_left_join(const Table<ForeignKey, Other>& other, Extractor extractor, F joiner,
+                             Name name = {}) const {
+    return foreign_key_left_join(other, std::move(extractor), std::move(joiner),
+                                 detail::no_store_options<K, detail::JoinedRow<Kind::left, V, Other, F>>(),
+                                 {std::move(name)});
+  }
+  template <class ForeignKey, class Other, class Extractor, class F>
+  auto foreign_key_left_join(const Table<ForeignKey, Other>& other, Extractor extractor, F joiner,
+                             JoinStore<Kind::left, Other, F> store,
+                             const std::type_identity_t<TableJoined<K, ForeignKey>>& options = {}) const {
+    return detail::join_by_foreign_key<Kind::left>(at_, place_of(other), std::move(extractor), std::move(joiner),
+                                                   std::move(store), options);
+  }
+
+  /// Deletes each row, in the store and downstream, once the task's stream time is `time_to_live` past the row's
+  /// timestamp. It adds no node but changes this very table, for all that use it. That must be read from a topic or
+  /// stream, be an aggregation without windows, or have been given a store.
+  Table expire_after(std::chrono::milliseconds time_to_live) const {
+    detail::set_time_to_live(*at_.draft, at_.node, *at_.state, time_to_live);
+    return *this;
   }
 
   /// Every update. A null value means that the key was deleted.

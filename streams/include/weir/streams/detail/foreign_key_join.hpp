@@ -1,0 +1,290 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <weir/streams/detail/functions.hpp>
+#include <weir/streams/detail/joiner.hpp>
+#include <weir/streams/detail/subscription.hpp>
+#include <weir/streams/detail/table_operators.hpp>
+#include <weir/streams/dsl/handles.hpp>
+#include <weir/streams/dsl/join_options.hpp>
+
+// A join of two tables by a foreign key. A left row subscribes to its foreign key through one topic. The task that has
+// the right row answers through another, at once and whenever that row changes. Between the tables, all is in bytes.
+
+namespace weir::detail {
+
+/// A key of one of the join's topics.
+using RawKey = streams::Ignored;
+
+/// A change of a left row.
+struct LeftChange {
+  NullableBytes value{};
+  NullableBytes foreign_key{};
+  bool had_value = false;
+  NullableBytes old_foreign_key{};
+};
+
+/// Forwards from `node` the subscriptions that a change calls for.
+void send_subscriptions(Node& node, JoinKind kind, const streams::Record<std::string_view, LeftChange>& record);
+/// Has the node named `sender` ask for an answer for a row that has not changed.
+void resubscribe(Node& node, std::string_view sender, const streams::Record<std::string_view, LeftChange>& record);
+
+class SubscriptionStore;
+SubscriptionStore& subscription_store(streams::ProcessorContext& context, std::string_view name);
+/// Forwards from `node` an answer to each subscriber of a right row.
+void answer_subscribers(Node& node, SubscriptionStore& store,
+                        const streams::Record<std::string_view, NullableBytes>& record);
+
+/// Serializes into a buffer of its own. The result is valid until the next call.
+template <class T>
+class Serializer {
+ public:
+  explicit Serializer(streams::AnySerde<T> serde) : serde_(std::move(serde)) {}
+
+  NullableBytes operator()(const T* value) { return value != nullptr ? serde_.write(*value, buffer_) : std::nullopt; }
+
+ private:
+  streams::AnySerde<T> serde_;
+  std::string buffer_;
+};
+
+/// The user's extractor, with its result serialized.
+template <class K, class V, class ForeignKey, class F>
+class ForeignKeyOf {
+ public:
+  static constexpr bool may_be_null = is_optional<MappedValue<F, K, V>>;
+
+  ForeignKeyOf(F extractor, streams::AnySerde<ForeignKey> serde)
+      : extractor_(std::move(extractor)), serialize_(std::move(serde)) {}
+
+  NullableBytes operator()(const K& key, const V* value) {
+    return value != nullptr ? serialize_(non_null(call_on_value(extractor_, key, *value))) : std::nullopt;
+  }
+
+ private:
+  F extractor_;
+  Serializer<ForeignKey> serialize_;
+};
+
+template <class K, class V>
+struct TableSerdes {
+  streams::AnySerde<K> key;
+  streams::AnySerde<V> value;
+};
+
+template <class K, class V, class Extract>
+class Subscribe final : public streams::Processor<K, Change<V>, RawKey, Subscription> {
+ public:
+  Subscribe(JoinKind kind, const TableSerdes<K, V>& serdes, const Extract& extract)
+      : kind_(kind), key_(serdes.key), value_(serdes.value), foreign_key_(extract), old_foreign_key_(extract) {}
+
+  void process(const streams::Record<K, Change<V>>& record) override {
+    const Change<V>& row = record.value;
+    const LeftChange change{value_(row.value), foreign_key_(record.key, row.value), row.old != nullptr,
+                            old_foreign_key_(record.key, row.old)};
+    send_subscriptions(*this, kind_, {*key_(&record.key), change, record.timestamp, record.headers});
+  }
+
+ private:
+  JoinKind kind_;
+  Serializer<K> key_;
+  Serializer<V> value_;
+  Extract foreign_key_;
+  Extract old_foreign_key_;
+};
+
+template <class K, class V>
+class AnswerSubscribers final : public streams::Processor<K, Change<V>, RawKey, Answer> {
+ public:
+  AnswerSubscribers(std::string store, const TableSerdes<K, V>& serdes)
+      : store_name_(std::move(store)), key_(serdes.key), value_(serdes.value) {}
+
+  void init() override { store_ = &subscription_store(this->context(), store_name_); }
+
+  void process(const streams::Record<K, Change<V>>& record) override {
+    answer_subscribers(*this, *store_,
+                       {*key_(&record.key), value_(record.value.value), record.timestamp, record.headers});
+  }
+
+ private:
+  std::string store_name_;
+  SubscriptionStore* store_ = nullptr;
+  Serializer<K> key_;
+  Serializer<V> value_;
+};
+
+/// Looks up a table's rows as they were last forwarded: of what a cache still holds, the other side may never hear.
+class RawLookup {
+ public:
+  virtual ~RawLookup() = default;
+  /// Valid until the next call.
+  virtual std::optional<StoredEntry> find(std::string_view key) = 0;
+};
+
+template <class K, class V>
+class TypedLookup final : public RawLookup {
+ public:
+  TypedLookup(std::unique_ptr<ValueGetter<K, V>> getter, const TableSerdes<K, V>& serdes)
+      : getter_(std::move(getter)), key_serde_(serdes.key), serialize_(serdes.value) {
+    getter_->follow_forwarded();
+  }
+
+  std::optional<StoredEntry> find(std::string_view key) override {
+    key_serde_.read(key, key_).value();
+    found_ = getter_->get(key_);
+    if (found_.value == nullptr) return std::nullopt;
+    return StoredEntry{key, *serialize_(found_.value), found_.timestamp};
+  }
+
+  // Of the last lookup.
+  const K& key() const { return key_; }
+  const V* value() const { return found_.value; }
+
+ private:
+  std::unique_ptr<ValueGetter<K, V>> getter_;
+  streams::AnySerde<K> key_serde_;
+  Serializer<V> serialize_;
+  K key_{};
+  Found<V> found_;
+};
+
+/// Joins an answer with the left row, unless that has changed since it subscribed.
+template <class K, class Extract, class J, class R = NonNull<JoinResult<J>>>
+class ResolveAnswers final : public streams::Processor<RawKey, Answer, K, std::optional<R>> {
+  using Left = typename J::LeftValue;
+  using Right = typename J::RightValue;
+
+ public:
+  struct Parts {
+    TableView<K, Left> view;
+    TableSerdes<K, Left> left_serdes;
+    streams::AnySerde<Right> right_serde;
+    Extract foreign_key;
+    J joiner;
+  };
+
+  ResolveAnswers(Parts parts, std::string sender) : parts_(std::move(parts)), sender_(std::move(sender)) {}
+
+  void init() override { left_.emplace(parts_.view.open(this->context()), parts_.left_serdes); }
+
+  void process(const streams::Record<RawKey, Answer>& record) override {
+    if (!record.key.bytes) return count_dropped(*this);
+    const auto row = left_->find(*record.key.bytes);
+    const NullableBytes value = row ? NullableBytes(row->value) : std::nullopt;
+    const NullableBytes right = record.value.right_value;
+    if (record.value.hash != hash_of(value)) return on_stale(record, value);
+    if (!value || (!right && J::kind == JoinKind::inner)) return emit(record, std::nullopt);
+    if (right) parts_.right_serde.read(right, right_).value();
+    emit(record, parts_.joiner(nullptr, left_->value(), right ? &right_ : nullptr));
+  }
+
+ private:
+  /// The subscription that overtook this answer gets none of its own in an inner join if the right row is missing. So
+  /// just dropping a null, as Java does, could leave an old result in place for good.
+  void on_stale(const streams::Record<RawKey, Answer>& record, NullableBytes value) {
+    count_dropped(*this);
+    if (J::kind != JoinKind::inner || record.value.right_value) return;
+    if (const NullableBytes foreign_key = parts_.foreign_key(left_->key(), left_->value())) {
+      resubscribe(*this, sender_, {*record.key.bytes, {value, foreign_key}, record.timestamp, record.headers});
+    } else if (Extract::may_be_null) {
+      emit(record, std::nullopt);
+    }
+  }
+
+  void emit(const streams::Record<RawKey, Answer>& record, const std::optional<R>& result) {
+    this->forward({left_->key(), result, record.timestamp, record.headers});
+  }
+
+  Parts parts_;
+  std::string sender_;
+  std::optional<TypedLookup<K, Left>> left_;
+  Right right_{};
+};
+
+/// A foreign-key join without its types.
+struct ForeignKeyJoinSpec {
+  struct Input {
+    std::string node{};
+    std::shared_ptr<TableState> state{};
+    /// Those that a lookup in this table reads.
+    std::vector<std::string> stores{};
+    bool lacks_serde = false;
+    /// Takes serialized keys. It may be empty.
+    streams::KeyPartitioner<std::string_view> partitioner{};
+  };
+
+  std::string name{};
+  Input left{};
+  Input right{};
+  streams::Storage storage = streams::Storage::rocksdb();
+  Operator subscribe{};
+  std::function<std::unique_ptr<RawLookup>(streams::ProcessorContext&)> open_right{};
+  std::function<Operator(const std::string& store)> answer_subscribers{};
+  std::function<Operator(const std::string& sender)> resolve_answers{};
+};
+
+/// Adds all but the node of the resulting table, and returns the name of its parent.
+std::string add_foreign_key_join(Draft& draft, const ForeignKeyJoinSpec& join);
+
+template <class K, class V>
+ForeignKeyJoinSpec::Input foreign_key_join_input(const TablePlace<K, V>& table,
+                                                 const streams::KeyPartitioner<K>& partitioner) {
+  ForeignKeyJoinSpec::Input input{table.node, table.state, table.view().stores,
+                                  table.key_serde.is_missing() || table.value_serde.is_missing()};
+  if (partitioner) {
+    input.partitioner = [partitioner, serde = table.key_serde](std::string_view bytes, std::int32_t count) {
+      K key{};
+      serde.read(bytes, key).value();
+      return partitioner(key, count);
+    };
+  }
+  return input;
+}
+
+template <JoinKind Kind, class K, class Left, class ForeignKey, class Right, class Extractor, class F, class R>
+streams::Table<K, R> join_by_foreign_key(const TablePlace<K, Left>& left, const TablePlace<ForeignKey, Right>& right,
+                                         Extractor extractor, F function, streams::Materialized<K, R> store,
+                                         const streams::TableJoined<K, ForeignKey>& options) {
+  static_assert(std::is_same_v<NonNull<MappedValue<Extractor, K, Left>>, ForeignKey>,
+                "the foreign key must have the other table's key type");
+  using Extract = ForeignKeyOf<K, Left, ForeignKey, Extractor>;
+  using J = Joiner<Kind, void, Left, Right, F>;
+  using Resolve = ResolveAnswers<K, Extract, J>;
+  Draft& draft = *left.draft;
+  draft.require_same(*right.draft);
+  const TableSerdes<ForeignKey, Right> serdes{right.key_serde, right.value_serde};
+  const typename Resolve::Parts parts{left.view(),
+                                      {left.key_serde, left.value_serde},
+                                      right.value_serde,
+                                      Extract(std::move(extractor), right.key_serde),
+                                      J(std::move(function))};
+  auto resolver = add_foreign_key_join(
+      draft,
+      {options.name, foreign_key_join_input(left, options.partitioner),
+       foreign_key_join_input(right, options.other_partitioner), store.storage,
+       make_operator<Subscribe<K, Left, Extract>>(Kind, parts.left_serdes, parts.foreign_key),
+       [open = right.view().open, serdes](streams::ProcessorContext& context) {
+         return std::unique_ptr<RawLookup>(new TypedLookup<ForeignKey, Right>(open(context), serdes));
+       },
+       [&](const std::string& name) { return make_operator<AnswerSubscribers<ForeignKey, Right>>(name, serdes); },
+       [&](const std::string& sender) { return make_operator<Resolve>(parts, sender); }});
+
+  auto name = draft.name("KTABLE-FK-JOIN-OUTPUT-", options.name, "-result");
+  const bool is_named = !store.name.empty();
+  store.name = draft.store_name("KTABLE-FK-JOIN-OUTPUT-", store.name);
+  store.key_serde = store.key_serde.or_else(left.key_serde);
+  TablePlace<K, R> table = stored_table(left.draft, name, store, is_named);
+  draft.add({.name = std::move(name), .parents = {std::move(resolver)}, .table = table.state},
+            make_operator<TableSource<K, std::optional<R>>>());
+  return streams::Table<K, R>(std::move(table));
+}
+
+}  // namespace weir::detail

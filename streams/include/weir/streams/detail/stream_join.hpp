@@ -1,0 +1,179 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+#include <weir/streams/detail/joiner.hpp>
+#include <weir/streams/detail/place.hpp>
+#include <weir/streams/dsl/handles.hpp>
+#include <weir/streams/dsl/join_options.hpp>
+
+// A join of two streams. Each stream's first node serializes and stores its records, its second one finds their
+// partners among the other's bytes, and a node that both share calls the joiner. Only the first and last have types.
+
+namespace weir::detail {
+
+/// A key or value between the nodes of a join.
+struct JoinPart {
+  NullableBytes bytes{};
+  /// What `bytes` were made from, if it is not null and has just arrived.
+  const void* original = nullptr;
+};
+
+struct JoinPair {
+  JoinPart left{};
+  JoinPart right{};
+};
+
+class JoinWindowStore;
+
+/// Passes a record on to be paired, and then keeps it for later partners.
+class JoinEntrance {
+ public:
+  explicit JoinEntrance(std::string store) : store_name_(std::move(store)) {}
+
+  void init(Node& node);
+  void admit(const streams::Record<JoinPart, JoinPart>& record);
+
+ private:
+  std::string store_name_;
+  const Node::Wiring* wiring_ = nullptr;
+  JoinWindowStore* store_ = nullptr;
+};
+
+template <class K, class V>
+class EnterJoin final : public streams::Processor<K, V, JoinPart, JoinPart> {
+ public:
+  EnterJoin(std::string store, streams::AnySerde<K> key_serde, streams::AnySerde<V> value_serde)
+      : entrance_(std::move(store)), key_serde_(std::move(key_serde)), value_serde_(std::move(value_serde)) {}
+
+  void init() override { entrance_.init(*this); }
+
+  void process(const streams::Record<K, V>& record) override {
+    const JoinPart key{key_serde_.write(record.key, key_buffer_), non_null(record.key)};
+    const JoinPart value{value_serde_.write(record.value, value_buffer_), non_null(record.value)};
+    entrance_.admit({key, value, record.timestamp, record.headers});
+  }
+
+ private:
+  JoinEntrance entrance_;
+  streams::AnySerde<K> key_serde_;
+  streams::AnySerde<V> value_serde_;
+  std::string key_buffer_;
+  std::string value_buffer_;
+};
+
+template <class T>
+class JoinPartReader {
+ public:
+  explicit JoinPartReader(streams::AnySerde<T> serde) : serde_(std::move(serde)) {}
+
+  /// Valid until the next call.
+  const T* read(const JoinPart& part) {
+    if (part.original != nullptr || !part.bytes) return static_cast<const T*>(part.original);
+    serde_.read(part.bytes, value_).value();
+    return &value_;
+  }
+
+ private:
+  streams::AnySerde<T> serde_;
+  T value_{};
+};
+
+template <class K, class J>
+class JoinPairs final : public streams::Processor<JoinPart, JoinPair, K, JoinResult<J>> {
+  using Left = typename J::LeftValue;
+  using Right = typename J::RightValue;
+
+ public:
+  JoinPairs(const streams::StreamJoined<NonNull<K>, Left, Right>& serdes, J joiner)
+      : key_(serdes.key_serde),
+        left_(serdes.value_serde),
+        right_(serdes.other_value_serde),
+        joiner_(std::move(joiner)) {}
+
+  void process(const streams::Record<JoinPart, JoinPair>& record) override {
+    const K& key = as_key_(key_.read(record.key));
+    this->forward({key, joiner_(&key, left_.read(record.value.left), right_.read(record.value.right)), record.timestamp,
+                   record.headers});
+  }
+
+ private:
+  JoinPartReader<NonNull<K>> key_;
+  JoinPartReader<Left> left_;
+  JoinPartReader<Right> right_;
+  As<K> as_key_;
+  J joiner_;
+};
+
+/// A join of two streams without its types.
+struct StreamJoinSpec {
+  struct Input {
+    std::string node{};
+    std::function<Operator(const std::string& store)> enter{};
+  };
+
+  JoinKind kind = JoinKind::inner;
+  streams::JoinWindows windows{};
+  std::string name{};
+  /// What the stores have in common. Its name starts theirs.
+  StoreSpec store{};
+  bool lacks_serde = false;
+  Input left{};
+  Input right{};
+  Operator join_pairs{};
+};
+
+/// Returns the name of the last node.
+std::string add_stream_join(Draft& draft, const StreamJoinSpec& join);
+
+template <class K, class V>
+StreamJoinSpec::Input stream_join_input(const Place<K, V>& stream, const std::string& name, const char* suffix,
+                                        const std::type_identity_t<streams::Repartitioned<K, V>>& serdes) {
+  std::string node = stream.node;
+  if (stream.rekeyed) {
+    node =
+        repartition(stream, name.empty() ? node : name + suffix, serdes, name.empty() ? Reuse::in_place : Reuse::never)
+            .node;
+  }
+  return {std::move(node), [serdes](const std::string& store) {
+            return make_operator<EnterJoin<K, V>>(store, serdes.key_serde, serdes.value_serde);
+          }};
+}
+
+template <JoinKind Kind, class K, class V, class OtherKey, class OtherValue, class F>
+auto join_streams(const Place<K, V>& left, const Place<OtherKey, OtherValue>& right, F function,
+                  streams::JoinWindows windows,
+                  streams::StreamJoined<NonNull<K>, NonNull<V>, NonNull<OtherValue>> options) {
+  static_assert(std::is_same_v<NonNull<K>, NonNull<OtherKey>>, "both sides of a join must have the same key type");
+  constexpr bool keeps_null_keys = (is_optional<K> && is_preserved(Kind, JoinSide::left)) ||
+                                   (is_optional<OtherKey> && is_preserved(Kind, JoinSide::right));
+  using OutKey = std::conditional_t<keeps_null_keys, std::optional<NonNull<K>>, NonNull<K>>;
+  using J = Joiner<Kind, OutKey, NonNull<V>, NonNull<OtherValue>, F>;
+  static_assert(!is_ignored<K>, "a join compares keys, so they cannot be Ignored");
+  left.draft->require_same(*right.draft);
+  options.key_serde = options.key_serde.or_else(left.key_serde).or_else(right.key_serde);
+  options.value_serde = options.value_serde.or_else(left.value_serde);
+  options.other_value_serde = options.other_value_serde.or_else(right.value_serde);
+  const StreamJoinSpec join{
+      .kind = Kind,
+      .windows = windows,
+      .name = options.name,
+      .store = {.name = options.store_name,
+                .storage = options.storage,
+                .logging = options.logging,
+                .changelog_configs = options.changelog_configs},
+      .lacks_serde =
+          options.key_serde.is_missing() || options.value_serde.is_missing() || options.other_value_serde.is_missing(),
+      .left = stream_join_input(left, options.name, "-left", {options.key_serde, options.value_serde}),
+      .right = stream_join_input(right, options.name, "-right", {options.key_serde, options.other_value_serde}),
+      .join_pairs = make_operator<JoinPairs<OutKey, J>>(options, J(std::move(function)))};
+  return streams::Stream<OutKey, JoinResult<J>>(
+      {left.draft, add_stream_join(*left.draft, join), false, options.key_serde});
+}
+
+}  // namespace weir::detail
