@@ -4,8 +4,6 @@
 #include <set>
 #include <utility>
 
-#include <re2/re2.h>
-
 namespace weir::streams {
 namespace {
 
@@ -14,7 +12,7 @@ SourceTopics sources_of(const Subtopology& subtopology) {
   for (const detail::NodeSpec& node : subtopology.nodes) {
     if (node.kind != detail::NodeKind::source) continue;
     sources.names.insert(sources.names.end(), node.topics.begin(), node.topics.end());
-    if (!node.pattern.empty()) sources.patterns.push_back(node.pattern);
+    if (!node.pattern.empty()) sources.patterns.push_back(consumer::TopicPattern::compile(node.pattern).value());
   }
   return sources;
 }
@@ -38,7 +36,7 @@ void add_stages(const Plan& plan, std::size_t index, std::set<std::size_t>& seen
 
 bool SourceTopics::includes(const std::string& topic) const {
   return std::ranges::count(names, topic) > 0 ||
-         std::ranges::any_of(patterns, [&](const std::string& pattern) { return RE2::FullMatch(topic, pattern); });
+         std::ranges::any_of(patterns, [&](const consumer::TopicPattern& pattern) { return pattern.matches(topic); });
 }
 
 std::vector<SourceTopics> sources_leading_to(const Plan& plan, std::int32_t subtopology) {

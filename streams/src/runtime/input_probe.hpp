@@ -11,6 +11,7 @@
 #include <weir/result.hpp>
 #include <weir/topic_partition.hpp>
 
+#include "consumer/src/topic_pattern.hpp"
 #include "streams/src/topology/plan.hpp"
 
 namespace weir::streams {
@@ -29,7 +30,7 @@ struct Horizon {
 /// What one sub-topology reads.
 struct SourceTopics {
   std::vector<std::string> names{};
-  std::vector<std::string> patterns{};
+  std::vector<consumer::TopicPattern> patterns{};
 
   bool includes(const std::string& topic) const;
 };

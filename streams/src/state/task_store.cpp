@@ -20,7 +20,9 @@ auto guarded(RecordCollector& collector, Access access) {
 TaskStore::TaskStore(const detail::StoreSpec& spec, CommittedStore& committed,
                      const std::optional<TopicPartition>& changelog, RecordCollector& collector)
     : layout_(spec.layout), committed_(committed), uncommitted_(committed), collector_(collector) {
-  if (changelog) changelog_ = &collector.open_changelog(*changelog, committed.changelog_offset());
+  if (!changelog) return;
+  changelog_ = &collector.open_changelog(*changelog, committed.changelog_offset());
+  for (const Header& header : spec.changelog_headers) changelog_->headers.push_back({header.key, header.value});
 }
 
 std::optional<detail::StoredEntry> TaskStore::get(std::string_view key) const {

@@ -68,8 +68,10 @@ std::optional<NullableBytes> value_before_suppression(TypedStore& buffer, std::s
   return static_cast<SuppressBuffer&>(buffer).prior_of(key);
 }
 
-void Suppressor::lead(OperatorClock& aggregation) {
-  if (rules_.final_results) upstream_.push_back(&aggregation);
+bool Suppressor::lead(OperatorClock& aggregation) {
+  if (!rules_.final_results || !rules_.options.idle_timeout) return false;
+  upstream_.push_back(&aggregation);
+  return true;
 }
 
 void Suppressor::open(Node& node) {

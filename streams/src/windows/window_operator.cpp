@@ -12,6 +12,7 @@ WindowOperator::WindowOperator(const WindowingParts& parts, std::int64_t lifetim
   emitter_.emplace(parts);
   const auto timeout = rules().final_results->idle_timeout;
   if (!timeout) return;
+  closes_when_idle_ = true;
   const auto goal = [this] {
     return parts_.highest_time < 0 ? no_timestamp : time_after(time_after(parts_.highest_time, lifetime_), 1);
   };
@@ -24,7 +25,7 @@ void WindowOperator::follow_closers() {
   for (std::vector<Node*> waiting{&parts_.node}; !waiting.empty();) {
     Node* node = waiting.back();
     waiting.pop_back();
-    if (auto* closer = dynamic_cast<WindowCloser*>(node)) closer->lead(clock_);
+    if (auto* closer = dynamic_cast<WindowCloser*>(node)) closes_when_idle_ |= closer->lead(clock_);
     for (Node* child : wiring_of(*node).children) {
       if (dynamic_cast<LateRecordsNode*>(child) == nullptr && seen.insert(child).second) waiting.push_back(child);
     }

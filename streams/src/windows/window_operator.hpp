@@ -34,6 +34,7 @@ class WindowOperator : public Windowing {
   const WindowRules& rules() const { return parts_.rules; }
   WindowValues& values() const { return parts_.values; }
   Timestamp first_open() const;
+  bool closes_when_idle() const { return closes_when_idle_; }
 
   /// The key's rows from one time to another, both included, in order. Valid until the next call.
   std::span<const Stored> find(Timestamp from, Timestamp to);
@@ -59,6 +60,7 @@ class WindowOperator : public Windowing {
   WindowingParts parts_;
   std::int64_t lifetime_;
   OperatorClock clock_;
+  bool closes_when_idle_ = false;
   std::optional<FinalEmitter> emitter_;
   std::string_view key_;
   // Members, so that their memory is reused.

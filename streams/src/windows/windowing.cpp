@@ -36,6 +36,8 @@ class SessionWindowing final : public WindowOperator {
     neighbours_.clear();
     for (const Stored& session : find(timestamp - rules().length, end_of_time)) {
       if (session.tail > latest_start) continue;
+      // Java would merge it, and so emit its records a second time. After a quiet spell that would be common.
+      if (closes_when_idle() && session.time < first_open()) return false;
       neighbours_.push_back(session);
       merged = {std::min(merged.start, session.tail), std::max(merged.end, session.time)};
     }

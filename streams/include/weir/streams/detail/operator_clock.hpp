@@ -79,8 +79,8 @@ class OperatorClock {
 /// A node that may close windows on a quiet input. The aggregations upstream in its task must then close them too.
 class WindowCloser {
  public:
-  /// For the aggregation's `init()`.
-  virtual void lead(OperatorClock& aggregation) = 0;
+  /// For the aggregation's `init()`. Returns whether this node has an idle timeout for windows.
+  virtual bool lead(OperatorClock& aggregation) = 0;
 
  protected:
   ~WindowCloser() = default;

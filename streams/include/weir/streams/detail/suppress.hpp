@@ -48,7 +48,7 @@ class SuppressBuffer;
 /// The half of the operator that needs no types.
 class Suppressor : public WindowCloser {
  public:
-  void lead(OperatorClock& aggregation) final;
+  bool lead(OperatorClock& aggregation) final;
 
  protected:
   explicit Suppressor(SuppressRules rules) : rules_(std::move(rules)) {}

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include <weir/streams/detail/foreign_key_join.hpp>
+#include <weir/streams/detail/suppress.hpp>
 #include <weir/streams/detail/table_aggregation.hpp>
 #include <weir/streams/detail/table_expiry.hpp>
 #include <weir/streams/detail/table_join.hpp>
@@ -151,6 +152,15 @@ class Table {
   Table expire_after(std::chrono::milliseconds time_to_live) const {
     detail::set_time_to_live(*at_.draft, at_.node, *at_.state, time_to_live);
     return *this;
+  }
+
+  /// Holds updates back, so that a key is forwarded less often. A lookup of a key that is held finds its earlier value.
+  Table suppress(const UntilTimeLimit& until) const {
+    return Table(detail::suppress(at_, detail::rules_of(until, at_.node, *at_.draft)));
+  }
+  Table suppress(const UntilWindowCloses& until) const {
+    static_assert(detail::is_windowed<K>, "only a table with windowed keys can be suppressed until its windows close");
+    return Table(detail::suppress(at_, detail::rules_of(until, at_.node, *at_.draft)));
   }
 
   /// Every update. A null value means that the key was deleted.
