@@ -95,7 +95,7 @@ rocksdb::Status open_db(const rocksdb::Options& options, const std::string& path
 bool is_damage(const rocksdb::Status& status) { return status.IsCorruption() || status.IsPathNotFound(); }
 
 Error damage_in(const fs::path& path, const rocksdb::Status& status) {
-  return state_damage(fmt::format("the state in {} is damaged: {}", path.string(), status.ToString()));
+  return state_damage("the state in " + path.string(), status.ToString());
 }
 
 Error failure_in(const fs::path& path, const char* action, const rocksdb::Status& status) {
