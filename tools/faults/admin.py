@@ -49,13 +49,12 @@ def move_leaders(node: Node, topic: str) -> None:
         time.sleep(0.1)
 
 
-def add_partition(node: Node, topic: str) -> None:
-    count = len(partitions_of(node, topic)) + 1
+def set_partition_count(node: Node, topic: str, count: int) -> None:
     response = probe.request(node, CREATE_PARTITIONS, 1,
                              int32(1) + string(topic) + int32(count) + probe.NULL_ARRAY + int32(TIMEOUT_MS) + b"\0")
     response.integer(4), response.array(), response.string()  # throttle time, one topic, its name
     if response.integer(2) != 0:
-        raise NotReady(f"cannot add a partition to {topic}: {response.string()}")
+        raise NotReady(f"cannot add partitions to {topic}: {response.string()}")
 
 
 def end_offsets(nodes: Sequence[Node]) -> dict[TopicPartition, int]:

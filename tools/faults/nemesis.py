@@ -118,31 +118,36 @@ class Nemesis:
         self.cluster.bring_up(node)
         return f"node {node.id}"
 
-    def rearrange(self, change: Callable[[Node, str], None], topic: str, dice: random.Random) -> str | None:
-        try:
-            change(dice.choice(self.cluster.nodes_in(Status.RUNNING)), topic)
-        except probe.NotReady:
-            return None
-        return topic
+    def rearrange(self, change: Callable[[Node, list[probe.Partition]], str | None]) -> str | None:
+        """Tries the nodes in turn, because one may be starting, or may have lost the controller."""
+        for node in self.cluster.nodes_in(Status.RUNNING):
+            with contextlib.suppress(probe.NotReady):
+                return change(node, probe.metadata(node)[1])
+        return None
 
     def move_leaders(self, dice: random.Random) -> str | None:
-        try:
-            partitions = probe.metadata(dice.choice(self.cluster.nodes_in(Status.RUNNING)))[1]
-        except probe.NotReady:
-            return None
-        others = sorted({p.topic for p in partitions if p.topic != EVENTS and not p.topic.startswith("__")})
-        moved = [self.rearrange(admin.move_leaders, topic, dice) for topic in (EVENTS, *dice.sample(others, 3))]
-        return ", ".join(topic for topic in moved if topic) or None
+        def move(node: Node, partitions: list[probe.Partition]) -> str:
+            others = sorted({p.topic for p in partitions if p.topic != EVENTS and not p.topic.startswith("__")})
+            topics = [EVENTS, *dice.sample(others, min(3, len(others)))]
+            for topic in topics:
+                admin.move_leaders(node, topic)
+            return ", ".join(topics)
+        return self.rearrange(move)
 
-    def move_coordinators(self, topic: str, dice: random.Random) -> str | None:
-        return self.rearrange(admin.move_leaders, topic, dice)
+    def move_coordinators(self, topic: str, _: random.Random) -> str | None:
+        def move(node: Node, _: list[probe.Partition]) -> str:
+            admin.move_leaders(node, topic)
+            return topic
+        return self.rearrange(move)
 
-    def add_partition(self, dice: random.Random) -> str | None:
-        def add_unless_enough(node: Node, topic: str) -> None:
-            if len(admin.partitions_of(node, topic)) >= MOST_EVENT_PARTITIONS:
-                raise probe.NotReady(f"{topic} has enough partitions")
-            admin.add_partition(node, topic)
-        return self.rearrange(add_unless_enough, EVENTS, dice)
+    def add_partition(self, _: random.Random) -> str | None:
+        def add(node: Node, partitions: list[probe.Partition]) -> str | None:
+            count = sum(partition.topic == EVENTS for partition in partitions)
+            if count >= MOST_EVENT_PARTITIONS:
+                return None
+            admin.set_partition_count(node, EVENTS, count + 1)
+            return f"{EVENTS}-{count}"
+        return self.rearrange(add)
 
     def pause_client(self, dice: random.Random) -> str:
         worker = self.choose(dice)

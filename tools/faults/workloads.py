@@ -56,7 +56,7 @@ class Client:
 
 
 def producer(number: int, settings: Settings) -> Client:
-    return Client(f"producer-{number}", "produce", {"batch.size": 128, **settings}, "acked")
+    return Client(f"producer-{number}", "produce", settings, "acked")
 
 
 def consumer(group: str, number: int, protocol: Settings) -> Client:
@@ -78,9 +78,10 @@ def instance(application: str, guarantee: str, number: int) -> Client:
 
 
 CLIENTS = (
-    producer(1, {}),
+    # A burst fills more than one of its batches.
+    producer(1, {"batch.size": 180}),
     # Its deliveries expire during an outage, after which it has to number its batches anew.
-    producer(2, {"delivery.timeout.ms": 6000, "compression.type": "lz4"}),
+    producer(2, {"batch.size": 1024, "delivery.timeout.ms": 6000, "compression.type": "lz4"}),
     *(consumer("cooperative", n, {**CLASSIC, "partition.assignment.strategy": "cooperative-sticky"}) for n in (1, 2)),
     *(consumer("kip848", n, {"group.protocol": "consumer"}) for n in (1, 2)),
     *(copier(n) for n in (1, 2)),
