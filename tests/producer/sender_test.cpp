@@ -84,6 +84,19 @@ TEST_CASE("one batch is in flight until the broker knows the producer, and then 
   CHECK(std::cmp_equal(rig.requests(), limit));
 }
 
+TEST_CASE("a first batch that is refused as not leader is not overtaken by the second") {
+  // A broker that had just become the leader would take the second, and then refuse the first for ever.
+  ProducerRig rig({.linger = {}});
+  rig.send({"a"});
+  rig.send({"b"});
+  rig.refuse(expect(rig, "0:0 a"), not_leader_or_follower);
+  CHECK(rig.requests() == 0);
+  rig.step(backoff);
+  rig.accept(expect(rig, "0:0 a"), 0);
+  rig.accept(expect(rig, "0:1 b"), 1);
+  CHECK(rig.reported_values() == Strings{"a", "b"});
+}
+
 TEST_CASE("the oldest unsettled batch stays among the five that the broker remembers") {
   ProducerRig rig;
   rig.warm_up();

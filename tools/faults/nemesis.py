@@ -14,7 +14,7 @@ from faults import admin
 from faults.frames import Api
 from faults.proxy import HOLD_SECONDS, Action, Condition, Proxy, Trap
 from faults.workers import Worker
-from faults.workloads import COPIER, EVENTS, EXACTLY_ONCE, Client
+from faults.workloads import AT_LEAST_ONCE, COPIER, EVENTS, EXACTLY_ONCE, Client
 from kafka import probe
 from kafka.cluster import Cluster
 from kafka.config import Node
@@ -22,6 +22,8 @@ from kafka.launchers import Status
 
 MOST_EVENT_PARTITIONS = 10
 TRAP_SECONDS = 4
+# How much more often than others a group's members are hit: these have the most states to be caught in.
+WEIGHTS = {EXACTLY_ONCE: 4, COPIER: 2, AT_LEAST_ONCE: 2}
 
 # It draws its choices, acts, and undoes what it can. It returns what it hit, or None if it found nothing to hit.
 Fault = Callable[[random.Random], str | None]
@@ -67,7 +69,8 @@ class Nemesis:
                 "group coordinators moved": functools.partial(self.move_coordinators, "__consumer_offsets"),
                 "transaction coordinators moved": functools.partial(self.move_coordinators, "__transaction_state"),
                 "partition added": self.add_partition}),
-            "clients": (2, {"client paused": self.pause_client, **({} if spare_processes else ending)}),
+            **({} if spare_processes else {"processes": (3, ending)}),
+            "pauses": (4, {"client paused": self.pause_client}),
             "links": (3, {"client cut off silently": self.cut_off, "traffic delayed": self.delay}),
             "frames": (1.5, {
                 "request cut in mid-frame": trap(Action.CUT_REQUEST),
@@ -109,7 +112,8 @@ class Nemesis:
         return Counter(self.injected)
 
     def choose(self, dice: random.Random, wanted: Callable[[Client], bool] = lambda _: True) -> Worker:
-        return dice.choice([worker for worker in self.workers if wanted(worker.client)])
+        workers = [worker for worker in self.workers if wanted(worker.client)]
+        return dice.choices(workers, [WEIGHTS.get(worker.client.group, 1) for worker in workers])[0]
 
     def fault_broker(self, action: Callable[[Node], None], dice: random.Random) -> str:
         node = dice.choice(self.cluster.spec.nodes)
