@@ -18,8 +18,10 @@ Instance::Instance(const Strings& arguments) : command_{.arguments = arguments, 
   command_.arguments.insert(command_.arguments.begin(), build_path("tests/bin/key_count"));
 }
 
-void Instance::start() {
-  process_.emplace(command_);
+void Instance::start(const Strings& settings) {
+  Command command = command_;
+  command.arguments.insert(command.arguments.end(), settings.begin(), settings.end());
+  process_.emplace(command);
   should_work_ = true;
 }
 

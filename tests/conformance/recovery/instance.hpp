@@ -32,12 +32,13 @@ struct Report {
   std::map<std::string, std::int64_t> standbys{};
 };
 
-/// A place where key_count runs, with the same arguments each time.
+/// A place where key_count runs, one process after the other.
 class Instance {
  public:
   explicit Instance(const Strings& arguments);
 
-  void start();
+  /// `settings` are for this process only.
+  void start(const Strings& settings = {});
   /// Both return once the process is gone. `stop()` throws unless it closes cleanly.
   void kill();
   void stop();

@@ -29,7 +29,7 @@ Consumer open_reader(const ClientConfig& cluster) {
 
 KeyWriter::KeyWriter(const ClientConfig& cluster, std::string topic, std::size_t keys)
     : topic_(std::move(topic)),
-      producer_(Producer::open({.client = cluster, .batch_size = 200'000}).value()),
+      producer_(Producer::open({.client = cluster, .linger = 1s, .batch_size = 200'000}).value()),
       counts_(keys) {}
 
 void KeyWriter::write(std::int64_t records) {

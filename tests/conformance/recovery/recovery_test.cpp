@@ -61,7 +61,12 @@ TEST_CASE("Under exactly-once, kills, a zombie and a broker restart leave exact 
   const std::string input = create_replicated_topic(client, tasks / 2);
   const std::string output = create_replicated_topic(client, 3);
   Strings settings{"--repartition", "--output=" + output, exactly_once, short_session};
-  if (!cached) settings.emplace_back(no_cache);
+  if (cached) {
+    // This run also has tasks change threads, and standbys take over.
+    settings.insert(settings.end(), {"num.stream.threads=2", "num.standby.replicas=1"});
+  } else {
+    settings.emplace_back(no_cache);
+  }
   Deployment app(client, input, settings);
   const std::vector instances{&app.add_instance(), &app.add_instance(), &app.add_instance()};
   KeyWriter writer(client, input, keys);
@@ -125,15 +130,18 @@ TEST_CASE("After kill -9 under load, a million keys restore under 5% of their ch
     const std::string dump = scratch.path() / "counts";
     Deployment app(cluster.client_config(), input, {"processing.guarantee=" + guarantee, no_cache, "--dump=" + dump});
     // A static member need not wait for the session of the one that was killed.
-    Instance& instance = app.add_instance({"group.instance.id=only", "transaction.timeout.ms=60000"});
+    Strings settings{"group.instance.id=only", "transaction.timeout.ms=60000"};
+    Instance& instance = app.add_instance(settings);
     app.await_sharing(8);
     // Watching the commits instead would put the kill just after one, where there is least to replay.
-    app.await("5.2 million changelog records", [&] { return sum_of(app.changelog_ends()) >= 5'200'000; });
+    for (const std::int64_t goal : {1'000'000, 2'000'000, 3'000'000, 4'000'000, 5'200'000}) {
+      app.await(std::to_string(goal) + " changelog records", [&] { return sum_of(app.changelog_ends()) >= goal; });
+    }
     instance.kill();
     const std::int64_t logged = sum_of(app.changelog_ends());
     const std::int64_t backlog = records - sum_of(app.committed());
 
-    instance.start();
+    instance.start({"commit.interval.ms=100"});
     app.await_sharing(8);
     const std::int64_t tail = instance.report().restored_records();
     app.await_committed(records);
