@@ -1,26 +1,25 @@
 #include "tools/cli/consume.hpp"
 
-#include <algorithm>
 #include <cstdio>
 #include <limits>
-#include <map>
 #include <set>
 #include <stdexcept>
-#include <utility>
 #include <vector>
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <weir/consumer.hpp>
 
+#include "tools/cli/end_tracker.hpp"
+#include "tools/cli/offset_spec.hpp"
 #include "tools/cli/standard_streams.hpp"
-#include "tools/cli/start_offset.hpp"
 
 namespace weir::cli {
 namespace {
 
-ConsumerConfig config_for(const ConsumeOptions& options, const StartOffset& start) {
-  Properties properties = options.source.properties;
+ConsumerConfig config_for(const ConsumeOptions& options, const OffsetSpec& start) {
+  Properties properties = options.client.properties;
   if (options.group) properties.set("group.id", *options.group, "-G");
   auto config = load_config<ConsumerConfig>(properties);
   config.allow_auto_create_topics = false;
@@ -37,16 +36,18 @@ class ConsumeCommand {
   ConsumeCommand(const ConsumeOptions& options, const std::stop_token& stop)
       : options_(options),
         stop_(stop),
-        lookup_wait_(options.source.lookup_timeout, stop),
-        format_(options.output),
-        start_(options.offset.value_or(options.group ? "stored" : "beginning")),
+        lookup_wait_(options.client.timeout, stop),
+        format_(options.output, ::isatty(STDOUT_FILENO) != 0),
+        start_(options.start.value_or(options.group ? "stored" : "beginning")),
         wanted_(options.count.value_or(std::numeric_limits<std::int64_t>::max())),
-        consumer_(Consumer::open(config_for(options, start_)).value()) {}
+        consumer_(Consumer::open(config_for(options, start_)).value()) {
+    if (options.end) ends_.emplace(consumer_, OffsetSpec(*options.end));
+  }
 
   void run() {
     try {
       attach();
-      while (!stop_.stop_requested() && wanted_ > 0 && !is_at_end() && step()) {
+      while (!stop_.stop_requested() && wanted_ > 0 && !(ends_ && ends_->is_at_end(stop_)) && step()) {
       }
     } catch (const Exception& failure) {
       if (failure.error().code() != ErrorCode::cancelled) throw;
@@ -56,18 +57,20 @@ class ConsumeCommand {
 
  private:
   void attach() {
-    const TopicOptions& source = options_.source;
-    const TopicDescription topic = consumer_.describe_topic(source.topic, lookup_wait_).value();
-    source.check_partition(std::ssize(topic.partitions));
+    const std::set<std::string> topics(options_.topics.begin(), options_.topics.end());
+    std::vector<TopicPartition> partitions;
+    for (const std::string& name : topics) {
+      const TopicDescription topic = consumer_.describe_topic(name, lookup_wait_).value();
+      check_partition(name, options_.partition, std::ssize(topic.partitions));
+      for (const PartitionDescription& each : topic.partitions) {
+        if (!options_.partition || each.partition == options_.partition) partitions.push_back({name, each.partition});
+      }
+    }
     if (options_.group) {
       const RebalanceListener listener{.assigned = [this](auto) { on_assigned(); },
-                                       .revoked = [this](auto) { unfinished_.reset(); }};
-      consumer_.subscribe({source.topic}, listener).value();
+                                       .revoked = [this](auto) { on_revoked(); }};
+      consumer_.subscribe(std::vector(topics.begin(), topics.end()), listener).value();
       return;
-    }
-    std::vector<TopicPartition> partitions;
-    for (const PartitionDescription& each : topic.partitions) {
-      if (!source.partition || each.partition == source.partition) partitions.push_back({source.topic, each.partition});
     }
     consumer_.assign(partitions).value();
     on_assigned();
@@ -82,91 +85,68 @@ class ConsumeCommand {
       if (started_.insert(partition).second) fresh.push_back(partition);
     }
     if (auto sought = start_.seek(consumer_, fresh, lookup_wait_); !sought) assignment_outcome_ = sought;
+    if (ends_ && assignment_outcome_) assignment_outcome_ = ends_->on_assigned(stop_);
+  }
 
-    unfinished_.reset();
-    if (!options_.exit_at_end || assignment.empty()) return;
-    unfinished_.emplace();
-    for (const TopicPartition& partition : assignment) unfinished_->emplace(partition, unknown_end);
-    ends_are_stale_ = true;
+  void on_revoked() {
+    if (ends_) ends_->on_revoked();
   }
 
   /// Polls once and prints the records. False if the output takes no more.
   bool step() {
     const Result<Records> records = consumer_.poll({tick, stop_});
-    if (!assignment_outcome_ && records) rewind(*records, 0);
+    if (!assignment_outcome_ && records) rewind(*records);
     assignment_outcome_.value();
     if (!records && records.error().recovery() == Recovery::retry) {
       if (!stop_.stop_requested()) fmt::print(stderr, "weir: retrying: {}\n", records.error().message());
       return true;
     }
     if (!print(records.value())) return false;
-    if (unfinished_) note_progress(*records);
+    if (ends_) ends_->note_progress(*records);
     return true;
   }
 
   bool print(const Records& records) {
-    const auto count = static_cast<std::size_t>(std::min(wanted_, std::ssize(records)));
     text_.clear();
-    for (std::size_t i = 0; i < count; ++i) {
-      if (const auto printed = format_.print(records[i], text_); !printed) {
+    for (const PartitionRecords& share : records.partitions()) format(share);
+    if (write_output(text_, stop_)) return true;
+    rewind(records);
+    return false;
+  }
+
+  /// Moves the position back to the first record that is not wanted, so that it is not committed.
+  void format(const PartitionRecords& share) {
+    const std::int64_t end = ends_ ? ends_->end_of(share.partition) : std::numeric_limits<std::int64_t>::max();
+    for (const RecordView& record : share.records) {
+      if (wanted_ == 0 || record.offset >= end) return consumer_.seek(share.partition, record.offset).value();
+      if (const auto printed = format_.print(record, text_); !printed) {
         write_output(text_, stop_);
         printed.value();
       }
-    }
-    const bool is_written = write_output(text_, stop_);
-    rewind(records, is_written ? count : 0);
-    wanted_ -= static_cast<std::int64_t>(count);
-    return is_written;
-  }
-
-  /// Moves the positions back to the records from `first` on, so that those are not committed.
-  void rewind(const Records& records, std::size_t first) {
-    for (std::size_t i = first; i < records.size(); ++i) {
-      const RecordView& record = records[i];
-      if (i > first && records[i - 1].partition == record.partition) continue;
-      consumer_.seek({options_.source.topic, record.partition}, record.offset).value();
+      --wanted_;
     }
   }
 
-  void note_progress(const Records& records) {
-    // An empty poll may mean that a position was out of range and has been reset.
-    if (records.empty()) ends_are_stale_ = true;
+  /// Moves the positions back to before these records, so that none is committed.
+  void rewind(const Records& records) {
     for (const PartitionRecords& share : records.partitions()) {
-      const auto found = unfinished_->find(share.partition);
-      if (found != unfinished_->end() && share.next_offset >= found->second) unfinished_->erase(found);
+      if (!share.records.empty()) consumer_.seek(share.partition, share.records.front().offset).value();
     }
   }
-
-  bool is_at_end() {
-    if (!unfinished_) return false;
-    if (std::exchange(ends_are_stale_, false) && !unfinished_->empty()) refresh_ends();
-    return unfinished_->empty();
-  }
-
-  void refresh_ends() {
-    std::vector<TopicPartition> partitions;
-    for (const auto& [partition, end] : *unfinished_) partitions.push_back(partition);
-    unfinished_ = consumer_.end_offsets(partitions, stop_).value();
-    std::erase_if(*unfinished_,
-                  [&](const auto& end) { return consumer_.position(end.first, stop_).value() == end.second; });
-  }
-
-  static constexpr std::int64_t unknown_end = std::numeric_limits<std::int64_t>::max();
 
   const ConsumeOptions& options_;
   std::stop_token stop_;
   Wait lookup_wait_;
   RecordFormat format_;
-  StartOffset start_;
+  OffsetSpec start_;
   std::int64_t wanted_;
   std::string text_;
 
   std::set<TopicPartition> started_;
   /// Kept for after the poll, since an exception in a rebalance callback would lose its error code.
   Result<void> assignment_outcome_;
-  /// With `-e` and an assignment: the partitions that have not reached their end offsets yet, and those offsets.
-  std::optional<std::map<TopicPartition, std::int64_t>> unfinished_;
-  bool ends_are_stale_ = false;
+  /// Empty if the command is to go on for ever.
+  std::optional<EndTracker> ends_;
 
   Consumer consumer_;
 };

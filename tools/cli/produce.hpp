@@ -1,16 +1,27 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <stop_token>
 #include <string>
 #include <vector>
 
-#include "tools/cli/topic_options.hpp"
+#include "tools/cli/client_options.hpp"
 
 namespace weir::cli {
 
 struct ProduceOptions {
-  TopicOptions target{};
+  ClientOptions client{};
+  std::string topic{};
+  std::optional<std::int32_t> partition{};
+  /// None means standard input, and so does "-".
+  std::vector<std::string> files{};
+  /// Otherwise each file is one record.
+  bool split_files = false;
+  /// For the records that have none of their own.
+  std::optional<std::string> key{};
+  /// Each record of the input is a key, whose value is null.
+  bool tombstones = false;
   /// These two are as typed, with escapes.
   std::optional<std::string> key_delimiter{};
   std::string delimiter = "\n";
@@ -20,7 +31,7 @@ struct ProduceOptions {
   bool empty_as_null = false;
 };
 
-/// Sends standard input to a topic. Throws unless every record that it read was delivered.
+/// Sends files or standard input to a topic. Throws unless every record that it read was delivered.
 void produce(const ProduceOptions& options, const std::stop_token& stop);
 
 }  // namespace weir::cli

@@ -6,6 +6,8 @@
 #include <fmt/core.h>
 
 #include "tools/cli/escapes.hpp"
+#include "tools/cli/json.hpp"
+#include "tools/cli/printable.hpp"
 
 namespace weir::cli {
 namespace {
@@ -24,7 +26,8 @@ void print_headers(const HeadersView& headers, std::string& out) {
 
 }  // namespace
 
-RecordFormat::RecordFormat(const FormatOptions& options) : print_null_(options.print_null) {
+RecordFormat::RecordFormat(const FormatOptions& options, bool is_for_terminal)
+    : print_null_(options.print_null), is_json_(options.json), is_for_terminal_(is_for_terminal) {
   if (options.format) {
     parse(*options.format);
   } else if (options.key_delimiter) {
@@ -33,11 +36,11 @@ RecordFormat::RecordFormat(const FormatOptions& options) : print_null_(options.p
     pieces_ = {{.token = 's'}, {unescape(options.delimiter)}};
   }
 
-  for (const std::string& pack : options.packs) {
-    if (pack.starts_with("key=") || pack.starts_with("value=")) {
-      (pack.starts_with("key=") ? key_pack_ : value_pack_) = Pack(pack.substr(pack.find('=') + 1));
+  for (const std::string& type : options.types) {
+    if (type.starts_with("key=") || type.starts_with("value=")) {
+      (type.starts_with("key=") ? key_decoder_ : value_decoder_) = Decoder(type.substr(type.find('=') + 1));
     } else {
-      key_pack_ = value_pack_ = Pack(pack);
+      key_decoder_ = value_decoder_ = Decoder(type);
     }
   }
 }
@@ -64,12 +67,25 @@ void RecordFormat::parse(std::string_view format) {
 
 Result<void> RecordFormat::print(const RecordView& record, std::string& out) const {
   const std::size_t size_before = out.size();
+  const Result<void> printed = is_json_ ? print_json(record, out) : print_pieces(record, out);
+  if (printed) return {};
+  out.resize(size_before);
+  return printed.error().with_partition({std::string(record.topic), record.partition}).with_offset(record.offset);
+}
+
+Result<void> RecordFormat::print_json(const RecordView& record, std::string& out) const {
+  const auto json = to_json(record, key_decoder_, value_decoder_);
+  if (!json) return json.error();
+  out.append(*json).append("\n");
+  return {};
+}
+
+Result<void> RecordFormat::print_pieces(const RecordView& record, std::string& out) const {
   for (const Piece& piece : pieces_) {
     out += piece.text;
-    if (const auto printed = print_token(piece.token, record, out); !printed) {
-      out.resize(size_before);
-      return printed.error().with_partition({std::string(record.topic), record.partition}).with_offset(record.offset);
-    }
+    const std::size_t start = out.size();
+    if (auto printed = print_token(piece.token, record, out); !printed) return printed;
+    if (is_for_terminal_) out.replace(start, std::string::npos, printable(std::string_view(out).substr(start), "\t\n"));
   }
   return {};
 }
@@ -77,9 +93,9 @@ Result<void> RecordFormat::print(const RecordView& record, std::string& out) con
 Result<void> RecordFormat::print_token(char token, const RecordView& record, std::string& out) const {
   switch (token) {
     case 'k':
-      return print_bytes("key", record.key, key_pack_, out);
+      return print_bytes("key", record.key, key_decoder_, out);
     case 's':
-      return print_bytes("value", record.value, value_pack_, out);
+      return print_bytes("value", record.value, value_decoder_, out);
     case 'K':
       out += length_text(record.key);
       break;
@@ -107,14 +123,20 @@ Result<void> RecordFormat::print_token(char token, const RecordView& record, std
   return {};
 }
 
-Result<void> RecordFormat::print_bytes(const char* name, const NullableBytes& bytes, const Pack& pack,
+Result<void> RecordFormat::print_bytes(const char* name, const NullableBytes& bytes, const Decoder& decoder,
                                        std::string& out) const {
   if (!bytes) {
     if (print_null_) out += null_text;
     return {};
   }
-  if (const auto printed = pack.print(*bytes, out); !printed) {
-    return printed.error().with_context(fmt::format("cannot unpack the {}", name));
+  const std::size_t start = out.size();
+  const auto decoded = decoder.decode(*bytes, out);
+  if (!decoded) return decoded.error().with_context(fmt::format("cannot unpack the {}", name));
+  if (const std::optional<Decoder::Window>& window = *decoded) {
+    // As Java prints a Windowed.
+    out.insert(start, "[").append("@").append(std::to_string(window->start));
+    if (window->end) out.append("/").append(std::to_string(*window->end));
+    out += ']';
   }
   return {};
 }

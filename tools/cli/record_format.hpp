@@ -8,7 +8,7 @@
 #include <weir/record.hpp>
 #include <weir/result.hpp>
 
-#include "tools/cli/pack.hpp"
+#include "tools/cli/decoder.hpp"
 
 namespace weir::cli {
 
@@ -18,18 +18,19 @@ struct FormatOptions {
   std::optional<std::string> format{};
   std::optional<std::string> key_delimiter{};
   std::string delimiter = "\n";
-  /// Each is "key=PACK", "value=PACK", or "PACK" for both.
-  std::vector<std::string> packs{};
+  /// Each is "key=TYPE", "value=TYPE", or "TYPE" for both.
+  std::vector<std::string> types{};
   bool print_null = false;
+  bool json = false;
 };
 
 /// Prints records as kcat does.
 class RecordFormat {
  public:
-  /// Throws if an option is malformed.
-  explicit RecordFormat(const FormatOptions& options);
+  /// Throws if an option is malformed. For a terminal, it escapes the control characters that records hold.
+  RecordFormat(const FormatOptions& options, bool is_for_terminal);
 
-  /// Appends to `out`. Fails, appending nothing, if the key or value does not fit its pack.
+  /// Appends to `out`. Fails, appending nothing, if the key or value does not fit its type.
   Result<void> print(const RecordView& record, std::string& out) const;
 
  private:
@@ -40,13 +41,18 @@ class RecordFormat {
   };
 
   void parse(std::string_view format);
+  Result<void> print_json(const RecordView& record, std::string& out) const;
+  Result<void> print_pieces(const RecordView& record, std::string& out) const;
   Result<void> print_token(char token, const RecordView& record, std::string& out) const;
-  Result<void> print_bytes(const char* name, const NullableBytes& bytes, const Pack& pack, std::string& out) const;
+  Result<void> print_bytes(const char* name, const NullableBytes& bytes, const Decoder& decoder,
+                           std::string& out) const;
 
   std::vector<Piece> pieces_;
-  Pack key_pack_;
-  Pack value_pack_;
+  Decoder key_decoder_;
+  Decoder value_decoder_;
   bool print_null_;
+  bool is_json_;
+  bool is_for_terminal_;
 };
 
 }  // namespace weir::cli

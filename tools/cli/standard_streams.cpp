@@ -5,6 +5,7 @@
 #include <climits>
 #include <system_error>
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -18,8 +19,10 @@ int events_of(int descriptor, short wanted, std::chrono::milliseconds timeout) {
   return ::poll(&entry, 1, static_cast<int>(timeout.count())) > 0 ? entry.revents : 0;
 }
 
-void throw_unless_transient(const char* what) {
-  if (errno != EINTR && errno != EAGAIN) throw std::system_error(errno, std::generic_category(), what);
+bool is_transient(int code) { return code == EINTR || code == EAGAIN; }
+
+[[noreturn]] void throw_unreadable(const std::string& name, int code) {
+  throw std::system_error(code, std::generic_category(), "cannot read " + name);
 }
 
 /// The most that one write takes without blocking, once the output is reported writable.
@@ -30,11 +33,29 @@ std::size_t write_limit() {
 
 }  // namespace
 
-bool read_input(std::string& out) {
-  if (events_of(STDIN_FILENO, POLLIN, tick) == 0) return true;
+// Without O_NONBLOCK, opening a named pipe would wait for its writer.
+Input::Input(const std::string& path)
+    : name_(path == "-" ? "standard input" : path),
+      descriptor_(path == "-" ? STDIN_FILENO : ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+  if (descriptor_ < 0) throw_unreadable(name_, errno);
+}
+
+Input::~Input() {
+  if (descriptor_ != STDIN_FILENO) ::close(descriptor_);
+}
+
+void Input::check(const std::string& path) {
+  if (path == "-") return;
+  struct stat status{};
+  if (::stat(path.c_str(), &status) != 0 || ::access(path.c_str(), R_OK) != 0) throw_unreadable(path, errno);
+  if (S_ISDIR(status.st_mode)) throw_unreadable(path, EISDIR);
+}
+
+bool Input::read(std::string& out) const {
+  if (events_of(descriptor_, POLLIN, tick) == 0) return true;
   std::array<char, 64 << 10> chunk;
-  const ssize_t count = ::read(STDIN_FILENO, chunk.data(), chunk.size());
-  if (count < 0) throw_unless_transient("cannot read standard input");
+  const ssize_t count = ::read(descriptor_, chunk.data(), chunk.size());
+  if (count < 0 && !is_transient(errno)) throw_unreadable(name_, errno);
   if (count > 0) out.append(chunk.data(), count);
   return count != 0;
 }
@@ -53,8 +74,8 @@ bool write_output(std::string_view bytes, const std::stop_token& stop) {
       bytes.remove_prefix(count);
     } else if (errno == EPIPE) {
       return false;
-    } else {
-      throw_unless_transient("cannot write to standard output");
+    } else if (!is_transient(errno)) {
+      throw std::system_error(errno, std::generic_category(), "cannot write to standard output");
     }
   }
   return true;

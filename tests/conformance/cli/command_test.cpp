@@ -1,15 +1,12 @@
 #include <algorithm>
 #include <csignal>
 #include <string>
-#include <utility>
 #include <vector>
-
-#include <netinet/in.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
 #include <weir/admin.hpp>
 
+#include "tests/conformance/cli/commands.hpp"
+#include "tests/conformance/client/local_server.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/kafka.hpp"
 #include "tests/support/process.hpp"
@@ -18,72 +15,13 @@ namespace weir::test {
 namespace {
 
 using namespace std::string_literals;
-using Arguments = std::vector<std::string>;
-
-Arguments operator+(Arguments first, const Arguments& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
-Arguments weir(const std::string& command, const std::string& topic) {
-  return {build_path("bin/weir"), command, "-b", bootstrap(), "-t", topic, "-m", "60"};
-}
-
 Arguments kcat(const std::string& mode, const std::string& topic) {
   return {"kcat", mode, "-q", "-b", bootstrap(), "-t", topic, "-m", "60"};
-}
-
-void produce(const std::string& topic, const Arguments& options, const std::string& input) {
-  CHECK(output_of({weir("produce", topic) + options, input}).empty());
-}
-
-std::string consume(const std::string& topic, const Arguments& options = {}) {
-  return output_of({weir("consume", topic) + Arguments{"-e"} + options});
 }
 
 std::string consume_with_kcat(const std::string& topic, const Arguments& options) {
   return output_of({kcat("-C", topic) + Arguments{"-e", "-X", "fetch.wait.max.ms=10"} + options});
 }
-
-std::string numbers(int first, int last) {
-  std::string lines;
-  for (int number = first; number <= last; ++number) lines += std::to_string(number) + "\n";
-  return lines;
-}
-
-/// Runs `script` in Bash, where "$@" is `command`.
-Arguments in_pipeline(const std::string& script, const Arguments& command) {
-  return Arguments{"bash", "-o", "pipefail", "-c", script, "bash"} + command;
-}
-
-void check_failure(const Outcome& outcome, const std::string& cause) {
-  CAPTURE(outcome.err);
-  CHECK((outcome.exit_code == 1 || outcome.exit_code == 2));
-  CHECK(outcome.err.starts_with("weir: "));
-  CHECK(std::ranges::count(outcome.err, '\n') == 1);
-  CHECK_THAT(outcome.err, mentions(cause));
-}
-
-/// A loopback port that is ours but refuses connections.
-class DeadPort {
- public:
-  DeadPort() {
-    address_.sin_family = AF_INET;
-    address_.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-    socklen_t size = sizeof address_;
-    REQUIRE(::bind(socket_, reinterpret_cast<sockaddr*>(&address_), size) == 0);
-    REQUIRE(::getsockname(socket_, reinterpret_cast<sockaddr*>(&address_), &size) == 0);
-  }
-  DeadPort(const DeadPort&) = delete;
-  DeadPort& operator=(const DeadPort&) = delete;
-  ~DeadPort() { ::close(socket_); }
-
-  std::string address() const { return "127.0.0.1:" + std::to_string(ntohs(address_.sin_port)); }
-
- private:
-  int socket_ = ::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-  sockaddr_in address_{};
-};
 
 TEST_CASE("produce splits its input as kcat does") {
   const auto [options, input] = GENERATE(table<Arguments, std::string>({
@@ -222,7 +160,7 @@ TEST_CASE("produce ignores a transactional id, with a warning") {
 }
 
 TEST_CASE("an unreachable broker is named") {
-  const DeadPort port;
+  const LocalServer port;
   const std::string command = GENERATE("consume", "produce");
   check_failure(run({{build_path("bin/weir"), command, "-b", port.address(), "-t", "t", "-m", "1"}, "a\n"}),
                 port.address());
@@ -266,6 +204,12 @@ TEST_CASE("bad usage is one line that names the cause") {
       {"consume", {"-s", "value=avro"}, "'avro'"},
       {"consume", {"-c", "-1"}, "-c"},
       {"consume", {"-G", "g", "-p", "0"}, "excludes"},
+      {"consume", {"-o", "s@yesterday"}, "'yesterday' is not a time"},
+      {"consume", {"-o", "e@2025-01-31T09:30:00"}, "with its zone"},
+      {"consume", {"-s", "key=windowed:string:0"}, "MILLISECONDS"},
+      {"consume", {"-J", "-K", ":"}, "excludes"},
+      {"produce", {"--tombstones", "-K", ":"}, "excludes"},
+      {"produce", {"-K", ":", "file"}, "need -l"},
       {"produce", {"-p", "-2"}, "-p"},
       {"produce", {"-z", "brotli"}, "brotli"},
       {"produce", {"-D", ""}, "empty"},
@@ -273,10 +217,33 @@ TEST_CASE("bad usage is one line that names the cause") {
   check_failure(run({weir(command, "unused") + options}), cause);
 }
 
+TEST_CASE("every command's help has an example of it") {
+  const Arguments program{build_path("bin/weir")};
+  for (const Arguments& command : std::vector<Arguments>{{"consume"},
+                                                         {"produce"},
+                                                         {"cluster"},
+                                                         {"doctor"},
+                                                         {"topics", "list"},
+                                                         {"topics", "describe"},
+                                                         {"topics", "create"},
+                                                         {"topics", "delete"},
+                                                         {"groups", "list"},
+                                                         {"groups", "describe"},
+                                                         {"groups", "reset"},
+                                                         {"streams", "reset"}}) {
+    std::string example = "  weir";
+    for (const std::string& word : command) example += " " + word;
+    CHECK_THAT(output_of({program + command + Arguments{"--help"}}), mentions("Examples:") && mentions(example));
+  }
+}
+
 TEST_CASE("help is no failure, but a missing command, topic or broker is") {
   const std::string program = build_path("bin/weir");
   CHECK_THAT(output_of({{program, "consume", "--help"}}), mentions("--bootstrap-server"));
   check_failure(run({{program}}), "subcommand");
+  check_failure(run({{program, "topics"}}), "subcommand");
+  check_failure(run({{program, "topics", "list"}}), "bootstrap.servers");
+  check_failure(run({{program, "doctor"}}), "bootstrap.servers");
   check_failure(run({{program, "consume"}}), "-t");
   check_failure(run({{program, "produce", "-t", "unused"}}), "bootstrap.servers");
 }
