@@ -1,0 +1,16 @@
+# A user's project. It takes Weir from a git URL if it is given one, and otherwise from an installed package.
+cmake_minimum_required(VERSION 3.25)
+project(outside LANGUAGES CXX)
+
+if(WEIR_URL)
+  include(FetchContent)
+  FetchContent_Declare(weir GIT_REPOSITORY ${WEIR_URL} GIT_TAG ${WEIR_COMMIT})
+  FetchContent_MakeAvailable(weir)
+else()
+  find_package(weir 0.1 REQUIRED COMPONENTS consumer streams)
+endif()
+
+if(TARGET weir::streams)
+  add_executable(count_words count_words.cpp)
+  target_link_libraries(count_words PRIVATE weir::streams)
+endif()
