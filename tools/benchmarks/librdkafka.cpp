@@ -10,6 +10,7 @@
 
 #include <librdkafka/rdkafka.h>
 
+#include "tools/benchmarks/latency.hpp"
 #include "tools/benchmarks/measurement.hpp"
 #include "tools/benchmarks/payload.hpp"
 
@@ -67,15 +68,65 @@ Settings consumer_settings() {
   return settings;
 }
 
-void consume(const Job& job) {
-  const Stopwatch stopwatch;
-  const Client consumer = open(RD_KAFKA_CONSUMER, make_config(job, consumer_settings()));
+Client open_consumer(const Job& job, const std::string& topic) {
+  Client consumer = open(RD_KAFKA_CONSUMER, make_config(job, consumer_settings()));
   const Owned<rd_kafka_topic_partition_list_t, rd_kafka_topic_partition_list_destroy> partitions(
       rd_kafka_topic_partition_list_new(job.partitions));
   for (std::int32_t partition = 0; partition < job.partitions; ++partition) {
-    rd_kafka_topic_partition_list_add(partitions.get(), job.topic.c_str(), partition)->offset = 0;
+    rd_kafka_topic_partition_list_add(partitions.get(), topic.c_str(), partition)->offset = 0;
   }
   check(rd_kafka_assign(consumer.get(), partitions.get()));
+  return consumer;
+}
+
+std::string_view key_of(const rd_kafka_message_t& message) {
+  return {static_cast<const char*>(message.key), message.key_len};
+}
+
+std::string_view value_of(const rd_kafka_message_t& message) {
+  return {static_cast<const char*>(message.payload), message.len};
+}
+
+/// An idempotent producer for one topic, which hears only of failed deliveries.
+class Writer {
+ public:
+  Writer(const Job& job, const std::string& topic, Settings settings) {
+    settings.insert({{"enable.idempotence", "true"},
+                     {"compression.type", job.codec},
+                     {"partitioner", "murmur2_random"},
+                     {"delivery.report.only.error", "true"}});
+    Config config = make_config(job, std::move(settings));
+    rd_kafka_conf_set_opaque(config.get(), &failure_);
+    rd_kafka_conf_set_dr_msg_cb(config.get(), [](rd_kafka_t*, const rd_kafka_message_t* message, void* outcome) {
+      *static_cast<rd_kafka_resp_err_t*>(outcome) = message->err;
+    });
+    producer_ = open(RD_KAFKA_PRODUCER, std::move(config));
+    topic_.reset(rd_kafka_topic_new(producer_.get(), topic.c_str(), nullptr));
+  }
+
+  void send(std::string_view key, std::string_view value, int flags, std::int32_t partition = RD_KAFKA_PARTITION_UA) {
+    while (rd_kafka_produce(topic_.get(), partition, flags, const_cast<char*>(value.data()), value.size(), key.data(),
+                            key.size(), nullptr) != 0) {
+      if (rd_kafka_last_error() != RD_KAFKA_RESP_ERR__QUEUE_FULL) check(rd_kafka_last_error());
+      rd_kafka_poll(producer_.get(), 1);
+      check(failure_);
+    }
+  }
+
+  void flush() {
+    check(rd_kafka_flush(producer_.get(), 300'000));
+    check(failure_);
+  }
+
+ private:
+  rd_kafka_resp_err_t failure_ = RD_KAFKA_RESP_ERR_NO_ERROR;
+  Client producer_;
+  Owned<rd_kafka_topic_t, rd_kafka_topic_destroy> topic_;
+};
+
+void consume(const Job& job) {
+  const Stopwatch stopwatch;
+  const Client consumer = open_consumer(job, job.topic);
   const Owned<rd_kafka_queue_t, rd_kafka_queue_destroy> queue(rd_kafka_queue_get_consumer(consumer.get()));
 
   Tally tally;
@@ -87,46 +138,55 @@ void consume(const Job& job) {
     if (received < 0) check(rd_kafka_last_error());
     for (rd_kafka_message_t* message : std::span(batch).first(received)) {
       check(message->err);
-      tally.add({static_cast<const char*>(message->key), message->key_len},
-                {static_cast<const char*>(message->payload), message->len});
+      tally.add(key_of(*message), value_of(*message));
       rd_kafka_message_destroy(message);
     }
   }
   stopwatch.stop(tally);
 }
 
+void produce(const Job& job) {
+  PayloadFile payloads(job);
+  const Stopwatch stopwatch;
+  // A short queue stays in the processor's caches.
+  Writer writer(job, job.output(), {{"linger.ms", "5"}, {"queue.buffering.max.messages", "20000"}});
+  Tally tally;
+  while (tally.records < job.records) {
+    const auto [key, value] = payloads.next();
+    // The payloads outlive the producer, so it need not copy them.
+    writer.send(key, value, 0);
+    tally.add(key, value);
+  }
+  writer.flush();
+  stopwatch.stop(tally);
+}
+
+void latency(const Job& job) {
+  Writer writer(job, job.output(), {{"linger.ms", "5"}, {"socket.nagle.disable", "true"}});
+  const Client consumer = open_consumer(job, job.output());
+  measure_latency(
+      job, [&](std::string_view key, std::string_view value) { writer.send(key, value, RD_KAFKA_MSG_F_COPY); },
+      [&](const Arrival& arrived) {
+        const Owned<rd_kafka_message_t, rd_kafka_message_destroy> message(rd_kafka_consumer_poll(consumer.get(), 1000));
+        if (!message) return;
+        check(message->err);
+        arrived(key_of(*message), value_of(*message));
+      });
+  writer.flush();
+}
+
 void load(const Job& job) {
   const Stopwatch stopwatch;
-  Config config = make_config(job, {{"enable.idempotence", "true"},
-                                    {"compression.type", job.codec},
-                                    {"batch.size", "65536"},
-                                    {"linger.ms", "100"},
-                                    {"delivery.report.only.error", "true"}});
-  auto failure = RD_KAFKA_RESP_ERR_NO_ERROR;
-  rd_kafka_conf_set_opaque(config.get(), &failure);
-  rd_kafka_conf_set_dr_msg_cb(config.get(), [](rd_kafka_t*, const rd_kafka_message_t* message, void* outcome) {
-    *static_cast<rd_kafka_resp_err_t*>(outcome) = message->err;
-  });
-  const Client producer = open(RD_KAFKA_PRODUCER, std::move(config));
-  const Owned<rd_kafka_topic_t, rd_kafka_topic_destroy> topic(
-      rd_kafka_topic_new(producer.get(), job.topic.c_str(), nullptr));
-
+  Writer writer(job, job.topic, {{"batch.size", "65536"}, {"linger.ms", "100"}});
   Tally tally;
   Payloads payloads(job.value_size);
   while (tally.records < job.records) {
     const std::string_view key = payloads.next_key();
     const std::string_view value = payloads.next_value();
-    const auto partition = static_cast<std::int32_t>(tally.records % job.partitions);
-    while (rd_kafka_produce(topic.get(), partition, RD_KAFKA_MSG_F_COPY, const_cast<char*>(value.data()), value.size(),
-                            key.data(), key.size(), nullptr) != 0) {
-      if (rd_kafka_last_error() != RD_KAFKA_RESP_ERR__QUEUE_FULL) check(rd_kafka_last_error());
-      rd_kafka_poll(producer.get(), 5);
-      check(failure);
-    }
+    writer.send(key, value, RD_KAFKA_MSG_F_COPY, static_cast<std::int32_t>(tally.records % job.partitions));
     tally.add(key, value);
   }
-  check(rd_kafka_flush(producer.get(), 300'000));
-  check(failure);
+  writer.flush();
   stopwatch.stop(tally);
 }
 
@@ -135,5 +195,6 @@ void load(const Job& job) {
 
 int main(int argc, char** argv) {
   using namespace weir::bench;
-  return run_program(argc, argv, rd_kafka_version_str(), {{"consume", consume}, {"load", load}});
+  return run_program(argc, argv, rd_kafka_version_str(),
+                     {{"consume", consume}, {"produce", produce}, {"latency", latency}, {"load", load}});
 }

@@ -3,6 +3,8 @@
 #include <ctime>
 #include <fstream>
 #include <iostream>
+#include <span>
+#include <thread>
 #include <vector>
 
 namespace weir::bench {
@@ -23,15 +25,44 @@ std::uint64_t peak_rss_kib() {
   throw std::runtime_error("/proc/self/status has no VmHWM");
 }
 
+Job parse_job(std::span<const std::string> words) {
+  std::map<std::string, std::string> values;
+  for (const std::string& word : words) values[word.substr(0, word.find('='))] = word.substr(word.find('=') + 1);
+  const auto number = [&](const char* name) { return values[name].empty() ? 0 : std::stoull(values[name]); };
+  return {.bootstrap = values["bootstrap"],
+          .topic = values["topic"],
+          .run = values["run"],
+          .partitions = static_cast<std::int32_t>(number("partitions")),
+          .records = number("records"),
+          .value_size = number("value_size"),
+          .codec = values["codec"],
+          .payloads = values["payloads"],
+          .keys = number("keys"),
+          .zipf = number("zipf") != 0,
+          .rate = number("rate"),
+          .topology = values["topology"],
+          .exactly_once = number("exactly_once") != 0,
+          .state_dir = values["state_dir"]};
+}
+
 }  // namespace
 
-Stopwatch::Stopwatch() : cpu_(process_cpu_time()), wall_(std::chrono::steady_clock::now()) {}
+Stopwatch::Reading Stopwatch::read() { return {process_cpu_time(), std::chrono::steady_clock::now()}; }
 
-void Stopwatch::stop(const Tally& tally) const {
-  const std::chrono::nanoseconds cpu = process_cpu_time() - cpu_;
-  const std::chrono::nanoseconds wall = std::chrono::steady_clock::now() - wall_;
+void Stopwatch::freeze() { end_ = read(); }
+
+void Stopwatch::stop(const Tally& tally, std::string_view more_fields) const {
+  const Reading end = end_.value_or(read());
+  const std::chrono::nanoseconds cpu = end.cpu - start_.cpu;
+  const std::chrono::nanoseconds wall = end.wall - start_.wall;
   std::cout << R"({"records": )" << tally.records << R"(, "checksum": )" << tally.checksum << R"(, "cpu_ns": )"
-            << cpu.count() << R"(, "wall_ns": )" << wall.count() << R"(, "peak_rss_kib": )" << peak_rss_kib() << "}\n";
+            << cpu.count() << R"(, "wall_ns": )" << wall.count() << R"(, "peak_rss_kib": )" << peak_rss_kib()
+            << more_fields << "}\n";
+}
+
+void Pace::await_turn() {
+  if (rate_ == 0 || turns_++ % (rate_ / 1'000 + 1) != 0) return;
+  std::this_thread::sleep_until(start_ + std::chrono::microseconds(turns_ * 1'000'000 / rate_));
 }
 
 int run_program(int argc, char** argv, const char* version, const Actions& actions) {
@@ -39,15 +70,10 @@ int run_program(int argc, char** argv, const char* version, const Actions& actio
   try {
     if (words.size() == 1 && words[0] == "version") {
       std::cout << version << '\n';
-    } else if (words.size() == 7 && actions.contains(words[0])) {
-      actions.at(words[0])({.bootstrap = words[1],
-                            .topic = words[2],
-                            .partitions = std::stoi(words[3]),
-                            .records = std::stoull(words[4]),
-                            .value_size = std::stoull(words[5]),
-                            .codec = words[6]});
+    } else if (!words.empty() && actions.contains(words[0])) {
+      actions.at(words[0])(parse_job(std::span(words).subspan(1)));
     } else {
-      throw std::invalid_argument("expected ACTION BOOTSTRAP TOPIC PARTITIONS RECORDS VALUE_SIZE CODEC");
+      throw std::invalid_argument("expected ACTION NAME=VALUE...");
     }
     return 0;
   } catch (const std::exception& error) {

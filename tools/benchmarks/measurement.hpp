@@ -5,23 +5,40 @@
 #include <cstring>
 #include <functional>
 #include <map>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
 
 namespace weir::bench {
 
-/// What the harness asks of a program: `PROGRAM ACTION BOOTSTRAP TOPIC PARTITIONS RECORDS VALUE_SIZE CODEC`.
+/// What the harness asks of a program: `PROGRAM ACTION NAME=VALUE...`, with the names of these members.
 struct Job {
-  std::string bootstrap;
-  std::string topic;
+  std::string bootstrap{};
+  /// The input.
+  std::string topic{};
+  /// Differs for each run. It is the application id, and starts the name of every topic that the run writes.
+  std::string run{};
   std::int32_t partitions = 0;
   std::uint64_t records = 0;
   std::size_t value_size = 0;
-  std::string codec;
+  std::string codec{};
+  /// A file of keys and values, back to back, that producers send over and over.
+  std::string payloads{};
+  /// How many different keys there are, or 0 if each record has its own.
+  std::uint64_t keys = 0;
+  bool zipf = false;
+  /// Records per second, or 0 for as many as possible.
+  std::uint64_t rate = 0;
+  std::string topology{};
+  bool exactly_once = false;
+  std::string state_dir{};
+
+  std::string output() const { return run + "-out"; }
 };
 
 inline constexpr std::size_t key_size = 16;
+inline constexpr std::chrono::seconds idle_time{4};
 
 /// The work that every client does on every record. The sum does not depend on their order.
 /// It reads the key and both ends of the value; the batch's CRC, which every client checks, covers the rest.
@@ -48,14 +65,35 @@ struct Tally {
 /// Runs from its construction. Stop it after the last record, before closing the client.
 class Stopwatch {
  public:
-  Stopwatch();
+  /// Ends the measurement ahead of `stop`, for a run that still has to find its tally.
+  void freeze();
 
   /// Prints the result for the harness, as a line of JSON. The CPU time is that of all threads.
-  void stop(const Tally& tally) const;
+  void stop(const Tally& tally, std::string_view more_fields = {}) const;
 
  private:
-  std::chrono::nanoseconds cpu_;
-  std::chrono::steady_clock::time_point wall_;
+  struct Reading {
+    std::chrono::nanoseconds cpu;
+    std::chrono::steady_clock::time_point wall;
+  };
+  static Reading read();
+
+  Reading start_ = read();
+  std::optional<Reading> end_;
+};
+
+/// Holds a loop to a number of turns per second, a millisecond's worth at a time.
+class Pace {
+ public:
+  /// With a rate of 0 it never waits.
+  explicit Pace(std::uint64_t rate) : rate_(rate) {}
+
+  void await_turn();
+
+ private:
+  std::uint64_t rate_;
+  std::uint64_t turns_ = 0;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
 using Actions = std::map<std::string, std::function<void(const Job&)>>;

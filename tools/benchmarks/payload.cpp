@@ -1,8 +1,8 @@
 #include "tools/benchmarks/payload.hpp"
 
 #include <array>
-
-#include "tools/benchmarks/measurement.hpp"
+#include <fstream>
+#include <iterator>
 
 namespace weir::bench {
 
@@ -26,6 +26,14 @@ void Payloads::append_event() {
   value_.append(R"(","price":)").append(std::to_string(10'000 + random_() % 90'000));
   value_.append(R"(,"quantity":)").append(std::to_string(1 + random_() % 1'000));
   value_.append(R"(,"account":"A-)").append(std::to_string(random_() % 100'000)).append(R"("})");
+}
+
+PayloadFile::PayloadFile(const Job& job) : value_size_(job.value_size) {
+  std::ifstream file(job.payloads, std::ios::binary);
+  bytes_.assign(std::istreambuf_iterator<char>(file), {});
+  if (bytes_.empty() || bytes_.size() % (key_size + value_size_) != 0) {
+    throw std::runtime_error("cannot read whole records from " + job.payloads);
+  }
 }
 
 }  // namespace weir::bench

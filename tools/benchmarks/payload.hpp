@@ -5,6 +5,9 @@
 #include <random>
 #include <string>
 #include <string_view>
+#include <utility>
+
+#include "tools/benchmarks/measurement.hpp"
 
 namespace weir::bench {
 
@@ -25,6 +28,23 @@ class Payloads {
   std::mt19937_64 random_;
   std::string key_;
   std::string value_;
+};
+
+/// The records of a job's `payloads` file, in a circle.
+class PayloadFile {
+ public:
+  explicit PayloadFile(const Job& job);
+
+  std::pair<std::string_view, std::string_view> next() {
+    if (position_ == bytes_.size()) position_ = 0;
+    const char* record = bytes_.data() + std::exchange(position_, position_ + key_size + value_size_);
+    return {{record, key_size}, {record + key_size, value_size_}};
+  }
+
+ private:
+  std::string bytes_;
+  std::size_t value_size_;
+  std::size_t position_ = 0;
 };
 
 }  // namespace weir::bench

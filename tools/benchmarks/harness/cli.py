@@ -1,76 +1,24 @@
 """The command line of tools/bench."""
 
 import argparse
-import contextlib
 import dataclasses
-import json
 import os
 import re
 import signal
 import sys
-import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.harness.clients import BUILD, OTHER_CLIENTS, Client, librdkafka
-from benchmarks.harness.report import Row, Run, table, write_json
-from benchmarks.harness.workloads import PARTITIONS, WORKLOADS, Workload
-from common import ROOT, ToolError, run, say
+from benchmarks.harness.bench import started_bench
+from benchmarks.harness.chart import write_chart
+from benchmarks.harness.clients import BY_ACTION, Client, build_program, librdkafka
+from benchmarks.harness.report import tables, write_json
+from benchmarks.harness.workloads import COMPARISON, RESPONSIVENESS, SCALING, Workload
+from common import ToolError
 from kafka.config import DEFAULT_VERSION
 
-RUNS = 5
 QUICK_DIVISOR = 4
-RUN_TIMEOUT_SECONDS = 600
-
-
-@dataclasses.dataclass(frozen=True)
-class Bench:
-    bootstrap: str
-    client_core: int
-    broker_core: int
-
-    def run(self, client: Client, action: str, workload: Workload) -> Run:
-        job = (action, self.bootstrap, workload.name, PARTITIONS, workload.records, workload.value_size, workload.codec)
-        try:
-            return Run(**json.loads(run([*on_core(self.client_core), *client.command, *map(str, job)],
-                                        timeout=RUN_TIMEOUT_SECONDS)))
-        except ToolError as error:
-            raise ToolError(f"{client.name} failed in {workload.name}: {error}") from error
-
-    def measure(self, workload: Workload, loader: Client, clients: list[Client]) -> list[Row]:
-        say(f"{workload.name}: {workload.records:,} records")
-        run([ROOT / "tools/broker", "create-topic", workload.name, f"--partitions={PARTITIONS}"])
-        written = self.run(loader, "load", workload)
-        # Writing the data back to disk would otherwise compete with the first runs.
-        os.sync()
-        runs: dict[Client, list[Run]] = {client: [] for client in clients if workload.action in client.actions}
-        for _ in range(1 + RUNS):
-            for client in runs:
-                result = self.run(client, workload.action, workload)
-                if (result.records, result.checksum) != (written.records, written.checksum):
-                    raise ToolError(f"{client.name} is wrong in {workload.name}: expected {written}, got {result}")
-                runs[client].append(result)
-        # The first turn warms up the broker.
-        return [Row(workload.name, client.name, results[1:]) for client, results in runs.items()]
-
-
-def on_core(core: int) -> list[str]:
-    return ["taskset", "--cpu-list", str(core)]
-
-
-@contextlib.contextmanager
-def started_bench() -> Iterator[Bench]:
-    cores = sorted(os.sched_getaffinity(0))
-    broker = ROOT / "tools/broker"
-    with tempfile.TemporaryDirectory(prefix="broker-", dir=BUILD) as directory:
-        os.environ["WEIR_BROKER_DIR"] = directory
-        say("Starting Kafka")
-        try:
-            # From the jars, because a container would not inherit the core.
-            address = run([*on_core(cores[0]), broker, "up", "--local", "--benchmark", f"--owner={os.getpid()}"])
-            yield Bench(address.strip(), client_core=cores[-1], broker_core=cores[0])
-        finally:
-            run([broker, "down"])
+# It doubles the time to build.
+NOT_IN_QUICK = "weir-system-rocksdb"
 
 
 def processor() -> str:
@@ -81,29 +29,55 @@ def processor() -> str:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="tools/bench",
                                      description="Measures Weir and its peers in turns, on the same broker and data.")
-    parser.add_argument("--quick", action="store_true", help=f"use 1/{QUICK_DIVISOR} of the records")
+    parser.add_argument("--quick", action="store_true",
+                        help=f"use 1/{QUICK_DIVISOR} of the records, and leave out {NOT_IN_QUICK}")
+    parser.add_argument("--scaling", action="store_true",
+                        help="measure instead how the cost grows with partitions, keys and backlog")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the results to this file")
-    parser.add_argument("--workload", action="append", choices=[workload.name for workload in WORKLOADS],
-                        help="run only this one; may be repeated")
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="also draw them in this SVG file")
+    workloads = [workload.name for workload in (*COMPARISON, *RESPONSIVENESS, *SCALING)]
+    parser.add_argument("--workload", action="append", choices=workloads, metavar="NAME",
+                        help=f"run only this one; may be repeated: {', '.join(workloads)}")
+    clients = sorted({name for names in BY_ACTION.values() for name in names})
+    parser.add_argument("--client", action="append", choices=clients, metavar="NAME",
+                        help=f"run only this one; may be repeated: {', '.join(clients)}")
     options = parser.parse_args()
-    if options.json and (options.json.is_dir() or not os.access(options.json.parent, os.W_OK)):
-        parser.error(f"cannot write {options.json}")
+    for path in (options.json, options.chart):
+        if path and (path.is_dir() or not os.access(path.parent, os.W_OK)):
+            parser.error(f"cannot write {path}")
     return options
 
 
+def chosen_workloads(options: argparse.Namespace) -> list[Workload]:
+    workloads: list[Workload] = [*SCALING] if options.scaling else [*COMPARISON, *RESPONSIVENESS]
+    if options.workload:
+        workloads = [each for each in (*COMPARISON, *RESPONSIVENESS, *SCALING) if each.name in options.workload]
+    return [dataclasses.replace(each, records=each.records // QUICK_DIVISOR)
+            if options.quick and not each.fixed_size else each for each in workloads]
+
+
+def build_clients(workload: Workload, options: argparse.Namespace) -> list[Client]:
+    able = BY_ACTION[workload.action]
+    wanted = options.client or [name for name in workload.clients or able if not options.quick or name != NOT_IN_QUICK]
+    return [build() for name, build in able.items() if name in wanted]
+
+
 def compare(options: argparse.Namespace) -> None:
-    workloads = [dataclasses.replace(workload, records=workload.records // (QUICK_DIVISOR if options.quick else 1))
-                 for workload in WORKLOADS if not options.workload or workload.name in options.workload]
-    loader = librdkafka()
-    clients = [*(build() for build in OTHER_CLIENTS), loader]
-    with started_bench() as bench:
-        rows = [row for workload in workloads for row in bench.measure(workload, loader, clients)]
-    print(f"{', '.join(client.describe() for client in clients)}; Kafka {DEFAULT_VERSION}")
-    print(f"{processor()}; client on core {bench.client_core}, broker on core {bench.broker_core}; "
-          f"medians of {RUNS} runs\n")
-    print(table(rows))
+    plan = {workload: build_clients(workload, options) for workload in chosen_workloads(options)}
+    plan = {workload: clients for workload, clients in plan.items() if clients}
+    if not plan:
+        raise ToolError("none of these clients runs any of these workloads")
+    with started_bench(librdkafka(), build_program("bench_data")) as bench:
+        rows = [row for workload, clients in plan.items() for row in bench.measure(workload, clients)]
+    for client in dict.fromkeys(client for clients in plan.values() for client in clients):
+        print(client.describe())
+    print(f"Kafka {DEFAULT_VERSION}; {processor()}; client on core {bench.client_core}, "
+          f"broker on core {bench.broker_core}\n")
+    print(tables(rows))
     if options.json:
         write_json(rows, options.json)
+    if options.chart:
+        write_chart(rows, options.chart)
 
 
 def main() -> None:

@@ -1,27 +1,27 @@
-"""Turns runs into a table and into JSON."""
+"""Turns runs into tables and into JSON."""
 
 import json
 import statistics
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchmarks.harness.programs import Run
+from benchmarks.harness.workloads import Workload
 
-@dataclass(frozen=True)
-class Run:
-    """What a program prints."""
-
-    records: int
-    checksum: int
-    cpu_ns: int
-    wall_ns: int
-    peak_rss_kib: int
+COMPARED_CLIENTS = ("weir", "librdkafka", "franz-go", "java", "floor")
 
 
 @dataclass(frozen=True)
 class Row:
-    workload: str
+    workload: Workload
     client: str
     runs: list[Run]
+
+    @property
+    def has_cost(self) -> bool:
+        """Whether the row is about CPU per record."""
+        return self.workload.action in ("consume", "produce", "streams", "restore")
 
     @property
     def costs(self) -> list[float]:
@@ -40,22 +40,50 @@ class Row:
         return max(run.peak_rss_kib for run in self.runs) * 1024 / 1e6
 
 
-def table(rows: list[Row]) -> str:
-    """Markdown, aligned so that it also reads in a terminal."""
-    weir = {row.workload: row.cpu_ns_per_record for row in rows if row.client == "weir"}
-    lines = [("Workload", "Client", "CPU ns/record", "Min to max", "Times Weir's", "Records/s", "Peak RSS MB")]
-    lines += [(row.workload, row.client, f"{row.cpu_ns_per_record:.1f}",
-               f"{min(row.costs):.1f} to {max(row.costs):.1f}", f"{row.cpu_ns_per_record / weir[row.workload]:.2f}",
-               f"{row.records_per_second:,.0f}", f"{row.peak_rss_mb:.0f}") for row in rows]
+def markdown(lines: Sequence[Sequence[str]], text_columns: int) -> str:
+    """Aligned, so that it also reads in a terminal."""
     widths = [max(map(len, column)) for column in zip(*lines)]
-    cells = [[cell.ljust(width) if column < 2 else cell.rjust(width)
+    cells = [[cell.ljust(width) if column < text_columns else cell.rjust(width)
               for column, (cell, width) in enumerate(zip(line, widths))] for line in lines]
-    cells.insert(1, [("" if column < 2 else ":").rjust(width, "-") for column, width in enumerate(widths)])
+    cells.insert(1, [("" if column < text_columns else ":").rjust(width, "-") for column, width in enumerate(widths)])
     return "\n".join(f"| {' | '.join(line)} |" for line in cells)
 
 
+def cost_table(rows: list[Row]) -> str:
+    weir = {row.workload: row.cpu_ns_per_record for row in rows if row.client == "weir"}
+    lines = [("Workload", "Client", "CPU ns/record", "Min to max", "Times Weir's", "Records/s", "Peak RSS MB")]
+    lines += [(row.workload.name, row.client, f"{row.cpu_ns_per_record:,.1f}",
+               f"{min(row.costs):,.0f} to {max(row.costs):,.0f}",
+               f"{row.cpu_ns_per_record / weir[row.workload]:.2f}" if row.workload in weir else "",
+               f"{row.records_per_second:,.0f}", f"{row.peak_rss_mb:.0f}") for row in rows]
+    return markdown(lines, text_columns=2)
+
+
+def finding(row: Row) -> str:
+    if row.workload.action == "latency":
+        return (f"p50 {statistics.median(run.p50_us for run in row.runs) / 1000:.2f} ms, "
+                f"p99 {statistics.median(run.p99_us for run in row.runs) / 1000:.2f} ms")
+    if row.workload.action == "assign":
+        return f"{statistics.median(run.wall_ns for run in row.runs) / 1e6:.0f} ms"
+    return f"{statistics.median(run.cpu_ns / run.wall_ns for run in row.runs):.2%} of a core"
+
+
+def tables(rows: list[Row]) -> str:
+    costs = [row for row in rows if row.has_cost]
+    others = [(row.workload.name, row.client, finding(row)) for row in rows if not row.has_cost]
+    parts = [cost_table(costs)] if costs else []
+    if others:
+        parts.append(markdown([("Workload", "Client", "Result"), *others], text_columns=3))
+    return "\n\n".join(parts)
+
+
+def compared(rows: list[Row]) -> list[Row]:
+    return [row for row in rows if row.has_cost and row.client in COMPARED_CLIENTS]
+
+
 def write_json(rows: list[Row], path: Path) -> None:
-    entries = [{"workload": row.workload, "client": row.client, "cpu_ns_per_record": round(row.cpu_ns_per_record, 1),
+    entries = [{"workload": row.workload.name, "client": row.client,
+                "cpu_ns_per_record": round(row.cpu_ns_per_record, 1),
                 "records_per_second": round(row.records_per_second), "peak_rss_mb": round(row.peak_rss_mb, 1)}
-               for row in rows]
+               for row in compared(rows)]
     path.write_text(json.dumps(entries, indent=2) + "\n")

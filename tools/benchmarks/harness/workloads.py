@@ -1,22 +1,67 @@
 """What is measured. A workload runs on every client that has its action."""
 
-from dataclasses import dataclass
-
-PARTITIONS = 8
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
 class Workload:
+    """From `records` to `exactly_once`, the fields are those of a Job in measurement.hpp."""
+
     name: str
     action: str
-    value_size: int
-    codec: str
     records: int
+    value_size: int = 100
+    codec: str = "none"
+    partitions: int = 8
+    keys: int = 0
+    zipf: bool = False
+    rate: int = 0
+    topology: str = ""
+    exactly_once: bool = False
+    # Empty means all that can.
+    clients: tuple[str, ...] = ()
+    runs: int = 5
+    # Whether the number of records is what the workload is about, so that --quick must keep it.
+    fixed_size: bool = False
 
 
-WORKLOADS = (
-    Workload("consume-100-none", "consume", 100, "none", 10_000_000),
-    Workload("consume-100-lz4", "consume", 100, "lz4", 10_000_000),
-    Workload("consume-100-zstd", "consume", 100, "zstd", 10_000_000),
-    Workload("consume-1k-none", "consume", 1000, "none", 2_000_000),
+CONSUME = Workload("consume-100-none", "consume", 10_000_000)
+COUNT = Workload("streams-count", "streams", 4_000_000, keys=100_000, zipf=True, topology="count")
+COUNT_EOS = replace(COUNT, name="streams-count-eos", exactly_once=True)
+
+COMPARISON = (
+    CONSUME,
+    replace(CONSUME, name="consume-100-lz4", codec="lz4"),
+    replace(CONSUME, name="consume-100-zstd", codec="zstd"),
+    Workload("consume-1k-none", "consume", 2_000_000, value_size=1000),
+    Workload("produce-100-none", "produce", 4_000_000),
+    Workload("produce-100-lz4", "produce", 4_000_000, codec="lz4"),
+    Workload("streams-filter-map", "streams", 4_000_000, topology="filter-map"),
+    COUNT,
+    COUNT_EOS,
+    replace(COUNT, name="streams-window", topology="window"),
+    replace(COUNT, name="streams-join", topology="join"),
+    Workload("streams-restore", "restore", 1_000_000, fixed_size=True),
+)
+
+RESPONSIVENESS = (
+    Workload("latency", "latency", 60_000, rate=10_000),
+    Workload("idle-consumer", "idle", 0, runs=1),
+    Workload("idle-streams", "idle_streams", 0, topology="count", runs=1),
+)
+
+MANY_KEYS = replace(COUNT, zipf=False, runs=1, clients=("weir", "java"), fixed_size=True)
+
+SCALING = (
+    replace(CONSUME, name="consume-10-partitions", partitions=10, clients=("weir", "librdkafka")),
+    replace(CONSUME, name="consume-1000-partitions", partitions=1000, clients=("weir", "librdkafka")),
+    replace(COUNT, name="count-10-partitions", partitions=10, clients=("weir",), runs=1),
+    replace(COUNT, name="count-1000-partitions", partitions=1000, clients=("weir",), runs=1),
+    replace(COUNT, name="count-tenfold-backlog", records=10 * COUNT.records, clients=("weir",), runs=1),
+    replace(MANY_KEYS, name="count-200k-keys", keys=200_000, records=2_000_000),
+    replace(MANY_KEYS, name="count-1m-keys", keys=1_000_000, records=2_000_000),
+    replace(MANY_KEYS, name="count-10m-keys", keys=10_000_000, records=10_000_000),
+    replace(COUNT_EOS, name="count-eos-100k-per-second", rate=100_000, records=2_000_000, clients=("weir", "java"),
+            runs=1),
+    Workload("assign-10000-tasks", "assign", 10_000, fixed_size=True),
 )

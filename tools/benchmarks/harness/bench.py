@@ -1,0 +1,113 @@
+"""Runs a workload on each client in turn, and checks what each one read and wrote."""
+
+import contextlib
+import dataclasses
+import itertools
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from benchmarks.harness.clients import BUILD, Client
+from benchmarks.harness.programs import Job, Program, Run, on_core
+from benchmarks.harness.report import Row
+from benchmarks.harness.workloads import Workload
+from common import ROOT, ToolError, run, say
+
+JOB_FIELDS = ("records", "value_size", "codec", "partitions", "keys", "zipf", "rate", "topology", "exactly_once")
+
+
+@dataclasses.dataclass(frozen=True)
+class Bench:
+    bootstrap: str
+    directory: Path
+    client_core: int
+    broker_core: int
+    # Writes what consumers read.
+    loader: Program
+    # See data.cpp.
+    data: Program
+    _run_numbers: Iterator[int] = dataclasses.field(default_factory=itertools.count)
+
+    def measure(self, workload: Workload, clients: list[Client]) -> list[Row]:
+        say(f"{workload.name}: {workload.records:,} records")
+        job: Job = {"bootstrap": self.bootstrap, "topic": workload.name, "payloads": str(self.directory / "payloads"),
+                    **{name: getattr(workload, name) for name in JOB_FIELDS}}
+        read = self._prepare(workload, job)
+        written = self.data.measure("expect", job) if workload.action in ("produce", "streams") else None
+        # Writing the data back to disk would otherwise compete with the first runs.
+        os.sync()
+        rows = [Row(workload, client.name, []) for client in clients]
+        with contextlib.ExitStack() as stack:
+            programs = [stack.enter_context(Program([*on_core(self.client_core), *client.command], client.resident))
+                        for client in clients]
+            # The first turn warms up the broker and Java.
+            for turn, (row, program) in itertools.product(range(1 + workload.runs), list(zip(rows, programs))):
+                try:
+                    result = self._run_once(workload, program, job, read, written)
+                except ToolError as error:
+                    raise ToolError(f"{row.client} failed in {workload.name}: {error}") from error
+                if turn > 0:
+                    row.runs.append(result)
+        self.data.do("drop", job)
+        return rows
+
+    def _prepare(self, workload: Workload, job: Job) -> Run | None:
+        """Makes the input that all runs share, and returns what a run must find in it."""
+        if workload.action in ("produce", "latency"):
+            self.data.do("payloads", job)
+        if workload.action not in ("consume", "streams"):
+            return None
+        self.data.do("create", job)
+        if workload.topology == "join":
+            self.data.do("create", {**job, "topic": f"{workload.name}-table"})
+        if workload.action == "consume":
+            return self.loader.measure("load", job)
+        return self.data.measure("fill", {**job, "rate": 0})
+
+    def _run_once(self, workload: Workload, program: Program, job: Job, read: Run | None, written: Run | None) -> Run:
+        if workload.action in ("consume", "assign"):
+            return checked("read", program.measure(workload.action, job), read)
+        name = f"run-{next(self._run_numbers)}"
+        state = self.directory / name
+        job = {**job, "run": name, "state_dir": str(state)}
+        self.data.do("create", {**job, "topic": f"{name}-out"})
+        with ThreadPoolExecutor(1) as pool:
+            if workload.action == "restore":
+                changelog = {**job, "topic": f"{name}-store-changelog"}
+                self.data.do("create", changelog)
+                read = self.data.measure("fill", changelog)
+            elif workload.action == "streams" and workload.rate:
+                job = {**job, "topic": f"{name}-in"}
+                self.data.do("create", job)
+                pool.submit(self.data.do, "fill", job)
+            result = checked("read", program.measure(workload.action, job), read)
+        if written:
+            checked("wrote", self.data.measure("read_back", job), written)
+        self.data.do("drop", {**job, "topic": name})
+        shutil.rmtree(state, ignore_errors=True)
+        return result
+
+
+def checked(verb: str, result: Run, expected: Run | None) -> Run:
+    if expected and result.tally != expected.tally:
+        raise ToolError(f"it {verb} (count, checksum) {result.tally} instead of {expected.tally}")
+    return result
+
+
+@contextlib.contextmanager
+def started_bench(loader: Client, data: str) -> Iterator[Bench]:
+    cores = sorted(os.sched_getaffinity(0))
+    broker = ROOT / "tools/broker"
+    with tempfile.TemporaryDirectory(prefix="run-", dir=BUILD) as directory:
+        os.environ["WEIR_BROKER_DIR"] = f"{directory}/broker"
+        say("Starting Kafka")
+        try:
+            # From the jars, because a container would not inherit the core.
+            address = run([*on_core(cores[0]), broker, "up", "--local", "--benchmark", f"--owner={os.getpid()}"])
+            yield Bench(address.strip(), Path(directory), client_core=cores[-1], broker_core=cores[0],
+                        loader=Program([*on_core(cores[-1]), *loader.command]), data=Program([data]))
+        finally:
+            run([broker, "down"])

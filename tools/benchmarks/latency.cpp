@@ -1,0 +1,56 @@
+#include "tools/benchmarks/latency.hpp"
+
+#include <algorithm>
+#include <future>
+#include <vector>
+
+#include "tools/benchmarks/payload.hpp"
+
+namespace weir::bench {
+namespace {
+
+/// Where a value carries its time: the checksum leaves out the middle.
+constexpr std::size_t time_offset = 8;
+
+std::int64_t microseconds_now() {
+  return std::chrono::steady_clock::now().time_since_epoch() / std::chrono::microseconds(1);
+}
+
+void send_all(const Job& job, const Arrival& send) {
+  PayloadFile payloads(job);
+  Pace pace(job.rate);
+  std::string stamped;
+  for (std::uint64_t i = 0; i < job.records; ++i) {
+    const auto [key, value] = payloads.next();
+    stamped = value;
+    pace.await_turn();
+    const std::int64_t now = microseconds_now();
+    std::memcpy(&stamped[time_offset], &now, sizeof now);
+    send(key, stamped);
+  }
+}
+
+}  // namespace
+
+void measure_latency(const Job& job, const Arrival& send, const std::function<void(const Arrival&)>& poll) {
+  const Stopwatch stopwatch;
+  std::vector<std::int64_t> delays;
+  delays.reserve(job.records);
+  Tally tally;
+  const Arrival arrived = [&](std::string_view key, std::string_view value) {
+    std::int64_t sent = 0;
+    std::memcpy(&sent, &value[time_offset], sizeof sent);
+    if (tally.records >= job.records / 5) delays.push_back(microseconds_now() - sent);
+    tally.add(key, value);
+  };
+  auto sending = std::async(std::launch::async, [&] { send_all(job, send); });
+  while (tally.records < job.records) {
+    poll(arrived);
+    if (sending.valid() && sending.wait_for(std::chrono::seconds(0)) == std::future_status::ready) sending.get();
+  }
+  std::ranges::sort(delays);
+  const auto percentile = [&](std::size_t rank) { return std::to_string(delays[delays.size() * rank / 100]); };
+  stopwatch.stop(tally, R"(, "p50_us": )" + percentile(50) + R"(, "p99_us": )" + percentile(99));
+}
+
+}  // namespace weir::bench

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <string_view>
+
+// What the streams workloads compute. StreamsPeer.java states the same.
+
+namespace weir::bench {
+
+inline constexpr std::chrono::seconds window_size{10};
+/// How much of a value the filter-map keeps, and of each side the join.
+inline constexpr std::size_t kept_bytes = 50;
+
+inline bool passes_filter(std::string_view key) { return key.back() % 2 == 0; }
+
+}  // namespace weir::bench
