@@ -42,14 +42,19 @@ void digest(Tally& tally, std::string_view key, std::string_view value) {
   ++tally.records;
 }
 
+std::vector<TopicPartition> partitions_of(const Job& job, const std::string& topic) {
+  std::vector<TopicPartition> partitions;
+  partitions.reserve(job.partitions);
+  for (std::int32_t partition = 0; partition < job.partitions; ++partition) partitions.push_back({topic, partition});
+  return partitions;
+}
+
 void read_topic(const Job& job, const std::string& topic, const std::function<void(const RecordView&)>& visit) {
   auto consumer = Consumer::open({.client = client_of(job),
                                   .auto_offset_reset = OffsetReset::earliest,
                                   .isolation_level = IsolationLevel::read_committed})
                       .value();
-  std::vector<TopicPartition> partitions;
-  partitions.reserve(job.partitions);
-  for (std::int32_t partition = 0; partition < job.partitions; ++partition) partitions.push_back({topic, partition});
+  const auto partitions = partitions_of(job, topic);
   consumer.assign(partitions).value();
   // The admin's ends lie beyond open transactions, whose markers may still be on their way.
   auto ends = Admin::open(client_of(job)).value().end_offsets(partitions).value();
@@ -68,7 +73,10 @@ void create(const Job& job) {
   // The records' timestamps lie decades back.
   topic.configs["retention.ms"] = "-1";
   if (job.topic.ends_with("-changelog")) topic.configs["cleanup.policy"] = "compact";
-  Admin::open(client_of(job)).value().create_topic(topic).value();
+  auto admin = Admin::open(client_of(job)).value();
+  admin.create_topic(topic).value();
+  // Waits for the leaders. Java's producer never recovers if its first batch is refused and its second is taken.
+  admin.end_offsets(partitions_of(job, job.topic)).value();
 }
 
 /// Drops the job's topic and all whose names go on from it.

@@ -56,7 +56,7 @@ def release_rocksdb_options() -> list[str]:
 
 
 def build_program(target: str, release_rocksdb: bool = True) -> str:
-    build = BUILD / ("main" if release_rocksdb else "system-rocksdb")
+    build = BUILD if release_rocksdb else BUILD.with_name("bench-system-rocksdb")
     run(["cmake", "--preset", "release", "-S", ROOT, "-B", build, "-DWEIR_BENCHMARKS=ON", "-DWEIR_TESTS=OFF",
          "-DWEIR_PROGRAMS=OFF", f"-DWEIR_RDKAFKA_PREFIX={conda_forge('librdkafka') or ''}",
          *(release_rocksdb_options() if release_rocksdb else [])])

@@ -10,7 +10,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
-import org.apache.kafka.common.utils.AppInfoParser;
+import java.util.Properties;
 
 /**
  * Java's clients and Streams, with the jobs and output of measurement.hpp. It reads one job from each line of its
@@ -79,9 +79,11 @@ public final class Peer {
         };
     }
 
-    public static void main(String[] arguments) {
+    public static void main(String[] arguments) throws IOException {
         if (arguments.length > 0) {
-            System.out.println(AppInfoParser.getVersion() + " on JDK " + Runtime.version().feature());
+            Properties kafka = new Properties();
+            kafka.load(Peer.class.getResourceAsStream("/kafka/kafka-version.properties"));
+            System.out.println(kafka.get("version") + " on JDK " + Runtime.version().feature());
             return;
         }
         try (BufferedReader jobs = new BufferedReader(new InputStreamReader(System.in))) {
