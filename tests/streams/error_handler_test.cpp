@@ -170,6 +170,22 @@ TEST_CASE("Half of an update that is skipped is never committed") {
   CHECK(rig.read("app-store-changelog").back() == "k=ab");
 }
 
+TEST_CASE("A failure on what a cache forwards is handled too, with no input record") {
+  ws::Builder builder;
+  auto counts = builder.stream<std::string, std::string>("in").group_by_key().count({.name = "counts"}).to_stream();
+  counts.for_each([](const std::string& key, const auto&) {
+    if (key == "b") throw std::runtime_error("out of cheese");
+  });
+  counts.to("out");
+  auto config = with(processing, Handling::dead_letter);
+  config.statestore_cache_max_bytes = 1 << 20;
+  ThreadRig rig(builder.build(), config);
+  append_good_bad_good(rig);
+  rig.commit();
+  CHECK(rig.read("out").size() == 3);
+  CHECK(rig.read("dead") == Strings{"null=null"});
+}
+
 TEST_CASE("The production handler decides about a record that the producer or the broker refuses") {
   ThreadRig rig(scripted_topology({.process = forward}), with(production, Handling::dead_letter));
   SECTION("the producer") { rig.kafka.send_errors = {too_large}; }

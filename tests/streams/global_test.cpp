@@ -34,7 +34,7 @@ void look_up(Scripted<>& self, const Input& record) {
 }
 
 /// The store's processor appends each value to what the key has.
-ws::Topology appending_topology() {
+ws::Topology appending_topology(std::function<void(Scripted<>&)> init = {}) {
   const auto append = [](Scripted<>& self, const Input& record) {
     if (record.value == "throw") throw std::runtime_error("out of cheese");
     Store& store = self.context().store<Text, Text>("names");
@@ -42,7 +42,7 @@ ws::Topology appending_topology() {
   };
   ws::Topology topology = scripted_topology({.process = look_up});
   topology.add_global_store<Text, Text>({.name = "names"}, "global-source", "names", "global-writer",
-                                        Scripted<>::supplier({.process = append}));
+                                        Scripted<>::supplier({.init = std::move(init), .process = append}));
   return topology;
 }
 
@@ -138,7 +138,7 @@ struct GlobalRig {
 
   std::optional<Text> get(const Text& key) {
     detail::CacheBudget budget(0);
-    const ws::GlobalViews views(&*stores, budget);
+    const ws::GlobalViews views(&*stores, budget, [](const Error&) {});
     return dynamic_cast<Store&>(*views.find("names")).get(key);
   }
 
@@ -196,6 +196,35 @@ TEST_CASE("A global store resumes from its offsets, unless its topic no longer h
   rig.start();
   CHECK(rig.get("a") == expected);
   CHECK(rig.kafka.restored_records == records);
+}
+
+TEST_CASE("What a global processor's punctuators write is seen at once, and their failure ends the thread") {
+  const auto type = GENERATE(ws::PunctuationType::wall_clock_time, ws::PunctuationType::stream_time);
+  bool fails = false;
+  GlobalRig rig;
+  const auto schedule = [&](Scripted<>& self) {
+    self.context().schedule(1s, type, [&](Timestamp now) {
+      self.context().store<Text, Text>("names").put("tick", std::to_string(now));
+      if (fails) throw std::runtime_error("out of cheese");
+    });
+  };
+  rig.plan = ws::make_plan(appending_topology(schedule), "app").value();
+  const auto pass_a_second = [&] {
+    rig.kafka.elapsed += 1s;
+    const Timestamp now = rig.kafka.now().wall;
+    if (type == ws::PunctuationType::stream_time) rig.kafka.append(names, "a", "1", now);
+    rig.thread->run_once();
+    return std::to_string(now);
+  };
+  rig.start();
+  rig.thread->run_once();
+  CHECK(rig.get("tick") == std::nullopt);
+  const Text tick = pass_a_second();
+  CHECK(rig.get("tick") == tick);
+
+  fails = true;
+  CHECK_THROWS_WITH(pass_a_second(), mentions("out of cheese"));
+  CHECK(rig.get("tick") == tick);
 }
 
 struct GlobalInstance {

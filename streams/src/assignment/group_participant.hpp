@@ -37,7 +37,6 @@ struct ThreadReport {
 
 struct TaskWithPartitions {
   TaskId id{};
-  TaskRole role = TaskRole::active;
   std::vector<TopicPartition> partitions{};
 
   friend bool operator==(const TaskWithPartitions&, const TaskWithPartitions&) = default;

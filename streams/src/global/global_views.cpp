@@ -1,5 +1,7 @@
 #include "streams/src/global/global_views.hpp"
 
+#include <utility>
+
 #include <fmt/core.h>
 
 #include "streams/src/global/global_stores.hpp"
@@ -8,8 +10,9 @@ namespace weir::streams {
 
 class GlobalViews::View final : public detail::ByteStore {
  public:
-  View(const GlobalStores::Store& store, detail::CacheBudget& budget)
+  View(const GlobalStores::Store& store, detail::CacheBudget& budget, OnFailure on_failure)
       : bytes_(*store.bytes),
+        on_failure_(std::move(on_failure)),
         typed_(store.spec->make(
             {.bytes = *this, .budget = budget, .current_timestamp = timestamp_, .version = &store.version})) {}
 
@@ -43,6 +46,7 @@ class GlobalViews::View final : public detail::ByteStore {
   }
 
   const CommittedStore& bytes_;
+  OnFailure on_failure_;
   Timestamp timestamp_ = no_timestamp;
   mutable std::optional<detail::StoredEntry> found_;
   mutable std::string key_;
@@ -50,10 +54,10 @@ class GlobalViews::View final : public detail::ByteStore {
   std::unique_ptr<detail::TypedStore> typed_;
 };
 
-GlobalViews::GlobalViews(const GlobalStores* stores, detail::CacheBudget& budget) {
+GlobalViews::GlobalViews(const GlobalStores* stores, detail::CacheBudget& budget, const OnFailure& on_failure) {
   if (stores == nullptr) return;
   keeps_open_ = stores->keep_open();
-  for (const auto& [name, store] : stores->stores()) views_[name] = std::make_unique<View>(store, budget);
+  for (const auto& [name, store] : stores->stores()) views_[name] = std::make_unique<View>(store, budget, on_failure);
 }
 
 GlobalViews::~GlobalViews() = default;

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include <weir/error.hpp>
 #include <weir/streams/detail/store_spec.hpp>
 
 namespace weir::streams {
@@ -16,8 +17,11 @@ class GlobalStores;
 /// takes a lock only if its key is not cached or the store has changed.
 class GlobalViews {
  public:
-  /// `stores` is null or loaded. The arguments must outlive this.
-  GlobalViews(const GlobalStores* stores, detail::CacheBudget& budget);
+  using OnFailure = std::function<void(const Error&)>;
+
+  /// `stores` is null or loaded. It and `budget` must outlive this. `on_failure` hears of a read that fails before
+  /// the reader does, who may well swallow the exception.
+  GlobalViews(const GlobalStores* stores, detail::CacheBudget& budget, const OnFailure& on_failure);
   GlobalViews(const GlobalViews&) = delete;
   GlobalViews& operator=(const GlobalViews&) = delete;
   ~GlobalViews();

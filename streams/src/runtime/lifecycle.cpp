@@ -17,6 +17,11 @@ State Lifecycle::state() const {
   return state_;
 }
 
+bool Lifecycle::all_threads_run() const {
+  const std::lock_guard lock(mutex_);
+  return state_ == State::running && threads_are_running();
+}
+
 bool Lifecycle::start(std::int32_t threads) {
   std::unique_lock lock(mutex_);
   if (state_ != State::created) return false;
@@ -86,10 +91,13 @@ bool Lifecycle::in_listener() const {
   return notifier_ == std::this_thread::get_id();
 }
 
-void Lifecycle::run_if_all_do() {
+bool Lifecycle::threads_are_running() const {
   const auto runs = [](const auto& entry) { return entry.second == ThreadState::running; };
-  if (state_ == State::rebalancing && global_stores_loaded_ && std::ranges::all_of(thread_states_, runs))
-    move_to(State::running);
+  return global_stores_loaded_ && std::ranges::all_of(thread_states_, runs);
+}
+
+void Lifecycle::run_if_all_do() {
+  if (state_ == State::rebalancing && threads_are_running()) move_to(State::running);
 }
 
 void Lifecycle::move_to(State state) {

@@ -26,6 +26,8 @@ class Lifecycle {
   Lifecycle(std::int32_t stream_threads, Listener listener, client::Logger log);
 
   State state() const;
+  /// Unlike RUNNING, this does not hold while a thread is being replaced.
+  bool all_threads_run() const;
 
   /// Returns false unless the state is CREATED. `on_thread_ended` must then be called `threads` times.
   bool start(std::int32_t threads);
@@ -47,6 +49,7 @@ class Lifecycle {
   bool in_listener() const;
 
  private:
+  bool threads_are_running() const;
   void run_if_all_do();
   void move_to(State state);
   void notify(std::unique_lock<std::mutex>& lock);

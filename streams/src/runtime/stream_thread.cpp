@@ -254,7 +254,7 @@ void StreamThread::on_assignment(ThreadAssignment assignment) {
   // A request to shut down may have come too late for the join that ends here.
   follow_up_rebalance_ = assignment.follow_up_rebalance || (abandoned_ && !heard_shutdown_request_);
   report_.tasks.clear();
-  for (const auto& task : assignment.tasks) report_.tasks.push_back({task.id, task.role});
+  for (const auto& task : assignment.tasks) report_.tasks.push_back({task.id, TaskRole::active});
   for (const TaskId task : assignment.standby_tasks) report_.tasks.push_back({task, TaskRole::standby});
   const auto probing_after = assignment.probing_rebalance_after;
   probing_rebalance_ = probing_after ? client::after(now().steady, *probing_after) : client::never;

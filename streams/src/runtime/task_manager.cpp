@@ -8,7 +8,8 @@ TaskManager::TaskManager(const ThreadServices& services)
     : services_(services),
       start_patience_(services.instance.config.task_timeout),
       cache_budget_(share_of(services.instance.config.statestore_cache_max_bytes)),
-      global_views_(services.instance.globals, cache_budget_) {}
+      global_views_(services.instance.globals, cache_budget_,
+                    [this](const Error& error) { services_.collector.doom(error); }) {}
 
 TaskManager::~TaskManager() { suspend_quietly(); }
 

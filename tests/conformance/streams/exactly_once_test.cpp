@@ -108,8 +108,10 @@ TEST_CASE("Under exactly-once, failed threads and a restart leave no duplicate, 
 
 TEST_CASE("A thread that loses its open transaction goes on from its last commit, unheard by the listener") {
   Rig rig;
-  const auto how = GENERATE(as<std::string>(), "fenced", "timed out", "dropped by the group");
+  const auto how =
+      GENERATE(as<std::string>(), "fenced", "fenced as a static member", "timed out", "dropped by the group");
   CAPTURE(how);
+  if (how == "fenced as a static member") rig.config.consumer.group_instance_id = "host";
   if (how == "timed out") rig.config.producer.transaction_timeout = 3s;
   if (how == "dropped by the group") rig.config.consumer.max_poll_interval = 4s;
   std::atomic<bool> stalled = false;
@@ -123,7 +125,7 @@ TEST_CASE("A thread that loses its open transaction goes on from its last commit
   await("an open transaction", [&] { return stalled && rig.with_aborted() > read_all(rig.output).size(); });
 
   const auto members = [&] { return rig.admin.describe_group(rig.config.application_id).value().members; };
-  if (how == "fenced") {
+  if (how.starts_with("fenced")) {
     const std::string client_id = members().at(0).client_id;
     const std::string id = client_id.substr(0, client_id.find("-StreamThread")) + "-1";
     Producer::open({.client = client_config(), .transactional_id = id}).value().init_transactions().value();

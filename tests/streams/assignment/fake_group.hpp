@@ -75,7 +75,7 @@ struct FakeMember final : streams::GroupParticipant {
   void on_assignment(streams::ThreadAssignment assignment) override {
     told = std::move(assignment);
     report.tasks.clear();
-    for (const auto& task : told.tasks) report.tasks.push_back({task.id, task.role});
+    for (const auto& task : told.tasks) report.tasks.push_back({task.id, streams::TaskRole::active});
     for (const auto& task : told.standby_tasks) report.tasks.push_back({task, streams::TaskRole::standby});
   }
 
