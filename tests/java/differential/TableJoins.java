@@ -3,15 +3,18 @@ import org.apache.kafka.common.serialization.Serdes;
 import org.apache.kafka.common.utils.Bytes;
 import org.apache.kafka.streams.KeyValue;
 import org.apache.kafka.streams.StreamsBuilder;
+import org.apache.kafka.streams.kstream.EmitStrategy;
 import org.apache.kafka.streams.kstream.Grouped;
 import org.apache.kafka.streams.kstream.KTable;
 import org.apache.kafka.streams.kstream.Materialized;
 import org.apache.kafka.streams.kstream.Named;
 import org.apache.kafka.streams.kstream.Produced;
 import org.apache.kafka.streams.kstream.TableJoined;
+import org.apache.kafka.streams.kstream.TimeWindowedKStream;
 import org.apache.kafka.streams.kstream.TimeWindows;
 import org.apache.kafka.streams.kstream.Windowed;
 import org.apache.kafka.streams.state.KeyValueStore;
+import org.apache.kafka.streams.state.WindowStore;
 
 final class TableJoins implements Family {
     private static KTable<String, String> table(StreamsBuilder builder, String topic) {
@@ -97,6 +100,35 @@ final class TableJoins implements Family {
         oddCounts(builder, "left")
                 .join(oddCounts(builder, "right"), (a, b) -> 100 * a + b)
                 .toStream()
+                .to("out", Produced.valueSerde(Serdes.Long()));
+    }
+
+    private static TimeWindowedKStream<String, String> inWindows(StreamsBuilder builder, String topic, Duration grace) {
+        return builder.<String, String>stream(topic)
+                .groupByKey(Grouped.with(Serdes.String(), Serdes.String()))
+                .windowedBy(TimeWindows.ofSizeAndGrace(Duration.ofMillis(20), grace));
+    }
+
+    private static KTable<Windowed<String>, Long> finalCounts(StreamsBuilder builder, String topic) {
+        return inWindows(builder, topic, Duration.ZERO)
+                .emitStrategy(EmitStrategy.onWindowClose())
+                .count(Materialized.<String, Long, WindowStore<Bytes, byte[]>>with(null, null)
+                        .withRetention(Duration.ofHours(24)));
+    }
+
+    public static void finalResults(StreamsBuilder builder) {
+        finalCounts(builder, "left")
+                .join(finalCounts(builder, "right"), (a, b) -> 100 * a + b)
+                .toStream()
+                .to("out", Produced.valueSerde(Serdes.Long()));
+    }
+
+    public static void finalLookups(StreamsBuilder builder) {
+        inWindows(builder, "left", Duration.ofHours(1))
+                .count()
+                .toStream()
+                .join(inWindows(builder, "right", Duration.ZERO).emitStrategy(EmitStrategy.onWindowClose()).count(),
+                        (a, b) -> 100 * a + b)
                 .to("out", Produced.valueSerde(Serdes.Long()));
     }
 

@@ -1,5 +1,7 @@
+#include <algorithm>
 #include <limits>
 #include <map>
+#include <memory>
 #include <optional>
 #include <random>
 #include <string>
@@ -292,6 +294,78 @@ TEST_CASE("a suppression survives a restart, and a full one can fail") {
   rig.pipe("c", 11);
   CHECK(rig.read() == Lines{"a[0,1000]=2"});
   CHECK_SAYS(failure_of([&] { rig.pipe("d", 12); }), "the buffer of 'calm' is full: it holds 3 records (limit: 2)");
+}
+
+TEST_CASE("lookups see windows, and what a suppression has let through") {
+  const auto build = [](Builder& builder) {
+    const auto counts = grouped(builder).windowed_by(tumbling).count();
+    const auto session_counts = grouped(builder).windowed_by(SessionWindows{20ms}).count();
+    const auto probes = builder.stream<Windowed<string>, string>("probes", {SessionWindowedSerde<string>()});
+    const auto show = [](const string&, std::int64_t count) { return std::to_string(count); };
+    const auto plain_key = [](const Windowed<string>& key, const string&) { return key.key; };
+    probes.join(counts, show).select_key(plain_key).to("windows");
+    probes.join(session_counts, show).select_key(plain_key).to("sessions");
+    probes.join(counts.suppress(UntilTimeLimit{5ms}), show).select_key(plain_key).to("suppressed");
+  };
+  Rig rig(build);
+  const auto probe = [&](Window window) {
+    rig.driver.input<Windowed<string>, string>("probes", SessionWindowedSerde<string>()).pipe({"a", window}, "", 0);
+  };
+  rig.pipe("a", 1);
+  probe({0, 10});
+  rig.pipe("a", 6);
+  rig.pipe("a", 7);
+  probe({0, 10});
+  probe({1, 7});
+  CHECK(rig.read("windows") == Lines{"1", "3"});
+  CHECK(rig.read("sessions") == Lines{"3"});
+  CHECK(rig.read("suppressed") == Lines{"2"});
+}
+
+TEST_CASE("a join of windowed tables has every window, however long a cache has held it") {
+  const auto results = GENERATE(as<string>{}, "updates", "final", "suppressed");
+  const bool commits = GENERATE(false, true);
+  CAPTURE(results, commits);
+  const auto build = [&](Builder& builder) {
+    const auto in = grouped(builder).windowed_by(tumbling);
+    const auto counts = [&] {
+      if (results == "final") return in.emit_on_window_close().count();
+      return results == "suppressed" ? in.count().suppress(UntilWindowCloses{}) : in.count();
+    };
+    const auto left = counts();
+    report(left.join(counts(), [](std::int64_t a, std::int64_t b) { return 100 * a + b; }));
+  };
+  TestDriverOptions options{.commit_each_record = commits};
+  options.config.emit_interval = 0ms;
+  Rig rig(build, options);
+  for (const Timestamp time : {1, 2, 11, 21}) rig.pipe("a", time);
+  rig.driver.commit();
+  const Lines lines = rig.read();
+  CAPTURE(lines);
+  CHECK(std::ranges::count(lines, "a[0,10]=202") > 0);
+  CHECK(std::ranges::count(lines, "a[10,20]=101") > 0);
+}
+
+TEST_CASE("a session may grow by many records between two commits") {
+  struct Ticks : Processor<string, string> {
+    void process(const Record<string, string>& record) override {
+      for (Timestamp time = 0; time < 20'000; ++time) forward({record.key, record.value, time});
+    }
+  };
+  Rig rig([](Builder& builder) {
+    const auto ticks = builder.stream<string, string>("in").process_values([] { return std::make_unique<Ticks>(); });
+    report(ticks.group_by_key().windowed_by(SessionWindows{1h}).count());
+  });
+  rig.pipe("a", 0);
+  CHECK(rig.read() == Lines{"a[0,19999]=20000"});
+}
+
+TEST_CASE("a record joins sessions that lie in different segments of their store") {
+  Rig rig([](Builder& builder) { report(grouped(builder).windowed_by(SessionWindows{40s, 80s}).count()); });
+  for (const Timestamp time : {30'000, 59'999, 100'000, 120'000, 165'000}) rig.pipe("a", time);
+  rig.read();
+  rig.pipe("a", 60'000);
+  CHECK(rig.read() == Lines{"a[30000,59999]=null", "a[100000,120000]=null", "a[30000,120000]=5"});
 }
 
 }  // namespace

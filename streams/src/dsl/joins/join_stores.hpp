@@ -62,7 +62,7 @@ class UnmatchedStore final : public RawStore {
   struct Times {
     /// The highest timestamp that the join has seen.
     Timestamp stream_time = no_timestamp;
-    /// Where the last scan stopped, or the timestamp of a record that was added since, if that is lower.
+    /// The next scan waits for a record of this time to close. Each scan sets it, and a new record may lower it.
     std::optional<Timestamp> watched{};
     /// By the wall clock.
     Timestamp next_scan = 0;

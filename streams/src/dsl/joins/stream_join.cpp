@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 #include <limits>
 
 #include <fmt/core.h>
@@ -98,26 +97,37 @@ class PairRecords final : public streams::Processor<JoinPart, JoinPart, JoinPart
     return may_have_closed && context().wall_clock_time() >= times().next_scan;
   }
 
-  /// Emits the waiting records that no partner can reach any more. Where this stops decides when it runs next.
+  /// Emits the waiting records that no partner can reach any more.
   void emit_closed(const Arrival& trigger) {
     times().next_scan = saturated_sum(context().wall_clock_time(), config_of(context()).emit_interval.count());
-    times().watched.reset();
-    std::array<bool, 2> found_open{};
-    for (const Unmatched* entry = unmatched_->first(); entry != nullptr; entry = unmatched_->next()) {
-      times().watched = entry->timestamp;
-      if (found_open[0] && found_open[1]) break;
-      if (!is_open(entry->timestamp, entry->side)) {
-        emit_unmatched(*entry, trigger);
-      } else if (spec_.kind == JoinKind::left) {
-        // All the rest are open too.
-        times().watched = unmatched_->last()->timestamp;
-        break;
-      } else {
-        found_open[static_cast<std::size_t>(entry->side)] = true;
-        if (found_open[0] && found_open[1] && entry->values.size() > 1) break;
-      }
+    times().watched = time_to_watch();
+    const bool right_closes_first = spec_.kind == JoinKind::outer && wait_of(JoinSide::right) < wait_of(JoinSide::left);
+    const JoinSide sooner = right_closes_first ? JoinSide::right : JoinSide::left;
+    for (const Unmatched* entry = unmatched_->first(); entry != nullptr && !is_open(entry->timestamp, sooner);
+         entry = unmatched_->next()) {
+      if (!is_open(entry->timestamp, entry->side)) emit_unmatched(*entry, trigger);
     }
     erase_emitted(trigger);
+  }
+
+  /// The next scan waits for the newest record to close, or for the oldest that has open ones of both sides before it.
+  /// That is later than need be, but it is when Java's results come.
+  std::optional<Timestamp> time_to_watch() {
+    const Unmatched* entry = spec_.kind == JoinKind::outer ? open_on_both_sides() : nullptr;
+    if (entry != nullptr && entry->values.size() == 1) entry = unmatched_->next();
+    if (entry == nullptr) entry = unmatched_->last();
+    return entry != nullptr ? std::optional(entry->timestamp) : std::nullopt;
+  }
+
+  /// The later of the two sides' oldest open entries. Null unless both have one.
+  const Unmatched* open_on_both_sides() {
+    std::optional<JoinSide> seen;
+    for (const Unmatched* entry = unmatched_->first(); entry != nullptr; entry = unmatched_->next()) {
+      if (!is_open(entry->timestamp, entry->side)) continue;
+      if (seen == opposite(entry->side)) return entry;
+      seen = entry->side;
+    }
+    return nullptr;
   }
 
   void emit_unmatched(const Unmatched& entry, const Arrival& trigger) {

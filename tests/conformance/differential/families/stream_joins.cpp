@@ -107,7 +107,7 @@ Inputs two_topics(std::vector<Timestamp> edges = {10}, int keys = 4, Timestamp p
 const Family stream_joins(
     "stream_joins",
     {
-        {.name = "inner", .build = inner, .inputs = two_topics()},
+        {.name = "inner", .build = inner, .inputs = two_topics(), .tables = {"out"}, .restarts = true},
         {.name = "left", .build = left, .inputs = two_topics({6, 4})},
         {.name = "outer", .build = outer, .inputs = two_topics({6, 4}, 6, 2)},
         {.name = "outer_lopsided", .build = outer_lopsided, .inputs = two_topics({9}, 3, 2)},

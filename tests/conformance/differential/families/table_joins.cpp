@@ -84,6 +84,28 @@ void windowed(ws::Builder& builder) {
   left.join(counts("right"), [](std::int64_t a, std::int64_t b) { return 100 * a + b; }).to_stream().to("out");
 }
 
+auto in_windows(ws::Builder& builder, const std::string& topic, std::chrono::milliseconds grace = {}) {
+  return builder.stream<Text, Text>(topic).group_by_key().windowed_by(
+      ws::TimeWindows{.size = std::chrono::milliseconds{20}, .grace = grace});
+}
+
+std::int64_t both_counts(std::int64_t left, std::int64_t right) { return 100 * left + right; }
+
+/// Final results do not wait for their cache to be flushed.
+void final_results(ws::Builder& builder) {
+  const auto counts = [&](const std::string& topic) {
+    return in_windows(builder, topic).emit_on_window_close().count({.retention = std::chrono::hours{24}});
+  };
+  const auto left = counts("left");
+  left.join(counts("right"), both_counts).to_stream().to("out");
+}
+
+/// Looks up windows that are about to expire, or have.
+void final_lookups(ws::Builder& builder) {
+  const auto left = in_windows(builder, "left", std::chrono::hours{1}).count().to_stream();
+  left.join(in_windows(builder, "right").emit_on_window_close().count(), both_counts).to("out");
+}
+
 void foreign_inner(ws::Builder& builder) {
   const Sides sides(builder);
   sides.left.foreign_key_join(sides.right, foreign_key, both).to_stream().to("out");
@@ -120,6 +142,13 @@ Scenario on_topics(std::string name, void (*build)(ws::Builder&), std::vector<st
   return {.name = std::move(name), .build = build, .inputs = inputs, .tables = std::move(tables), .restarts = true};
 }
 
+/// A restart would reopen closed windows.
+Scenario final_scenario(std::string name, void (*build)(ws::Builder&), std::vector<std::string> tables) {
+  Scenario scenario = on_topics(std::move(name), build, std::move(tables));
+  scenario.restarts = false;
+  return scenario;
+}
+
 const Family table_joins("table_joins",
                          {
                              on_topics("inner", inner, {"out"}),
@@ -130,6 +159,8 @@ const Family table_joins("table_joins",
                              on_topics("outer_uncached", outer_uncached, {"out"}),
                              on_topics("chained", chained, {"out", "counts", "enriched"}, {"third", "events"}),
                              on_topics("windowed", windowed, {"out"}),
+                             final_scenario("final_results", final_results, {"out"}),
+                             final_scenario("final_lookups", final_lookups, {}),
                              on_topics("foreign_inner", foreign_inner, {"out"}),
                              on_topics("foreign_left", foreign_left, {"out"}),
                              on_topics("foreign_stored", foreign_stored, {"out", "counts"}),
