@@ -17,7 +17,7 @@
 #include <weir/producer.hpp>
 #include <weir/streams.hpp>
 
-#include "tools/cli/program/program.hpp"
+#include "tools/cli/program/simple_program.hpp"
 
 namespace ws = weir::streams;
 
@@ -57,7 +57,6 @@ void require_topic(const weir::ClientConfig& client, const std::string& topic, c
 
 }  // namespace
 
-// NOLINTNEXTLINE(bugprone-exception-escape): CLI11 throws here only if the options are declared wrongly.
 int main(int argc, char** argv) {
   // -X overrides these.
   weir::Properties properties{
@@ -65,12 +64,12 @@ int main(int argc, char** argv) {
   std::string input;
   std::string output;
 
-  CLI::App command("Counts the words in a Kafka topic.", "word_count");
-  weir::program::add_client_options(command, properties);
-  command.add_option("--input", input, "The topic with the text")->required();
-  command.add_option("--output", output, "The topic for the counts")->required();
+  const weir::program::Usage usage{
+      "word_count",
+      "Counts the words in a Kafka topic.",
+      {{"--input", &input, "The topic with the text"}, {"--output", &output, "The topic for the counts"}}};
 
-  return weir::program::run(command, argc, argv, [&](std::stop_token stop) {
+  return weir::program::run(usage, properties, argc, argv, [&](std::stop_token stop) {
     const auto config = ws::Config::from_properties(properties).value();
     auto application = ws::Application::open(count_words(input, output), config).value();
     require_topic(config.client, output, stop);

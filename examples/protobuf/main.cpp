@@ -6,21 +6,20 @@
 #include <string>
 
 #include "examples/protobuf/positions.hpp"
-#include "tools/cli/program/program.hpp"
+#include "tools/cli/program/simple_program.hpp"
 
-// NOLINTNEXTLINE(bugprone-exception-escape): CLI11 throws here only if the options are declared wrongly.
 int main(int argc, char** argv) {
   // -X overrides these.
   weir::Properties properties{{"application.id", "protobuf-positions"}, {"log.level", "info"}};
   std::string input;
   std::string output;
 
-  CLI::App command("Sums Protobuf fills into positions.", "protobuf_positions");
-  weir::program::add_client_options(command, properties);
-  command.add_option("--input", input, "The topic with the fills")->required();
-  command.add_option("--output", output, "The topic for the positions")->required();
+  const weir::program::Usage usage{
+      "protobuf_positions",
+      "Sums Protobuf fills into positions.",
+      {{"--input", &input, "The topic with the fills"}, {"--output", &output, "The topic for the positions"}}};
 
-  return weir::program::run(command, argc, argv, [&](std::stop_token stop) {
+  return weir::program::run(usage, properties, argc, argv, [&](std::stop_token stop) {
     const auto config = weir::streams::Config::from_properties(properties).value();
     weir::streams::Application::open(trading::track_positions(input, output), config).value().run(stop).value();
   });

@@ -9,6 +9,8 @@ function(weir_add_python_test name module label)
 endfunction()
 
 weir_add_python_test(layering_tests test_layering unit)
+weir_add_python_test(type_errors_tests test_type_errors unit)
+set_property(TEST type_errors_tests APPEND PROPERTY ENVIRONMENT CXX=${CMAKE_CXX_COMPILER})
 weir_add_python_test(tools_tests test_broker unit test_lint)
 weir_add_python_test(chaos_tests test_checker unit test_proxy)
 weir_add_python_test(broker_conformance test_cluster conformance)

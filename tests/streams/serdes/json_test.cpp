@@ -1,4 +1,5 @@
 #include <random>
+#include <set>
 
 #include <weir/streams.hpp>
 #include <weir/streams/json.hpp>
@@ -104,7 +105,9 @@ TEST_CASE("JSON that does not fit the struct is refused with the place and the r
   CHECK_THAT(refusal<std::uint64_t>("-1"), mentions("not an integer from 0"));
   CHECK_THAT(refusal<std::int64_t>("9223372036854775808"), mentions("not an integer"));
   CHECK_THAT(refusal<float>("1e39"), mentions("too large"));
-  CHECK_THAT(refusal<Ticket>(R"({"symbol":7})"), mentions("$.symbol cannot be read: type must be string"));
+  CHECK_THAT(refusal<Ticket>(R"({"symbol":7})"), mentions("$.symbol must be a string"));
+  CHECK_THAT(refusal<std::vector<bool>>("[1]"), mentions("$[0] must be true or false"));
+  CHECK_THAT(refusal<std::vector<std::set<int>>>("[7]"), mentions("$[0] cannot be read: type must be array"));
 }
 
 TEST_CASE("Bytes that are not JSON are refused with a short message", "[json]") {

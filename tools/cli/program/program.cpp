@@ -12,6 +12,8 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include "tools/cli/program/simple_program.hpp"
+
 namespace weir::program {
 namespace {
 
@@ -72,6 +74,15 @@ int fail(const CLI::App& app, std::string cause, int status) {
   return status;
 }
 
+void add_option(CLI::App& app, const Option& option) {
+  if (auto* const* port = std::get_if<std::uint16_t*>(&option.value)) {
+    app.add_option(option.name, **port, option.help)->capture_default_str()->check(CLI::Range(1, 65'535));
+  } else {
+    std::string& text = *std::get<std::string*>(option.value);
+    app.add_option(option.name, text, option.help)->capture_default_str()->required(text.empty());
+  }
+}
+
 }  // namespace
 
 void add_client_options(CLI::App& app, Properties& properties) {
@@ -120,6 +131,14 @@ int run(CLI::App& app, int argc, const char* const* argv, const std::function<vo
   } catch (const std::exception& error) {
     return fail(app, error.what(), failure_status);
   }
+}
+
+int run(const Usage& usage, Properties& properties, int argc, const char* const* argv,
+        const std::function<void(std::stop_token)>& body) {
+  CLI::App app(usage.summary, usage.name);
+  add_client_options(app, properties);
+  for (const Option& option : usage.options) add_option(app, option);
+  return run(app, argc, argv, body);
 }
 
 }  // namespace weir::program

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <cmath>
 #include <concepts>
-#include <cstdint>
+#include <cstddef>
+#include <exception>
 #include <limits>
 #include <map>
 #include <optional>
@@ -14,10 +14,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include <weir/streams/detail/json_checks.hpp>
+#include <weir/streams/detail/json_text.hpp>
 #include <weir/streams/serde.hpp>
 
-// The one header that needs nlohmann-json. Nothing else in Weir includes it.
+// The one header that needs nlohmann-json. No other header includes it.
 
 /// Makes JSON the serde of a struct: `WEIR_JSON_SERDE(Trade, symbol, price, size);` in the struct's own namespace.
 /// It is an object with up to 63 public members, under their names and in the order given here.
@@ -42,107 +42,102 @@ concept JsonArray = std::same_as<T, std::vector<typename T::value_type>>;
 template <class T>
 concept JsonMap = std::same_as<T, std::map<std::string, typename T::mapped_type>>;
 
-template <std::integral T>
-void read_json_integer(const nlohmann::json& json, T& value, const JsonPath& path) {
-  if (!json.is_number()) path.fail_type("an integer", json.type_name());
-  using Limits = std::numeric_limits<T>;
-  const bool fits = json.is_number_unsigned()
-                        ? std::cmp_less_equal(json.get<std::uint64_t>(), +Limits::max())
-                        : json.is_number_integer() && std::cmp_greater_equal(json.get<std::int64_t>(), +Limits::min());
-  if (!fits) {
-    path.fail("is " + json.dump() + ", not an integer from " + std::to_string(Limits::min()) + " to " +
-              std::to_string(Limits::max()));
-  }
-  value = json.get<T>();
-}
-
-template <std::floating_point T>
-void read_json_real(const nlohmann::json& json, T& value, const JsonPath& path) {
-  using Limits = std::numeric_limits<T>;
-  if (json.is_number()) {
-    value = json.get<T>();
-    if (std::isinf(value)) path.fail("is " + json.dump() + ", which is too large for a float");
-  } else if (json == "NaN") {
-    value = Limits::quiet_NaN();
-  } else if (json == "Infinity" || json == "-Infinity") {
-    value = json == "Infinity" ? Limits::infinity() : -Limits::infinity();
-  } else {
-    path.fail_type("a number", json.type_name());
+/// Leaves `T` to nlohmann-json, in the program's own version.
+template <class T>
+void convert_json(const JsonValue& json, T& value) {
+  try {
+    value = (json.is_string() ? nlohmann::json(json.as_string()) : nlohmann::json::parse(json.text())).get<T>();
+  } catch (const std::exception& error) {
+    json.fail_conversion(error.what());
   }
 }
 
 template <class T>
-void read_json(const nlohmann::json& json, T& value, const JsonPath& path) {
+void read_json(const JsonValue& json, T& value) {
   if constexpr (JsonStruct<T>) {
-    if (!json.is_object()) path.fail_type("an object", json.type_name());
     weir_json_members(std::type_identity<T>(),
                       [&]<class Member, class Owner>(const char* name, Member Owner::* member) {
-                        const JsonPath inner{&path, name};
-                        if (const auto found = json.find(name); found != json.end()) {
-                          read_json(*found, value.*member, inner);
+                        if (const auto found = json.member(name, !is_optional<Member>)) {
+                          read_json(*found, value.*member);
                         } else if constexpr (is_optional<Member>) {
                           (value.*member).reset();
-                        } else {
-                          inner.fail("is missing");
                         }
                       });
   } else if constexpr (is_optional<T>) {
     value.reset();
-    if (!json.is_null()) read_json(json, value.emplace(), path);
+    if (!json.is_null()) read_json(json, value.emplace());
   } else if constexpr (JsonArray<T>) {
-    if (!json.is_array()) path.fail_type("an array", json.type_name());
     value.clear();
-    for (const auto& item : json) {
+    for (std::size_t i = 0, size = json.array_size(); i < size; ++i) {
       typename T::value_type element{};
-      read_json(item, element, {.parent = &path, .index = value.size()});
+      read_json(json.element(i), element);
       value.push_back(std::move(element));
     }
   } else if constexpr (JsonMap<T>) {
-    if (!json.is_object()) path.fail_type("an object", json.type_name());
     value.clear();
-    for (auto item = json.begin(); item != json.end(); ++item) read_json(*item, value[item.key()], {&path, item.key()});
-  } else if constexpr (std::integral<T> && !std::same_as<T, bool>) {
-    read_json_integer(json, value, path);
+    json.for_each_member([&](const std::string& name, const JsonValue& member) { read_json(member, value[name]); });
+  } else if constexpr (std::same_as<T, bool>) {
+    value = json.as_bool();
+  } else if constexpr (std::integral<T>) {
+    value = static_cast<T>(json.as_integer(std::numeric_limits<T>::min(), std::numeric_limits<T>::max()));
+  } else if constexpr (std::same_as<T, float>) {
+    value = json.as_float();
   } else if constexpr (std::floating_point<T>) {
-    read_json_real(json, value, path);
+    value = json.as_double();
+  } else if constexpr (std::same_as<T, std::string>) {
+    value = json.as_string();
   } else {
-    try {
-      value = json.get<T>();
-    } catch (const std::exception& error) {
-      path.fail("cannot be read: " + json_error(ErrorCode::deserialization_failed, error.what()).cause());
-    }
+    convert_json(json, value);
   }
 }
 
 template <class T>
-nlohmann::ordered_json write_json(const T& value) {
-  using Json = nlohmann::ordered_json;
+void write_json(const T& value, std::string& out) {
+  // A comma goes before each item but the first, which follows its bracket. No value ends with an opening one.
+  [[maybe_unused]] const auto start_item = [&out] {
+    if (out.back() != '{' && out.back() != '[') out += ',';
+  };
   if constexpr (JsonStruct<T>) {
-    Json json = Json::object();
-    weir_json_members(std::type_identity<T>(),
-                      [&](const char* name, auto member) { json[name] = write_json(value.*member); });
-    return json;
+    out += '{';
+    weir_json_members(std::type_identity<T>(), [&](const char* name, auto member) {
+      start_item();
+      out.append("\"").append(name).append("\":");
+      write_json(value.*member, out);
+    });
+    out += '}';
   } else if constexpr (is_optional<T>) {
-    return value ? write_json(*value) : Json();
+    if (value) return write_json(*value, out);
+    out += "null";
   } else if constexpr (JsonArray<T>) {
-    Json json = Json::array();
-    for (const typename T::value_type& element : value) json.push_back(write_json(element));
-    return json;
+    out += '[';
+    for (const typename T::value_type& element : value) {
+      start_item();
+      write_json(element, out);
+    }
+    out += ']';
   } else if constexpr (JsonMap<T>) {
-    // Adding by key would search all earlier keys.
-    Json::object_t members;
-    members.reserve(value.size());
-    for (const auto& [key, element] : value) members.push_back({key, write_json(element)});
-    return members;
+    out += '{';
+    for (const auto& [key, element] : value) {
+      start_item();
+      append_json_string(key, out);
+      out += ':';
+      write_json(element, out);
+    }
+    out += '}';
+  } else if constexpr (std::same_as<T, bool>) {
+    out += value ? "true" : "false";
+  } else if constexpr (std::integral<T>) {
+    out += std::to_string(+value);
   } else if constexpr (std::floating_point<T>) {
-    // JSON has no such numbers. These are the strings that Jackson writes.
-    if (std::isnan(value)) return "NaN";
-    if (std::isinf(value)) return value > 0 ? "Infinity" : "-Infinity";
-    return value;
-  } else if constexpr (std::integral<T> || std::same_as<T, std::string>) {
-    return value;
+    append_json_real(static_cast<double>(value), out);
+  } else if constexpr (std::same_as<T, std::string>) {
+    append_json_string(value, out);
   } else {
-    return nlohmann::json(value);
+    try {
+      out += nlohmann::json(value).dump();
+    } catch (const nlohmann::json::exception& error) {
+      fail_to_write_json(error.what());
+    }
   }
 }
 
@@ -159,26 +154,13 @@ template <class T>
 struct JsonSerde {
   /// Throws `Exception` for what could not be read back, such as a string that is not UTF-8.
   static void serialize(const T& value, std::string& out) {
-    try {
-      const std::string text = detail::write_json(value).dump();
-      detail::check_json_text(text, ErrorCode::serialization_failed).value();
-      out += text;
-    } catch (const nlohmann::json::exception& error) {
-      throw Exception(
-          detail::json_error(ErrorCode::serialization_failed, error.what()).with_context("cannot write JSON"));
-    }
+    const std::size_t start = out.size();
+    detail::write_json(value, out);
+    detail::check_written_json(std::string_view(out).substr(start));
   }
 
   static Result<void> deserialize(std::string_view bytes, T& value) {
-    if (auto checked = detail::check_json_text(bytes, ErrorCode::deserialization_failed); !checked) return checked;
-    try {
-      detail::read_json(nlohmann::json::parse(bytes), value, {});
-      return {};
-    } catch (const nlohmann::json::exception& error) {
-      return detail::json_error(ErrorCode::deserialization_failed, error.what()).with_context("it is not JSON");
-    } catch (const Exception& error) {
-      return error.error();
-    }
+    return detail::JsonValue::parse(bytes, [&](const detail::JsonValue& json) { detail::read_json(json, value); });
   }
 };
 

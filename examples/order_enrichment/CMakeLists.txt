@@ -1,0 +1,10 @@
+pkg_check_modules(httplib REQUIRED IMPORTED_TARGET GLOBAL cpp-httplib)
+
+# The topology is a library, so that its tests can link it too.
+add_library(order_enrichment_topology STATIC topology.cpp)
+weir_configure_target(order_enrichment_topology)
+target_link_libraries(order_enrichment_topology PUBLIC weir::streams PRIVATE nlohmann_json::nlohmann_json)
+
+add_executable(order_enrichment main.cpp http_server.cpp)
+weir_configure_target(order_enrichment)
+target_link_libraries(order_enrichment PRIVATE order_enrichment_topology weir_program PkgConfig::httplib)

@@ -1,0 +1,70 @@
+"""A typical type mistake in a topology fails to compile, and the first error is Weir's own message."""
+
+import os
+import subprocess
+import unittest
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).resolve().parents[2]
+PROGRAM = """
+#include <weir/streams.hpp>
+namespace ws = weir::streams;
+using std::string;
+struct Trade {{ int size = 0; }};
+struct TradeSerde {{
+  static void serialize(const Trade&, string&);
+  static weir::Result<void> deserialize(std::string_view, Trade&);
+}};
+void build(ws::Builder& builder, const ws::Stream<string, string>& words) {{
+{}
+}}
+"""
+
+
+class Mistake(NamedTuple):
+    statement: str  # with @ where `wrong` or `right` goes
+    wrong: str
+    right: str
+    message: str
+
+
+MISTAKES = [
+    Mistake('builder.stream<string, Trade>("trades"@);', "", ", {.value_serde = TradeSerde()}",
+            "no serde for this type"),
+    Mistake('words.join(builder.table<@, string>("table"), std::plus<string>());', "std::int64_t", "string",
+            "both sides of a join must have the same key type"),
+    Mistake('words.join(builder.table<string, string>("table"), [](const string& word, @) { return word; });',
+            "int", "const string&", "the joiner must take (left value, right value)"),
+    Mistake('words.map_values([](@ word) { return word; }).to("out");', "int", "const string&",
+            "the function must take (value) or (key, value)"),
+    Mistake('words.group_by([](@const string& word) { return word; }).count();', "", "const string&, ",
+            "the function must take (key, value)"),
+    Mistake("words.group_by_key().aggregate(0, [](@const string&, int& count) { ++count; });", "", "const string&, ",
+            "the aggregator must take (const K& key, const V& value, A& aggregate)"),
+    Mistake('builder.table<string, @>("table");', "std::string_view", "string", "a store needs owning types"),
+]
+
+
+def first_error(statements: list[str]) -> str:
+    """Empty if they compile."""
+    includes = [f"-I{folder}" for folder in sorted(ROOT.glob("*/include"))]
+    command = [os.environ.get("CXX", "g++"), "-std=c++20", "-fsyntax-only", "-Wfatal-errors", *includes, "-xc++", "-"]
+    result = subprocess.run(command, input=PROGRAM.format("\n".join(statements)), capture_output=True, text=True,
+                            env={**os.environ, "LC_ALL": "C"})
+    if result.returncode == 0:
+        return ""
+    return next((line for line in result.stderr.splitlines() if "error: " in line), f"it failed: {result.stderr}")
+
+
+class TypeErrorTest(unittest.TestCase):
+    def test_each_mistake_is_named_first(self) -> None:
+        for mistake in MISTAKES:
+            statement = mistake.statement.replace("@", mistake.wrong)
+            with self.subTest(statement):
+                error = first_error([statement])
+                self.assertIn("static assertion failed", error)
+                self.assertIn(mistake.message, error)
+
+    def test_the_correct_twins_compile(self) -> None:
+        self.assertEqual(first_error([each.statement.replace("@", each.right) for each in MISTAKES]), "")
