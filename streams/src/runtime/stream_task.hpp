@@ -95,6 +95,7 @@ class StreamTask {
   bool commit_requested() const { return context_.commit_requested; }
   bool commit_needed() const;
   std::size_t uncommitted_bytes() const { return stores_.uncommitted_bytes(); }
+  std::int64_t replay_allowance() const { return stores_.replay_allowance(); }
   /// Empties the caches, which may forward records. A task that is to be committed must be flushed before it is
   /// suspended, and again before the commit.
   void flush();

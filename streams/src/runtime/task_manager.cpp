@@ -3,6 +3,12 @@
 #include <algorithm>
 
 namespace weir::streams {
+namespace {
+
+/// For the whole instance, on top of its stores' own allowances. It keeps short changelogs from forcing many commits.
+constexpr std::int64_t base_replay_allowance = 25'000;
+
+}  // namespace
 
 TaskManager::TaskManager(const ThreadServices& services)
     : services_(services),
@@ -118,7 +124,12 @@ bool TaskManager::commit_needed() const {
 }
 
 bool TaskManager::commit_requested() const {
-  return std::ranges::any_of(tasks_, [](const auto& entry) { return entry.second.commit_requested(); });
+  auto allowance = static_cast<std::int64_t>(share_of(base_replay_allowance));
+  for (const auto& [id, task] : tasks_) {
+    if (task.commit_requested()) return true;
+    allowance += task.replay_allowance();
+  }
+  return allowance < 0;
 }
 
 bool TaskManager::stores_are_full() const {

@@ -39,6 +39,7 @@ class TaskManager {
   bool punctuate(const Now& now);
 
   bool commit_needed() const;
+  /// By a processor, or because a crash would leave too many uncommitted changelog records to replay.
   bool commit_requested() const;
   /// Whether the thread's share of `statestore.uncommitted.max.bytes` is used up.
   bool stores_are_full() const;

@@ -19,7 +19,11 @@ auto guarded(RecordCollector& collector, Access access) {
 
 TaskStore::TaskStore(const detail::StoreSpec& spec, CommittedStore& committed,
                      const std::optional<TopicPartition>& changelog, RecordCollector& collector)
-    : layout_(spec.layout), committed_(committed), uncommitted_(committed), collector_(collector) {
+    : layout_(spec.layout),
+      committed_(committed),
+      uncommitted_(committed),
+      collector_(collector),
+      is_persistent_(spec.storage.kind() != Storage::Kind::in_memory) {
   if (!changelog) return;
   changelog_ = &collector.open_changelog(*changelog, committed.changelog_offset());
   for (const Header& header : spec.changelog_headers) changelog_->headers.push_back({header.key, header.value});
@@ -47,6 +51,12 @@ void TaskStore::put_with_headers(std::string_view key, NullableBytes value, Time
     collector_.log(*changelog_, layout_.changelog_key(key, changelog_key_), value, timestamp, headers);
   }
   guarded(collector_, [&] { uncommitted_.put(key, value, timestamp); });
+}
+
+std::int64_t TaskStore::replay_allowance() const {
+  // The records of an open transaction are never replayed.
+  if (changelog_ == nullptr || !is_persistent_ || collector_.is_transactional()) return 0;
+  return committed_.changelog_offset() / 100 - uncommitted_.write_count();
 }
 
 void TaskStore::commit() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -34,6 +35,9 @@ class TaskStore final : public detail::ByteStore {
   void commit();
 
   std::size_t uncommitted_bytes() const { return uncommitted_.bytes(); }
+  /// How many more changelog records may be uncommitted before they would lengthen the restore after a crash too much.
+  /// It is negative beyond that, and 0 for a store where they make no difference.
+  std::int64_t replay_allowance() const;
 
  private:
   detail::StoreLayout layout_;
@@ -41,6 +45,7 @@ class TaskStore final : public detail::ByteStore {
   UncommittedStore uncommitted_;
   RecordCollector& collector_;
   RecordCollector::Changelog* changelog_ = nullptr;
+  bool is_persistent_;
   std::string changelog_key_;
 };
 

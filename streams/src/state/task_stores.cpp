@@ -43,4 +43,10 @@ std::size_t TaskStores::uncommitted_bytes() const {
   return bytes;
 }
 
+std::int64_t TaskStores::replay_allowance() const {
+  std::int64_t records = 0;
+  for (const Store& store : stores_) records += store.bytes.replay_allowance();
+  return records;
+}
+
 }  // namespace weir::streams

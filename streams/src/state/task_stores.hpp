@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <deque>
 #include <memory>
 #include <optional>
@@ -35,6 +36,8 @@ class TaskStores {
   bool has_writes() const;
   /// Not counting the caches.
   std::size_t uncommitted_bytes() const;
+  /// The sum of `TaskStore::replay_allowance()`.
+  std::int64_t replay_allowance() const;
 
  private:
   struct Store {

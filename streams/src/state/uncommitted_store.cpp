@@ -15,6 +15,7 @@ void UncommittedStore::commit(std::vector<std::int64_t> partition_offsets) {
 }
 
 void UncommittedStore::clear() {
+  write_count_ = 0;
   writes_.clear();
   overlay_.forget();
 }

@@ -28,6 +28,7 @@ class UncommittedStore final : public detail::ByteStore {
   }
   void put(std::string_view key, NullableBytes value, Timestamp timestamp) override {
     writes_.put(key, value, timestamp);
+    ++write_count_;
   }
 
   /// Moves the writes into the layer below, together with their offset. See `CommittedStore::commit()`.
@@ -38,12 +39,15 @@ class UncommittedStore final : public detail::ByteStore {
 
   /// Roughly the memory that the writes take.
   std::size_t bytes() const { return writes_.bytes(); }
+  /// Counts each write, also one that replaces another.
+  std::int64_t write_count() const { return write_count_; }
 
  private:
   void clear();
 
   CommittedStore& committed_;
   WriteBuffer writes_;
+  std::int64_t write_count_ = 0;
   mutable Overlay overlay_{writes_};
 };
 

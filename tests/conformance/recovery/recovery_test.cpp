@@ -131,6 +131,8 @@ TEST_CASE("After kill -9 under load, a million keys restore under 5% of their ch
     Deployment app(cluster.client_config(), input, {"processing.guarantee=" + guarantee, no_cache, "--dump=" + dump});
     // A static member need not wait for the session of the one that was killed.
     Strings settings{"group.instance.id=only", "transaction.timeout.ms=60000"};
+    // A fast machine logs as much in the default second as a slow one does in this.
+    if (guarantee == "at_least_once") settings.emplace_back("commit.interval.ms=30000");
     Instance& instance = app.add_instance(settings);
     app.await_sharing(8);
     // Watching the commits instead would put the kill just after one, where there is least to replay.
