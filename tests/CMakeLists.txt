@@ -22,6 +22,7 @@ function(weir_add_test_program name folder label)
   endif()
   add_executable(${name} ${sources})
   weir_configure_test_target(${name})
+  weir_merge_sources(${name})
   target_link_libraries(${name} PRIVATE test_support ${ARGN})
   if(label STREQUAL "conformance")
     # tools/test sets it to leave out the tags that an old broker cannot run.
@@ -42,6 +43,9 @@ weir_add_test_program(transactions_conformance conformance/transactions conforma
 weir_add_test_program(streams_conformance conformance/streams conformance weir::streams)
 weir_add_test_program(differential_conformance conformance/differential conformance weir::streams PkgConfig::re2
                       absl::strings)
+# The families use the same short names for their topologies.
+file(GLOB families conformance/differential/families/*.cpp)
+set_source_files_properties(${families} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 weir_add_test_program(takeover_conformance conformance/takeover conformance weir::streams absl::strings)
 target_sources(takeover_conformance PRIVATE conformance/streams/helpers.cpp)
 weir_add_test_program(interop_conformance conformance/interop conformance weir::consumer weir::producer absl::strings)

@@ -6,7 +6,7 @@
 
 // What the comparison with Java's driver cannot show: partitions, caches, the plan and mistakes.
 
-namespace weir::test {
+namespace weir::test::dsl_test {
 namespace {
 
 namespace ws = streams;
@@ -269,4 +269,4 @@ TEST_CASE("The Mermaid diagram has a box for each topic, node and store") {
 }
 
 }  // namespace
-}  // namespace weir::test
+}  // namespace weir::test::dsl_test

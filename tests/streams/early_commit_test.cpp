@@ -3,7 +3,7 @@
 #include "tests/streams/fake_kafka.hpp"
 #include "tests/support/catch.hpp"
 
-namespace weir::test {
+namespace weir::test::early_commit_test {
 namespace {
 
 // However fast the input comes, and however long commit.interval.ms is.
@@ -30,4 +30,4 @@ TEST_CASE("Under at-least-once, a thread commits before a crash would have much 
 }
 
 }  // namespace
-}  // namespace weir::test
+}  // namespace weir::test::early_commit_test

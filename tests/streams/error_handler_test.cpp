@@ -4,7 +4,7 @@
 #include "tests/streams/fake_kafka.hpp"
 #include "tests/support/catch.hpp"
 
-namespace weir::test {
+namespace weir::test::error_handler_test {
 namespace {
 
 namespace ws = streams;
@@ -228,4 +228,4 @@ TEST_CASE("A handler that throws, or chooses a dead letter without a topic, fail
 }
 
 }  // namespace
-}  // namespace weir::test
+}  // namespace weir::test::error_handler_test

@@ -4,7 +4,7 @@
 #include "tests/streams/fake_kafka.hpp"
 #include "tests/support/catch.hpp"
 
-namespace weir::test {
+namespace weir::test::exactly_once_test {
 namespace {
 
 namespace ws = streams;
@@ -173,4 +173,4 @@ TEST_CASE("Only repartition topics are purged, and only up to a commit that is k
 }
 
 }  // namespace
-}  // namespace weir::test
+}  // namespace weir::test::exactly_once_test

@@ -9,7 +9,7 @@
 #include "tests/streams/fake_kafka.hpp"
 #include "tests/support/catch.hpp"
 
-namespace weir::test {
+namespace weir::test::global_test {
 namespace {
 
 namespace ws = weir::streams;
@@ -296,4 +296,4 @@ TEST_CASE("An instance with nothing but a global store runs without stream threa
 }
 
 }  // namespace
-}  // namespace weir::test
+}  // namespace weir::test::global_test

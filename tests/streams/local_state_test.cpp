@@ -10,7 +10,7 @@
 
 // What the runtime does when a store fails, is damaged or lies unused.
 
-namespace weir::test {
+namespace weir::test::local_state_test {
 namespace {
 
 namespace ws = streams;
@@ -246,4 +246,4 @@ TEST_CASE("Unused state is erased when its task has moved, but not while the ins
 }
 
 }  // namespace
-}  // namespace weir::test
+}  // namespace weir::test::local_state_test

@@ -7,7 +7,7 @@
 #include "tests/streams/fake_kafka.hpp"
 #include "tests/support/catch.hpp"
 
-namespace weir::test {
+namespace weir::test::query_test {
 namespace {
 
 namespace ws = weir::streams;
@@ -268,4 +268,4 @@ TEST_CASE("Another thread never sees half a commit, within a store or between tw
 }
 
 }  // namespace
-}  // namespace weir::test
+}  // namespace weir::test::query_test

@@ -6,7 +6,7 @@
 #include "tests/streams/fake_kafka.hpp"
 #include "tests/support/catch.hpp"
 
-namespace weir::test {
+namespace weir::test::runtime_test {
 namespace {
 
 namespace ws = streams;
@@ -459,4 +459,4 @@ TEST_CASE("close() returns at its deadline when the brokers do not answer") {
 }
 
 }  // namespace
-}  // namespace weir::test
+}  // namespace weir::test::runtime_test

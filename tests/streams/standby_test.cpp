@@ -1,7 +1,7 @@
 #include "tests/streams/fake_kafka.hpp"
 #include "tests/support/catch.hpp"
 
-namespace weir::test {
+namespace weir::test::standby_test {
 namespace {
 
 namespace ws = weir::streams;
@@ -179,4 +179,4 @@ TEST_CASE("A task that stays keeps processing while the group rebalances, and wh
 }
 
 }  // namespace
-}  // namespace weir::test
+}  // namespace weir::test::standby_test

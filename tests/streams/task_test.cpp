@@ -4,7 +4,7 @@
 #include "tests/support/allocation_counter.hpp"
 #include "tests/support/catch.hpp"
 
-namespace weir::test {
+namespace weir::test::task_test {
 namespace {
 
 namespace ws = streams;
@@ -437,4 +437,4 @@ TEST_CASE("A task waits, without blocking its thread, while another thread holds
 }
 
 }  // namespace
-}  // namespace weir::test
+}  // namespace weir::test::task_test

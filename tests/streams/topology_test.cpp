@@ -5,7 +5,7 @@
 #include "tests/streams/fake_kafka.hpp"
 #include "tests/support/catch.hpp"
 
-namespace weir::test {
+namespace weir::test::topology_test {
 namespace {
 
 namespace ws = streams;
@@ -338,4 +338,4 @@ TEST_CASE("Misuse of the processor context is an error that says what is wrong")
 }
 
 }  // namespace
-}  // namespace weir::test
+}  // namespace weir::test::topology_test

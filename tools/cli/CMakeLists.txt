@@ -8,6 +8,7 @@ target_link_libraries(weir_program PUBLIC weir::client CLI11::CLI11)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp admin/*.cpp)
 add_executable(weir_cli ${sources})
 weir_configure_target(weir_cli)
+weir_merge_sources(weir_cli)
 set_target_properties(weir_cli PROPERTIES OUTPUT_NAME weir)
 target_link_libraries(weir_cli PRIVATE weir_program weir::consumer weir::producer absl::strings absl::time fmt::fmt
                                        nlohmann_json::nlohmann_json)

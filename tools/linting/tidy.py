@@ -49,12 +49,16 @@ class Unit:
             pending.extend(new)
         return found
 
+    def closeness_to(self, other: Path) -> int:
+        return max(len(os.path.commonpath([file, other])) for file in self.files if file.suffix == ".cpp")
+
     def key(self, tool_version: str) -> str:
         """Covers all that decides the result, but not where the checkout is."""
         configs = {folder / ".clang-tidy" for file in self.files for folder in file.parents
                    if folder.is_relative_to(ROOT) and (folder / ".clang-tidy").exists()}
         inputs = [tool_version, [flag.replace(str(ROOT), "") for flag in (str(self.path), *self.flags)],
-                  [(os.path.relpath(file, ROOT), content(file)) for file in sorted(self.files | configs)]]
+                  [(os.path.relpath(file, ROOT), content(file).replace(str(ROOT), ""))
+                   for file in sorted(self.files | configs)]]
         return hashlib.sha256(json.dumps(inputs).encode()).hexdigest()
 
 
@@ -68,14 +72,15 @@ def compiled_units() -> list[Unit]:
 
 
 def units_covering(files: Iterable[Path], compiled: list[Unit]) -> list[Unit]:
-    """A header is checked through a source that includes it. Anything else takes the flags of its nearest source."""
+    """A file is checked through a unit that includes it. Anything else takes the flags of its nearest unit."""
     wanted = set(files)
-    units = [unit for unit in compiled if unit.path in wanted]
+    sources = {file for file in wanted if file.suffix == ".cpp"}
+    units = [unit for unit in compiled if unit.files & sources]
     covered = {file for unit in units for file in unit.files}
     for file in sorted(wanted - covered):
         if file not in covered:
             candidates = [unit for unit in compiled if file in unit.files]
-            nearest = max(candidates or compiled, key=lambda unit: len(os.path.commonpath([unit.path, file])))
+            nearest = max(candidates or compiled, key=lambda unit: unit.closeness_to(file))
             units.append(nearest if candidates else Unit(file, nearest.flags))
             covered |= units[-1].files
     return units

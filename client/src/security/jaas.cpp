@@ -10,8 +10,6 @@
 namespace weir::client {
 namespace {
 
-constexpr std::size_t npos = std::string_view::npos;
-
 Error malformed(std::string cause) { return {ErrorCode::invalid_config, std::move(cause)}; }
 
 struct Token {
@@ -28,7 +26,7 @@ char take_escape(std::string_view& text) {
   text.remove_prefix(escape.size());
   if (digits > 0) return static_cast<char>(std::stoi(std::string(escape), nullptr, 8));
   const std::size_t letter = std::string_view("abfnrtv").find(escape.front());
-  return letter == npos ? escape.front() : "\a\b\f\n\r\t\v"[letter];
+  return letter == std::string_view::npos ? escape.front() : "\a\b\f\n\r\t\v"[letter];
 }
 
 Result<std::string> take_quoted(std::string_view& text) {
@@ -47,7 +45,7 @@ Result<std::string> take_quoted(std::string_view& text) {
 Result<std::vector<Token>> tokenize(std::string_view text) {
   const auto skip_past = [&](std::string_view end) {
     const std::size_t at = text.find(end, 2);
-    text.remove_prefix(at == npos ? text.size() : at + end.size());
+    text.remove_prefix(at == std::string_view::npos ? text.size() : at + end.size());
   };
   std::vector<Token> tokens;
   while (!(text = trim(text)).empty()) {

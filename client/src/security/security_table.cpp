@@ -14,8 +14,6 @@
 namespace weir::client {
 namespace {
 
-constexpr std::size_t npos = std::string_view::npos;
-
 Setting secret(Setting setting) {
   setting.is_secret = true;
   return setting;
@@ -93,7 +91,7 @@ Setting jaas(SaslConfig& sasl) {
 Setting unsecured_login(std::string& principal) {
   static constexpr std::string_view prefix = "principal=";
   const auto parse = [&principal](std::string_view value) {
-    if (!value.empty() && (!value.starts_with(prefix) || value.find(' ') != npos)) return false;
+    if (!value.empty() && (!value.starts_with(prefix) || value.find(' ') != std::string_view::npos)) return false;
     principal = value.substr(std::min(prefix.size(), value.size()));
     return true;
   };
@@ -106,10 +104,10 @@ Setting unsecured_login(std::string& principal) {
 /// A scheme is the name of a listener. One of Kafka's four must match; any other must get what its name promises.
 bool scheme_fits(std::string_view server, SecurityProtocol protocol) {
   const std::size_t end = server.find("://");
-  if (end == npos) return true;
+  if (end == std::string_view::npos) return true;
   const std::string scheme = absl::AsciiStrToLower(std::string(trim(server.substr(0, end))));
   if (SecurityProtocol named{}; protocol_choice(named).parse(scheme)) return named == protocol;
-  const auto has = [&](std::string_view word) { return scheme.find(word) != npos; };
+  const auto has = [&](std::string_view word) { return scheme.find(word) != std::string_view::npos; };
   return (uses_tls(protocol) || !(has("ssl") || has("tls") || has("https"))) && (uses_sasl(protocol) || !has("sasl"));
 }
 

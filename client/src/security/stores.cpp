@@ -20,7 +20,6 @@ namespace {
 
 using Bio = Owned<BIO, BIO_free>;
 
-constexpr std::size_t npos = std::string_view::npos;
 constexpr std::string_view pem_begin = "-----BEGIN ";
 // Several times a system's whole trust store. It stops a mistaken path from filling memory.
 constexpr std::size_t max_file_size = 4 << 20;
@@ -39,13 +38,13 @@ std::string tidy_pem(std::string_view text) {
   constexpr std::string_view dashes = "-----";
   constexpr std::size_t line_length = 64;
   std::string pem;
-  for (std::size_t begin = 0; (begin = text.find(pem_begin)) != npos;) {
+  for (std::size_t begin = 0; (begin = text.find(pem_begin)) != std::string_view::npos;) {
     text.remove_prefix(begin + pem_begin.size());
     const std::string_view label = text.substr(0, text.find(dashes));
     text.remove_prefix(std::min(text.size(), label.size() + dashes.size()));
     std::string body = absl::StrReplaceAll(std::string(text.substr(0, text.find(dashes))), {{"\\n", "\n"}});
     // A colon marks the headers of a traditional encrypted key, whose lines must stay.
-    if (body.find(':') == npos) {
+    if (body.find(':') == std::string_view::npos) {
       std::erase_if(body, absl::ascii_isspace);
       for (std::size_t at = 0; at < body.size(); at += line_length + 1) body.insert(at, "\n");
       body += '\n';
@@ -85,7 +84,8 @@ std::string blame(const Password& password) {
 }  // namespace
 
 Result<Store> Store::load(std::string_view key, const std::string& path, const Password& password) {
-  if (path.find(pem_begin) != npos) return Store(std::string(key)).refuse("it must be a path, but is PEM text");
+  if (path.find(pem_begin) != std::string_view::npos)
+    return Store(std::string(key)).refuse("it must be a path, but is PEM text");
   Store store(fmt::format("{} {}", key, quote(path)));
 
   std::string bytes(max_file_size + 1, '\0');
@@ -114,7 +114,7 @@ Result<std::string> Store::to_pem(std::string_view bytes, const Password& passwo
         "it is a JKS store, which only Java reads; convert it with "
         "`keytool -importkeystore -srckeystore FILE -destkeystore FILE.p12 -deststoretype PKCS12`");
   }
-  if (bytes.find(pem_begin) != npos) return tidy_pem(bytes);
+  if (bytes.find(pem_begin) != std::string_view::npos) return tidy_pem(bytes);
   if (const Certificate certificate{d2i_X509_bio(reader_of(bytes).get(), nullptr)}) {
     const Bio pem(BIO_new(BIO_s_mem()));
     PEM_write_bio_X509(pem.get(), certificate.get());
@@ -157,12 +157,12 @@ Result<std::vector<Certificate>> Store::certificates() const {
 }
 
 Result<PrivateKey> Store::private_key(const Password& password) const {
-  if (pem_.find("PRIVATE KEY-----") == npos) return refuse("it holds no private key");
+  if (pem_.find("PRIVATE KEY-----") == std::string_view::npos) return refuse("it holds no private key");
   std::string secret = password.value;
   PrivateKey key(PEM_read_bio_PrivateKey(reader_of(pem_).get(), nullptr, give_password, &secret));
   ERR_clear_error();
   if (key) return key;
-  if (pem_.find("ENCRYPTED") == npos) return refuse("its private key is damaged");
+  if (pem_.find("ENCRYPTED") == std::string_view::npos) return refuse("its private key is damaged");
   return refuse(fmt::format("its private key is encrypted, and {}", blame(password)));
 }
 

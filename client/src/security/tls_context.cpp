@@ -17,7 +17,7 @@
 namespace weir::client {
 namespace {
 
-Error bad_config(std::string cause) { return {ErrorCode::invalid_config, std::move(cause)}; }
+Error bad_tls_config(std::string cause) { return {ErrorCode::invalid_config, std::move(cause)}; }
 
 Result<void> trust(SSL_CTX* context, const Result<Store>& store) {
   if (!store) return store.error();
@@ -48,7 +48,7 @@ Result<void> set_trust(SSL_CTX* context, const SslConfig& config) {
   }
   if ((path.empty() ? SSL_CTX_set_default_verify_paths(context) : SSL_CTX_load_verify_dir(context, path.c_str())) !=
       1) {
-    return bad_config(fmt::format("cannot use the trust store: {}", take_openssl_error()));
+    return bad_tls_config(fmt::format("cannot use the trust store: {}", take_openssl_error()));
   }
   return {};
 }
@@ -132,7 +132,8 @@ Result<void> set_versions_and_ciphers(SSL_CTX* context, const SslConfig& config)
                    : ERR_peek_error() == 0;
     ERR_clear_error();
   }
-  if (!has_1_2 && !has_1_3) return bad_config("ssl.cipher.suites has no known suite for any of ssl.enabled.protocols");
+  if (!has_1_2 && !has_1_3)
+    return bad_tls_config("ssl.cipher.suites has no known suite for any of ssl.enabled.protocols");
   SSL_CTX_set_min_proto_version(context, has_1_2 ? TLS1_2_VERSION : TLS1_3_VERSION);
   SSL_CTX_set_max_proto_version(context, has_1_3 ? TLS1_3_VERSION : TLS1_2_VERSION);
   return {};

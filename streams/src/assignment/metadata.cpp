@@ -19,19 +19,19 @@ namespace weir::streams {
 namespace {
 
 // The codec's notion of a version stays at 0, since `version` does not change how the fields are laid out.
-constexpr protocol::Version layout = 0;
+constexpr protocol::Version field_layout = 0;
 constexpr std::size_t max_error_length = 4096;
 
 std::string to_bytes(const auto& metadata) {
   protocol::Buffer buffer;
-  invariant(protocol::encode(metadata, layout, buffer).has_value(), "streams metadata has no oversized field");
+  invariant(protocol::encode(metadata, field_layout, buffer).has_value(), "streams metadata has no oversized field");
   return std::string(buffer.view());
 }
 
 template <class Metadata>
 Result<Metadata> from_bytes(const std::optional<std::string>& user_data) {
   if (!user_data) return Error(ErrorCode::malformed_response, "there is no user data");
-  auto metadata = protocol::decode<Metadata>(*user_data, layout);
+  auto metadata = protocol::decode<Metadata>(*user_data, field_layout);
   if (metadata && metadata->version < 1) {
     return Error(ErrorCode::malformed_response, fmt::format("there is no version {}", metadata->version));
   }

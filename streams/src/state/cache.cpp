@@ -18,24 +18,6 @@ constexpr std::size_t entry_overhead = 32;
 /// Eviction frees at least this part of a cache, so that its sweep costs a constant for each entry.
 constexpr std::size_t eviction_divisor = 8;
 
-std::string_view key_of(std::string_view key) { return key; }
-std::string_view key_of(const CacheEntry* entry) { return entry->key(); }
-
-struct KeyHash {
-  using is_transparent = void;  // NOLINT(readability-identifier-naming)
-  std::size_t operator()(const auto& key) const { return absl::Hash<std::string_view>()(key_of(key)); }
-};
-
-struct KeyEqual {
-  using is_transparent = void;  // NOLINT(readability-identifier-naming)
-  bool operator()(const auto& a, const auto& b) const { return key_of(a) == key_of(b); }
-};
-
-struct KeyLess {
-  using is_transparent = void;  // NOLINT(readability-identifier-naming)
-  bool operator()(const auto& a, const auto& b) const { return key_of(a) < key_of(b); }
-};
-
 std::size_t header_bytes(const CacheEntry& entry) {
   if (!entry.headers) return 0;
   std::size_t bytes = entry_overhead;
@@ -48,6 +30,19 @@ std::size_t header_bytes(const CacheEntry& entry) {
 }  // namespace
 
 struct Cache::Index {
+  static std::string_view key_of(std::string_view key) { return key; }
+  static std::string_view key_of(const CacheEntry* entry) { return entry->key(); }
+
+  /// Hashes and compares entries by their keys.
+  struct ByKey {
+    using is_transparent = void;  // NOLINT(readability-identifier-naming)
+    std::size_t operator()(const auto& one) const { return absl::Hash<std::string_view>()(key_of(one)); }
+    bool operator()(const auto& one, const auto& other) const { return key_of(one) == key_of(other); }
+  };
+  struct KeyLess {
+    using is_transparent = void;  // NOLINT(readability-identifier-naming)
+    bool operator()(const auto& one, const auto& other) const { return key_of(one) < key_of(other); }
+  };
   struct Free {
     void operator()(void* memory) const { ::operator delete(memory); }
   };
@@ -64,7 +59,7 @@ struct Cache::Index {
     return sorted;
   }
 
-  absl::flat_hash_set<CacheEntry*, KeyHash, KeyEqual> by_key;
+  absl::flat_hash_set<CacheEntry*, ByKey, ByKey> by_key;
   /// All entries, for the hand that looks for one to evict.
   std::vector<CacheEntry*> ring;
   std::size_t hand = 0;

@@ -13,7 +13,7 @@
 #include "tests/support/kafka.hpp"
 #include "tests/support/process.hpp"
 
-namespace weir::test {
+namespace weir::test::application_test {
 namespace {
 
 namespace ws = weir::streams;
@@ -206,4 +206,4 @@ TEST_CASE("An application closes while it is still looking for a broker") {
 }
 
 }  // namespace
-}  // namespace weir::test
+}  // namespace weir::test::application_test

@@ -10,7 +10,7 @@
 #include "tests/support/catch.hpp"
 #include "tests/support/kafka.hpp"
 
-namespace weir::test {
+namespace weir::test::exactly_once_test {
 namespace {
 
 namespace ws = weir::streams;
@@ -258,4 +258,4 @@ TEST_CASE("Records that cannot be read, processed or written reach the dead-lett
 }
 
 }  // namespace
-}  // namespace weir::test
+}  // namespace weir::test::exactly_once_test

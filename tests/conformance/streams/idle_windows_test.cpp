@@ -8,7 +8,7 @@
 #include "tests/support/catch.hpp"
 #include "tests/support/kafka.hpp"
 
-namespace weir::test {
+namespace weir::test::idle_windows_test {
 namespace {
 
 namespace ws = weir::streams;
@@ -88,4 +88,4 @@ TEST_CASE("A suppression refuses a changelog in a format that it does not know")
 }
 
 }  // namespace
-}  // namespace weir::test
+}  // namespace weir::test::idle_windows_test

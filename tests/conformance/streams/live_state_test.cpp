@@ -8,7 +8,7 @@
 #include "tests/support/catch.hpp"
 #include "tests/support/kafka.hpp"
 
-namespace weir::test {
+namespace weir::test::live_state_test {
 namespace {
 
 namespace ws = weir::streams;
@@ -227,4 +227,4 @@ TEST_CASE("A new instance warms its tasks up before they move, and the others ne
 }
 
 }  // namespace
-}  // namespace weir::test
+}  // namespace weir::test::live_state_test

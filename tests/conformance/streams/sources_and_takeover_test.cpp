@@ -7,7 +7,7 @@
 #include "tests/support/catch.hpp"
 #include "tests/support/kafka.hpp"
 
-namespace weir::test {
+namespace weir::test::sources_and_takeover_test {
 namespace {
 
 namespace ws = weir::streams;
@@ -126,4 +126,4 @@ TEST_CASE_METHOD(Cluster, "A Java application that still runs under the same id 
 }
 
 }  // namespace
-}  // namespace weir::test
+}  // namespace weir::test::sources_and_takeover_test

@@ -12,7 +12,7 @@
 #include "tests/support/kafka.hpp"
 #include "tests/support/temporary_directory.hpp"
 
-namespace weir::test {
+namespace weir::test::state_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -118,4 +118,4 @@ TEST_CASE("A store is rebuilt when its changelog was created again, although tha
 }
 
 }  // namespace
-}  // namespace weir::test
+}  // namespace weir::test::state_test

@@ -11,7 +11,7 @@
 #include "tests/support/kafka.hpp"
 #include "tests/support/process.hpp"
 
-namespace weir::test {
+namespace weir::test::word_count_test {
 namespace {
 
 using namespace std::chrono_literals;
@@ -191,4 +191,4 @@ TEST_CASE("word_count fails with a one-line cause") {
 }
 
 }  // namespace
-}  // namespace weir::test
+}  // namespace weir::test::word_count_test

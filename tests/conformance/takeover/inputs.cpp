@@ -8,12 +8,12 @@ namespace weir::test {
 namespace {
 
 constexpr int records_per_half = 300;
-constexpr Timestamp step = 210;
+constexpr Timestamp record_gap = 210;
 constexpr int key_count = 30;
 
 std::string key(std::uint64_t number) { return fmt::format("k{}", number); }
 std::string tag(int half, int index) { return fmt::format("<{}.{}>", half, index); }
-Timestamp time_of(int half, int index) { return ((half - 1) * records_per_half + index) * step; }
+Timestamp time_of(int half, int index) { return ((half - 1) * records_per_half + index) * record_gap; }
 
 /// Every key gets one, and so does every partition.
 void add_closers(std::vector<Input>& inputs) {

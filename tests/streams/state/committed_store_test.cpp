@@ -6,7 +6,7 @@
 #include "tests/support/allocation_counter.hpp"
 #include "tests/support/catch.hpp"
 
-namespace weir::test {
+namespace weir::test::committed_store_test {
 namespace {
 
 namespace ws = streams;
@@ -296,4 +296,4 @@ TEST_CASE("A page copies part of a range in either order, until the store closes
 }
 
 }  // namespace
-}  // namespace weir::test
+}  // namespace weir::test::committed_store_test

@@ -4,7 +4,7 @@
 #include "tests/streams/state/state_rig.hpp"
 #include "tests/support/catch.hpp"
 
-namespace weir::test {
+namespace weir::test::restorer_test {
 namespace {
 
 namespace ws = streams;
@@ -238,4 +238,4 @@ TEST_CASE("A restorer that has stopped holds no lease", "[state]") {
 }
 
 }  // namespace
-}  // namespace weir::test
+}  // namespace weir::test::restorer_test

@@ -11,7 +11,7 @@
 #include "tests/support/catch.hpp"
 #include "tests/support/process.hpp"
 
-namespace weir::test {
+namespace weir::test::state_directory_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -324,4 +324,4 @@ TEST_CASE("The state directories of all versions can be read", "[state]") {
 }
 
 }  // namespace
-}  // namespace weir::test
+}  // namespace weir::test::state_directory_test
