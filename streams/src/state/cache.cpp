@@ -6,12 +6,16 @@
 
 #include <absl/container/btree_set.h>
 #include <absl/container/flat_hash_set.h>
-#include <absl/hash/hash.h>
 
 #include <weir/streams/detail/cache.hpp>
 
+#include "streams/src/state/storage/by_key.hpp"
+
 namespace weir::detail {
 namespace {
+
+using streams::ByKey;
+using streams::prefetch_ahead;
 
 /// The allocator's header, and an entry's places in the index.
 constexpr std::size_t entry_overhead = 32;
@@ -30,18 +34,9 @@ std::size_t header_bytes(const CacheEntry& entry) {
 }  // namespace
 
 struct Cache::Index {
-  static std::string_view key_of(std::string_view key) { return key; }
-  static std::string_view key_of(const CacheEntry* entry) { return entry->key(); }
-
-  /// Hashes and compares entries by their keys.
-  struct ByKey {
-    using is_transparent = void;  // NOLINT(readability-identifier-naming)
-    std::size_t operator()(const auto& one) const { return absl::Hash<std::string_view>()(key_of(one)); }
-    bool operator()(const auto& one, const auto& other) const { return key_of(one) == key_of(other); }
-  };
   struct KeyLess {
     using is_transparent = void;  // NOLINT(readability-identifier-naming)
-    bool operator()(const auto& one, const auto& other) const { return key_of(one) < key_of(other); }
+    bool operator()(const auto& one, const auto& other) const { return ByKey::key_of(one) < ByKey::key_of(other); }
   };
   struct Free {
     void operator()(void* memory) const { ::operator delete(memory); }
@@ -59,12 +54,20 @@ struct Cache::Index {
     return sorted;
   }
 
+  void sort_flushing_by_last_write() {
+    numbered.clear();
+    for (CacheEntry* entry : flushing) numbered.emplace_back(entry->write_number, entry);
+    std::ranges::sort(numbered, {}, [](const auto& each) { return each.first; });
+    std::ranges::transform(numbered, flushing.begin(), [](const auto& each) { return each.second; });
+  }
+
   absl::flat_hash_set<CacheEntry*, ByKey, ByKey> by_key;
   /// All entries, for the hand that looks for one to evict.
   std::vector<CacheEntry*> ring;
   std::size_t hand = 0;
   std::vector<CacheEntry*> waiting;
-  std::vector<std::pair<std::uint64_t, CacheEntry*>> flushing;
+  std::vector<CacheEntry*> flushing;
+  std::vector<std::pair<std::uint64_t, CacheEntry*>> numbered;
   Sorted sorted;
   bool scanned = false;
   /// That of the last entry to be evicted. With no budget there is one of those for each record.
@@ -221,12 +224,14 @@ bool Cache::flush() {
     }
     auto& flushing = index_->flushing;
     flushing.clear();
-    for (CacheEntry* entry : index_->waiting) flushing.emplace_back(entry->write_number, entry);
-    index_->waiting.clear();
+    flushing.swap(index_->waiting);
     // Nobody sees the order of a changelog's different keys, but a window must be forwarded before one that closes it.
-    if (listening_ != Listening::no) std::ranges::sort(flushing);
+    if (listening_ != Listening::no) index_->sort_flushing_by_last_write();
     try {
-      for (const auto& [number, entry] : flushing) flush_entry(*entry);
+      for (std::size_t i = 0; i < flushing.size(); ++i) {
+        prefetch_ahead(flushing, i);
+        flush_entry(*flushing[i]);
+      }
     } catch (...) {
       // The rest of this round's entries will never be written.
       torn_ = true;
@@ -282,6 +287,7 @@ void Cache::evict(std::size_t wanted) {
   std::size_t& hand = index_->hand;
   for (std::size_t steps = 2 * ring.size(); steps > 0 && bytes_ > target; --steps) {
     if (hand >= ring.size()) hand = 0;
+    prefetch_ahead(ring, hand);
     CacheEntry& entry = *ring[hand];
     if (!is_waiting(entry) && !std::exchange(entry.recently_used, false)) remove(hand);
     ++hand;

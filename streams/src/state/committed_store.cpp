@@ -14,18 +14,11 @@ using detail::KeyRange;
 using detail::StoredEntry;
 
 constexpr client::Millis longest_unsaved = 10s;
-constexpr std::size_t prefetch_distance = 8;
 
 /// How many changelog records a crash may have to replay. A save costs about as much as the keys it writes, which stop
 /// growing in number when records repeat them. So the longer a changelog is, the more may pile up.
 std::int64_t tolerated_lag(std::int64_t changelog_offset) {
   return std::clamp<std::int64_t>(changelog_offset / 40, 5'000, 1'000'000);
-}
-
-std::vector<const WriteBuffer::Entry*> in_key_order(std::span<const WriteBuffer::Entry* const> entries) {
-  std::vector<const WriteBuffer::Entry*> sorted(entries.begin(), entries.end());
-  std::ranges::sort(sorted, {}, &WriteBuffer::Entry::key);
-  return sorted;
 }
 
 CommittedStore::Entry copy_of(const StoredEntry& entry) {
@@ -89,7 +82,11 @@ Result<void> CommittedStore::restore(std::span<const RecordView> records, std::i
   Result<void> result;
   {
     const auto lock = lock_out_readers();
-    for (const RecordView& record : records) {
+    for (std::size_t i = 0; i < records.size(); ++i) {
+      if (i + prefetch_distance < records.size() && layout_.kind == detail::StoreKind::key_value) {
+        buffer_.prefetch(records[i + prefetch_distance].key.value_or(""));
+      }
+      const RecordView& record = records[i];
       if (!record.key) continue;
       auto key = layout_.storage_key(*record.key, key_buffer_);
       if (key && check_restored_) {
@@ -204,7 +201,7 @@ void CommittedStore::write_to_engine() {
   if (engine_) {
     own_view_.close_reader();
     save_failed_ = true;
-    engine_->write(in_key_order(buffer_.unsaved()), encode(checkpoint_));
+    engine_->write(buffer_.unsaved_in_key_order(), encode(checkpoint_));
     erase_expired();
     save_failed_ = false;
   }

@@ -5,6 +5,8 @@
 
 #include <weir/streams/detail/store_layout.hpp>
 
+#include "protocol/src/big_endian.hpp"
+
 namespace weir::detail {
 namespace {
 
@@ -19,14 +21,14 @@ std::size_t tail_size(StoreKind kind) { return kind == StoreKind::window ? 4 : 8
 
 void append_number(std::string& out, std::uint64_t number, std::size_t size) {
   char bytes[8];
-  for (std::size_t i = 0; i < sizeof bytes; ++i) bytes[i] = static_cast<char>(number >> (56 - 8 * i));
+  protocol::store_big_endian(bytes, number);
   out.append(bytes + sizeof bytes - size, size);
 }
 
+/// Four or eight bytes.
 std::int64_t number_in(std::string_view bytes) {
-  std::uint64_t number = 0;
-  for (const char byte : bytes) number = number << 8 | static_cast<unsigned char>(byte);
-  return static_cast<std::int64_t>(number);
+  if (bytes.size() == sizeof(std::uint32_t)) return protocol::load_big_endian<std::uint32_t>(bytes.data());
+  return protocol::load_big_endian<std::int64_t>(bytes.data());
 }
 
 void append_head(std::string& out, std::int64_t segment, std::string_view key, std::uint64_t time) {

@@ -201,8 +201,9 @@ class RocksDbEngine final : public Engine {
     if (status.ok()) status = sink.Put(key + big_endian(writes_ + 1), {checkpoint.data(), checkpoint.size()});
     key.back() = data_section;
     std::string value;
-    for (const auto* entry : entries) {
-      if (!status.ok()) break;
+    for (std::size_t i = 0; i < entries.size() && status.ok(); ++i) {
+      prefetch_ahead(entries, i);
+      const auto* entry = entries[i];
       key.resize(prefix_.size() + 1);
       key += entry->key();
       if (entry->deleted) {

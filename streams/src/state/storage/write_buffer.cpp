@@ -6,6 +6,8 @@
 
 #include <weir/error.hpp>
 
+#include "protocol/src/big_endian.hpp"
+
 namespace weir::streams {
 namespace {
 
@@ -61,6 +63,30 @@ Entry* WriteBuffer::make_entry(std::string_view key, std::size_t value_size) {
                             .key_size = static_cast<std::uint32_t>(key.size()),
                             .value_capacity = static_cast<std::uint32_t>(value_size),
                             .deleted = true};
+}
+
+// Most comparisons are settled by eight bytes that are sorted along with the pointers, and so touch no entry.
+std::vector<const Entry*> WriteBuffer::unsaved_in_key_order() const {
+  if (unsaved_.empty()) return {};
+  std::string_view shared = unsaved_.front()->key();
+  for (std::size_t i = 0; i < unsaved_.size() && !shared.empty(); ++i) {
+    prefetch_ahead(unsaved_, i);
+    shared = {shared.begin(), std::ranges::mismatch(shared, unsaved_[i]->key()).in1};
+  }
+  std::vector<std::pair<std::uint64_t, const Entry*>> ranked;
+  ranked.reserve(unsaved_.size());
+  for (std::size_t i = 0; i < unsaved_.size(); ++i) {
+    prefetch_ahead(unsaved_, i);
+    char head[sizeof(std::uint64_t)]{};
+    unsaved_[i]->key().copy(head, sizeof head, shared.size());
+    ranked.emplace_back(protocol::load_big_endian<std::uint64_t>(head), unsaved_[i]);
+  }
+  std::ranges::sort(ranked, [](const auto& one, const auto& other) {
+    return one.first != other.first ? one.first < other.first : one.second->key() < other.second->key();
+  });
+  std::vector<const Entry*> sorted(ranked.size());
+  std::ranges::transform(ranked, sorted.begin(), [](const auto& each) { return each.second; });
+  return sorted;
 }
 
 void WriteBuffer::mark_saved() {

@@ -7,11 +7,11 @@
 #include <vector>
 
 #include <absl/container/flat_hash_set.h>
-#include <absl/hash/hash.h>
 
 #include <weir/record.hpp>
 
 #include "streams/src/state/storage/arena.hpp"
+#include "streams/src/state/storage/by_key.hpp"
 
 namespace weir::streams {
 
@@ -44,6 +44,7 @@ class WriteBuffer {
 
   /// The entries that were put since `mark_saved()`, each once.
   std::span<const Entry* const> unsaved() const { return {unsaved_.data(), unsaved_.size()}; }
+  std::vector<const Entry*> unsaved_in_key_order() const;
   void mark_saved();
 
   /// Lists an entry when it is made and whenever it is deleted or comes back. It only grows within a generation.
@@ -65,16 +66,6 @@ class WriteBuffer {
   bool is_mostly_garbage() const;
 
  private:
-  /// Hashes and compares entries by their keys.
-  struct ByKey {
-    using is_transparent = void;
-
-    static std::string_view key_of(std::string_view key) { return key; }
-    static std::string_view key_of(const Entry* entry) { return entry->key(); }
-    std::size_t operator()(const auto& one) const { return absl::Hash<std::string_view>()(key_of(one)); }
-    bool operator()(const auto& one, const auto& other) const { return key_of(one) == key_of(other); }
-  };
-
   Entry& write(std::string_view key, NullableBytes value, Timestamp timestamp);
   Entry* make_entry(std::string_view key, std::size_t value_size);
   void replace_with(WriteBuffer other);
