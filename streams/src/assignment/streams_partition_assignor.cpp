@@ -180,11 +180,12 @@ Result<TaskPlan> StreamsPartitionAssignor::prepare_topics(const PartitionCounts&
   return plan;
 }
 
-void StreamsPartitionAssignor::on_assignment(const Assignment& assignment, const GroupMetadata& /*group*/) {
-  thread_.on_assignment(interpret(assignment));
+void StreamsPartitionAssignor::on_assignment(const Assignment& assignment, const GroupMetadata& group) {
+  const bool has_new_id = std::exchange(member_id_, group.member_id) != group.member_id;
+  thread_.on_assignment(interpret(assignment, has_new_id));
 }
 
-ThreadAssignment StreamsPartitionAssignor::interpret(const Assignment& assignment) {
+ThreadAssignment StreamsPartitionAssignor::interpret(const Assignment& assignment, bool has_new_id) {
   promised_.clear();
   // The broker's answer to a member that the leader's assignment leaves out.
   if (assignment.partitions.empty() && assignment.user_data.value_or("").empty()) return {.follow_up_rebalance = true};
@@ -201,6 +202,8 @@ ThreadAssignment StreamsPartitionAssignor::interpret(const Assignment& assignmen
   promised_ = std::move(metadata->promised_tasks);
   if (is_replay && (metadata->releases_partitions || metadata->endpoint != endpoint_))
     answer->follow_up_rebalance = true;
+  // A static member that drops its partitions and joins again gets a replay too, known only by its new member id.
+  if (has_new_id && metadata->releases_partitions) answer->follow_up_rebalance = true;
   return std::move(*answer);
 }
 

@@ -56,7 +56,7 @@ class StreamsPartitionAssignor final : public PartitionAssignor {
   Result<TopologyLayout> current_layout(const PartitionCounts& topics);
   Result<TaskPlan> prepare_topics(const PartitionCounts& topics);
   Result<void> place_tasks(const PartitionCounts& topics, GroupRound& round);
-  ThreadAssignment interpret(const Assignment& assignment);
+  ThreadAssignment interpret(const Assignment& assignment, bool has_new_id);
 
   AssignorSettings settings_;
   TaskLookup lookup_;
@@ -66,6 +66,8 @@ class StreamsPartitionAssignor final : public PartitionAssignor {
   std::int64_t joins_ = 0;
   /// As last reported.
   std::string endpoint_;
+  /// As of the last assignment.
+  std::string member_id_;
   /// Tasks that the last assignment meant for this thread, once their owners have let go.
   std::vector<TaskEntry> promised_;
 };

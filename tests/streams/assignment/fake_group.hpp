@@ -92,7 +92,7 @@ struct FakeMember final : streams::GroupParticipant {
     received = assignment;
     owned = assignment.partitions;
     generation = new_generation;
-    assignor.on_assignment(assignment, {});
+    assignor.on_assignment(assignment, {.member_id = id});
     return revoked || told.follow_up_rebalance;
   }
 

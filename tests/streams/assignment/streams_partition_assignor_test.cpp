@@ -202,6 +202,21 @@ TEST_CASE_METHOD(WordCount, "A restarted static member does not act on a stale a
   }
 }
 
+TEST_CASE_METHOD(WordCount, "A static member that starts over finishes the hand-over that it had begun",
+                 "[assignment]") {
+  FakeMember& a = add("a", 1);
+  rebalance();
+  add("b", 2);
+  rebalance();
+  const bool is_half_done = GENERATE(true, false);
+  if (!is_half_done) rebalance();
+  // The broker gives it a new id and its last assignment, and starts no rebalance.
+  a.id = "a-again";
+  a.owned.clear();
+  a.join();
+  CHECK(a.sync(a.received, generation) == is_half_done);
+}
+
 TEST_CASE("Any change of members settles within two rounds", "[assignment]") {
   for (int seed = 0; seed < 100; ++seed) {
     CAPTURE(seed);
