@@ -121,6 +121,14 @@ TEST_CASE("No transaction is open from the hand-over of a join to the assignment
   CHECK(rig.read("out") == Strings{"k=1", "k=2", "k=3"});
 }
 
+TEST_CASE("A request to shut down is obeyed although the commit before its rebalance was lost") {
+  TransactingRig rig;
+  rig.kafka.commit_errors = {timeout};
+  rig.kafka.members[1].assignment = {.error = Error(ErrorCode::closed, "asked to shut down")};
+  rig.kafka.members[1].must_join = true;
+  CHECK_THROWS_WITH(rig.thread.run_once(), mentions("asked to shut down"));
+}
+
 TEST_CASE("What a revoked task could not commit rides in no later transaction") {
   const auto write_on_close = [](Scripted<>& self) {
     if (self.context().task_id().partition == 0) self.context().store<std::string, std::string>("store").put("a", "b");

@@ -89,7 +89,7 @@ void StreamThread::run_once() {
   } catch (const Exception&) {
     // A record that could not be delivered for now, or whose transaction is lost, is made again from the input.
     const auto& failure = collector_.failure();
-    if (!failure || instance_.stop.stop_requested() || !may_go_back_after(*failure)) throw;
+    if (!failure || instance_.stop.stop_requested() || heard_shutdown_request_ || !may_go_back_after(*failure)) throw;
     log_.warn("going back to the last commit: {}", failure->message());
     restart_from_last_commit();
   }
@@ -251,6 +251,8 @@ ThreadReport StreamThread::prepare_join() {
 void StreamThread::on_assignment(ThreadAssignment assignment) {
   joining_ = false;
   heard_shutdown_request_ |= assignment.error && assignment.error->code() == ErrorCode::closed;
+  // It outranks a commit that has failed in this poll, after which the thread would go on.
+  if (heard_shutdown_request_ && assignment.error && !abandoned_) callback_failure_ = assignment.error;
   // A request to shut down may have come too late for the join that ends here.
   follow_up_rebalance_ = assignment.follow_up_rebalance || (abandoned_ && !heard_shutdown_request_);
   report_.tasks.clear();
