@@ -161,10 +161,11 @@ void CommittedStore::attach(const ChangelogIdentity& identity, std::int64_t begi
     reason = fmt::format("it is at offset {}, ahead of the changelog's end at {}", offset, end);
   } else if (offset < beginning) {
     reason = fmt::format("it is at offset {}, and the changelog now begins at {}", offset, beginning);
-  } else {
+  } else if (offset > 0 || own != ChangelogIdentity{}) {
     checkpoint_.identity = identity;
     return;
   }
+  // A store that has never followed a changelog gets here too: it may have saved entries while it had none.
   if (offset > 0) log_.warn("store {} is rebuilt from its changelog: {}", name_, reason);
   reset(identity, beginning);
 }

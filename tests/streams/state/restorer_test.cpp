@@ -151,6 +151,18 @@ TEST_CASE("A store that does not fit its changelog is rebuilt, with a warning", 
   CHECK_THAT(rig.warnings(), mentions(reason));
 }
 
+TEST_CASE("A store that gains a changelog drops what it had saved without one", "[state]") {
+  MapStorage map;
+  RestoreRig rig;
+  rig.stores = {store_named("s", map.storage())};
+  commit(rig.lease(rig.stores)->at("s"), {{"never", "logged"}}, 0);
+  rig.restart();
+  rig.append(first, numbered(0, 3));
+  rig.start(first);
+  rig.run();
+  CHECK(rig.held(first) == numbered(0, 3));
+}
+
 TEST_CASE("An unavailable changelog partition holds up only its own task", "[state]") {
   RestoreRig rig;
   rig.append(first, numbered(0, 3));
