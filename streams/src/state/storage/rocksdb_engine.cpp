@@ -1,5 +1,6 @@
 #include "streams/src/state/storage/rocksdb_engine.hpp"
 
+#include <algorithm>
 #include <cstdint>
 #include <utility>
 
@@ -49,11 +50,12 @@ std::string prefix_of(const StoreId& store) {
 
 std::string_view view(const rocksdb::Slice& slice) { return {slice.data(), slice.size()}; }
 
-bool is_worth_a_file(Entries entries) {
+bool is_worth_a_file(Entries entries, const rocksdb::DB& db) {
   if (entries.size() >= entries_worth_a_file) return true;
   std::size_t bytes = 0;
   for (const auto* entry : entries) bytes += entry->key_size + entry->value_size;
-  return bytes >= bytes_worth_a_file;
+  // A memtable takes a batch whole, so under a small memory limit a large batch would take it far beyond its size.
+  return bytes >= std::min(bytes_worth_a_file, db.GetOptions().write_buffer_size / 4);
 }
 
 class Reader final : public ByteReader {
@@ -170,7 +172,7 @@ class RocksDbEngine final : public Engine {
   }
 
   void write(Entries entries, std::string_view checkpoint) override {
-    if (is_worth_a_file(entries)) {
+    if (is_worth_a_file(entries, database_->db())) {
       database_->ingest([&](rocksdb::SstFileWriter& file) { return fill(file, entries, checkpoint); });
     } else {
       rocksdb::WriteBatch batch;
