@@ -180,6 +180,38 @@ TEST_CASE("No handler can skip a record whose global store could not be read") {
   CHECK_THAT(rig.instance->error()->message(), mentions("the disk is on fire"));
 }
 
+TEST_CASE("No handler can skip an update of a global store whose engine has failed") {
+  MapStorage map;
+  Faults faults;
+  const auto append = [](Scripted<>& self, const Input& record) {
+    auto& store = self.context().store<Text, Text>("names");
+    store.put(record.key, store.get(record.key).value_or("") + record.value);
+  };
+  ws::Topology topology = scripted_topology({.process = append_to_store});
+  topology.add_global_store<Text, Text>({.name = "names", .storage = FaultyStore::over(map, faults)}, "global-source",
+                                        "names", "global-writer", Scripted<>::supplier({.process = append}));
+  LiveRig rig(topology);
+  rig.kafka->append({"names", 0}, "k", "a");
+  rig.kafka->append(in, "k", "v");
+  rig.instance->start().value();
+  rig.await_commit_or_error();
+
+  faults.reads = true;
+  rig.kafka->append({"names", 0}, "k", "b");
+  rig.await([&] { return rig.instance->state() == ws::State::error; });
+  CHECK_THAT(rig.instance->error()->message(), mentions("the disk is on fire"));
+  CHECK(ws::decode_checkpoint(map.checkpoint.value())->partition_offsets == std::vector<std::int64_t>{1});
+}
+
+TEST_CASE("An error that only reads like damage to a store is an uncaught error") {
+  StateRig disk;
+  const auto load_model = [](Scripted<>&) { throw Exception(ws::state_damage("the model", "its checksum is wrong")); };
+  LiveRig rig(scripted_topology({.init = load_model}), disk.open_storage().value());
+  rig.instance->start().value();
+  rig.await([&] { return rig.instance->state() == ws::State::error || rig.kafka->members[1].joins.size() > 1; });
+  CHECK_THAT(rig.instance->error().value().message(), mentions("the model is damaged"));
+}
+
 TEST_CASE("Damage that a processor runs into has the store rebuilt, and is no uncaught error") {
   const Contents contents = numbered(0, 20'000);
   StateRig disk;

@@ -15,7 +15,7 @@ GlobalTask::GlobalTask(const GlobalGroup& group, CommittedStore& store, std::ato
       services_(services),
       committed_(store),
       version_(version),
-      uncommitted_(store),
+      uncommitted_(group.subtopology.stores.front().spec, store, std::nullopt, services.collector),
       context_{.application_id = services.config.application_id, .id = {group.id, -1}},
       graph_(group.subtopology, context_, services.collector, services.errors),
       slot_(graph_.source_of(group.topic).make_slot()) {}

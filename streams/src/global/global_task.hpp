@@ -10,7 +10,7 @@
 
 #include "streams/src/runtime/processor_graph.hpp"
 #include "streams/src/state/changelog_lookup.hpp"
-#include "streams/src/state/uncommitted_store.hpp"
+#include "streams/src/state/task_store.hpp"
 
 namespace weir::streams {
 
@@ -62,7 +62,7 @@ class GlobalTask {
   bool has_work_ = false;
 
   // Each of these refers to those before it.
-  UncommittedStore uncommitted_;
+  TaskStore uncommitted_;
   detail::CacheBudget no_cache_{0};
   TaskContext context_;
   std::unique_ptr<detail::TypedStore> typed_;

@@ -41,7 +41,10 @@ class GlobalViews::View final : public detail::ByteStore {
       found_ = find(bytes);
       if (found_) found_ = {key_.assign(found_->key), value_.assign(found_->value), found_->timestamp};
     };
-    bytes_.read(copy).value();
+    if (const auto read = bytes_.read(copy); !read) [[unlikely]] {
+      on_failure_(read.error());
+      throw Exception(read.error());
+    }
     return found_;
   }
 

@@ -206,13 +206,18 @@ void Instance::restore_until_stopped() {
     registry_.close();
   };
   client::Time next_cleanup{};
+  client::Time running_since = client::never;
   while (!stop_.stop_requested()) {
     restorer_.wait_for_work(cleanup_interval, services_.stop);
     const auto now = environment_->now().steady;
     restorer_.run_once(now, services_.stop);
     // No task can ask for its state before the global stores are loaded, however long that takes.
     if (now < next_cleanup || !globals_.are_loaded()) continue;
-    registry_.remove_unused(now, std::max(config_.state_cleanup_delay, shortest_cleanup_delay));
+    // A thread that waits for its group holds no lease, and yet may get all its tasks back.
+    running_since = lifecycle_.all_threads_run() ? std::min(running_since, now) : client::never;
+    const bool is_settled = now >= client::after(running_since, shortest_cleanup_delay);
+    const auto delay = std::max(config_.state_cleanup_delay, shortest_cleanup_delay);
+    registry_.remove_unused(now, is_settled ? delay : client::Millis::max());
     next_cleanup = now + cleanup_interval;
   }
 }
@@ -255,17 +260,23 @@ Result<void> Instance::run_stream_thread(std::int32_t index, const std::stop_tok
   services.stop = stop;
   std::optional<StreamThread> thread;
   Result<void> outcome;
+  const std::int64_t known_damage = registry_.damage_count();
   try {
     thread.emplace(services, index, [this, index](ThreadState state) { lifecycle_.on_thread_state(index, state); });
     thread->start();
     while (!stop.stop_requested()) thread->run_once();
     thread->commit_last();
   } catch (...) {
+    const Error error = current_error();
+    // Only the storage can vouch for damage. To start over for any other error would only run into it again.
+    const bool needs_rebuild = is_state_damage(error) && registry_.damage_count() > known_damage;
     if (stop.stop_requested() && !stop_.stop_requested()) {
-      outcome = current_error();
-      log_.warn("a stream thread is removed without its last commit: {}", outcome.error().message());
+      outcome = error;
+      log_.warn("a stream thread is removed without its last commit: {}", error.message());
+    } else if (needs_rebuild && !stop_.stop_requested()) {
+      log_.warn("a stream thread starts over, to rebuild its stores: {}", error.message());
     } else {
-      on_failure(current_error(), thread ? &*thread : nullptr);
+      on_failure(error, thread ? &*thread : nullptr);
     }
   }
   if (thread) thread->close();
@@ -293,10 +304,6 @@ void Instance::on_failure(const Error& error, StreamThread* thread) {
     log_.warn("a stream thread ends without its last commit: {}", error.message());
     // An instance that is failing has one cause, however many of its threads run into it.
     if (!this->error()) keep_first(close_error_, error);
-    return;
-  }
-  if (is_state_damage(error)) {
-    log_.warn("a stream thread starts over, to rebuild its stores: {}", error.message());
     return;
   }
   log_.error("a stream thread failed: {}", error.message());

@@ -65,6 +65,7 @@ std::shared_ptr<Database> LocalStorage::database() {
   if (database_ && database_->damage()) {
     database_.reset();
     directory_->abandon_database();
+    ++abandoned_databases_;
   }
   if (database_) return database_;
   const fs::path path = directory_->database_path();
@@ -112,6 +113,11 @@ Result<void> LocalStorage::delete_everything() {
 std::int64_t LocalStorage::memory_used() const {
   const std::lock_guard lock(mutex_);
   return budget_->used() + (database_ ? database_->memory_used() : 0);
+}
+
+std::int64_t LocalStorage::damage_count() const {
+  const std::lock_guard lock(mutex_);
+  return abandoned_databases_ + (database_ && database_->damage() ? 1 : 0);
 }
 
 }  // namespace weir::streams

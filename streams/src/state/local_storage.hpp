@@ -62,6 +62,8 @@ class LocalStorage {
 
   /// What counts against the limit.
   std::int64_t memory_used() const;
+  /// How many databases have been found damaged while they were in use.
+  std::int64_t damage_count() const;
 
  private:
   Result<void> load();
@@ -75,6 +77,7 @@ class LocalStorage {
   std::unique_ptr<StateDirectory> directory_;
   /// Null until it is next needed.
   std::shared_ptr<Database> database_;
+  std::int64_t abandoned_databases_ = 0;
   std::vector<DormantStore> dormant_;
 };
 

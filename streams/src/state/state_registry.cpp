@@ -43,6 +43,11 @@ std::map<TaskId, std::int64_t> StateRegistry::offset_sums() const {
   return sums;
 }
 
+std::int64_t StateRegistry::damage_count() const {
+  const std::lock_guard lock(mutex_);
+  return storage_ ? storage_->damage_count() : 0;
+}
+
 void StateRegistry::remove_unused(client::Time now, client::Millis delay) {
   std::unique_lock lock(mutex_);
   for (auto& [task, entry] : entries_) {

@@ -38,6 +38,9 @@ class StateRegistry {
   /// It leaves out the global task.
   std::map<TaskId, std::int64_t> offset_sums() const;
 
+  /// Rises whenever stores have been found damaged, so that opening them again rebuilds them. It is 0 once closed.
+  std::int64_t damage_count() const;
+
   /// Looks after the state that nobody holds. It erases what calls to this function have seen unused for at least
   /// `delay`, and maintains the rest.
   void remove_unused(client::Time now, client::Millis delay);

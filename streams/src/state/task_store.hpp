@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include <weir/streams/detail/store_spec.hpp>
 #include <weir/topic_partition.hpp>
@@ -33,6 +35,8 @@ class TaskStore final : public detail::ByteStore {
   void check() { committed_.check(); }
   /// Promotes the writes together with their changelog offset. The collector must have been flushed.
   void commit();
+  /// The same for a global store, which has no changelog but an offset in each partition of its topic.
+  void commit(std::vector<std::int64_t> partition_offsets) { uncommitted_.commit(std::move(partition_offsets)); }
 
   std::size_t uncommitted_bytes() const { return uncommitted_.bytes(); }
   /// How many more changelog records may be uncommitted before they would lengthen the restore after a crash too much.
