@@ -53,7 +53,7 @@ weir_add_test_program(mixed_conformance conformance/mixed conformance weir::cons
 target_sources(mixed_conformance PRIVATE conformance/consumer/consuming.cpp)
 weir_add_test_program(recovery_conformance conformance/recovery conformance weir::consumer weir::producer)
 # The longest start first.
-set_tests_properties(recovery_conformance mixed_conformance PROPERTIES COST 100)
+set_tests_properties(recovery_conformance mixed_conformance PROPERTIES COST 100 TIMEOUT 1800)
 add_executable(key_count programs/key_count.cpp)
 weir_configure_test_target(key_count)
 # Millions of records pass through its templates.

@@ -159,6 +159,7 @@ TEST_CASE("After kill -9 under load, a million keys restore under 5% of their ch
     std::cout << guarantee << ": killed at " << logged << " changelog offsets with " << backlog
               << " input records to go; restored " << tail << " records (" << 100.0 * double(tail) / double(logged)
               << "%), and " << all << " without the state directory\n";
+    CHECK(backlog > 0);
     CHECK(tail < logged / 20);
     CHECK(differences(read_dump(dump, keys), counts) == 0);
     if (guarantee == "exactly_once_v2") {
