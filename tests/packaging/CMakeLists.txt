@@ -1,5 +1,15 @@
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
+# The fetched copy of Weir reads this, and the project around it does not. Its compiler then gets this build's commands
+# with the same relative paths, so ccache has the objects.
+string(TOUPPER "CMAKE_CXX_FLAGS_${CMAKE_BUILD_TYPE}" type_flags)
+set(flags "${CMAKE_CXX_FLAGS} ${${type_flags}}")
+file(CONFIGURE OUTPUT like_this_build.cmake @ONLY CONTENT [[
+set(CMAKE_CXX_FLAGS "@flags@")
+set(CMAKE_CXX_COMPILER_LAUNCHER env --chdir=${PROJECT_BINARY_DIR} CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ccache)
+set(WEIR_WERROR @WEIR_WERROR@)
+]])
+
 add_custom_target(packaging_conformance)
 add_dependencies(packaging_conformance weir_cli weir_streams)
 add_test(NAME packaging_conformance COMMAND Python3::Interpreter -B -m unittest test_packaging

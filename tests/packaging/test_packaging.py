@@ -2,49 +2,66 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import tempfile
 import unittest
 import uuid
 from pathlib import Path
+from typing import Any
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
 BUILD = os.environ["WEIR_BUILD_DIR"]
+BUILD_IN_CHECKOUT = Path(BUILD).relative_to(ROOT) if Path(BUILD).is_relative_to(ROOT) else "build"
 BOOTSTRAP = os.environ["WEIR_BOOTSTRAP"]
 
 
-def run(*command, **options):
+def run(*command: object, **options: Any) -> str:
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
     assert done.returncode == 0, f"{command}:\n{done.stdout}{done.stderr}"
     return done.stdout
 
 
+def commit_working_tree(repository: Path) -> str:
+    """Makes a repository of the checkout as it is now, and returns its one commit."""
+    run("git", "init", "--bare", repository)
+    git = ("git", f"--git-dir={repository}", f"--work-tree={ROOT}", "-c", "user.name=test",
+           "-c", "user.email=test@example.invalid")
+    excluded = repository / "excluded"
+    excluded.write_text(f"/{BUILD_IN_CHECKOUT}/\n")
+    run(*git, "-c", f"core.excludesFile={excluded}", "add", "--all", cwd=ROOT)
+    run(*git, "commit", "--no-gpg-sign", "--no-verify", "--message", "Weir")
+    return run(*git, "rev-parse", "HEAD").strip()
+
+
 class Packaging(unittest.TestCase):
     @classmethod
-    def setUpClass(cls):
+    def setUpClass(cls) -> None:
         cls.scratch = Path(tempfile.mkdtemp())
         cls.addClassCleanup(shutil.rmtree, cls.scratch)
         cls.project = shutil.copytree(HERE / "project", cls.scratch / "project")
         run("cmake", "--install", BUILD, "--prefix", cls.scratch / "staged")
         # Nothing may remember where it was installed.
         cls.prefix = (cls.scratch / "staged").rename(cls.scratch / "prefix")
+        repository = cls.scratch / "weir.git"
+        cls.from_git = (f"-DWEIR_URL={repository.as_uri()}", f"-DWEIR_COMMIT={commit_working_tree(repository)}")
 
-    def configure(self, name, *options):
+    def configure(self, name: str, *options: str) -> Path:
         build = self.scratch / name
         run("cmake", "-G", "Ninja", "-S", self.project, "-B", build, "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", *options)
         return build
 
-    def check_counts(self, program):
+    def check_counts(self, program: Path) -> None:
         topic = f"packaging-{uuid.uuid4().hex[:12]}"
         run(self.prefix / "bin/weir", "topics", "create", topic, "-b", BOOTSTRAP)
         run(self.prefix / "bin/weir", "produce", "-b", BOOTSTRAP, "-t", topic, input="to be or\nnot to be\n")
         counts = run(program, BOOTSTRAP, topic, 6, env={**os.environ, "TMPDIR": str(self.scratch)}, timeout=120)
         self.assertEqual(sorted(counts.split()), ["be=1", "be=2", "not=1", "or=1", "to=1", "to=2"])
-        self.assertNotIn("rdkafka", run("ldd", program, self.prefix / "bin/weir"))
+        self.assertNotIn("rdkafka", run("ldd", program))
 
-    def test_word_count_links_through_find_package_and_pkg_config(self):
+    def test_word_count_links_through_find_package_and_pkg_config(self) -> None:
         build = self.configure("installed", f"-DCMAKE_PREFIX_PATH={self.prefix}")
         run("cmake", "--build", build)
         self.check_counts(build / "count_words")
@@ -56,27 +73,38 @@ class Packaging(unittest.TestCase):
         run(os.environ["CXX"], next(build.rglob("count_words.cpp.o")), *flags, "-o", build / "by_pkg_config")
         self.check_counts(build / "by_pkg_config")
 
-    def test_a_fetched_copy_adds_only_libraries_and_leaks_no_flags(self):
-        repository = shutil.copytree(ROOT, self.scratch / "weir", ignore=shutil.ignore_patterns("build", ".git"))
-        git = ("git", "-C", repository, "-c", "user.name=test", "-c", "user.email=test@example.invalid")
-        for step in (("init",), ("add", "."), ("commit", "--no-gpg-sign", "--message", "Weir")):
-            run(*git, *step)
-        source = (f"-DWEIR_URL=file://{repository}", f"-DWEIR_COMMIT={run(*git, 'rev-parse', 'HEAD').strip()}")
+    def test_word_count_builds_from_a_git_url(self) -> None:
+        # Laid out like the checkout, for ccache. Cloning empties the folder, so the build's is made afterwards.
+        clone, objects = self.scratch / "clone", self.scratch / "clone" / BUILD_IN_CHECKOUT
+        layout = f"SOURCE_DIR;{clone};BINARY_DIR;{objects};PATCH_COMMAND;mkdir;-p;{objects}"
+        build = self.configure("fetched", *self.from_git, f"-DWEIR_FETCH_OPTIONS={layout}",
+                               f"-DCMAKE_PROJECT_weir_INCLUDE={BUILD}/tests/packaging/like_this_build.cmake")
+        run("cmake", "--build", build)
+        self.check_counts(build / "count_words")
 
-        def compiled(*options):
-            units = json.loads((self.configure("fetched", *source, *options) / "compile_commands.json").read_text())
-            own = [unit["command"] for unit in units if "/weir-src/" not in unit["file"]]
-            return {unit["file"].split("/weir-src/")[1].split("/")[0] for unit in units
-                    if "/weir-src/" in unit["file"]}, own
+    def test_a_fetched_copy_adds_only_libraries_and_leaks_no_flags(self) -> None:
+        def compiled(*options: str) -> tuple[set[str], list[str]]:
+            """The folders of Weir in which anything is compiled, and the commands for the project's own sources."""
+            build = self.configure("configured", *self.from_git, *options)
+            units = json.loads((build / "compile_commands.json").read_text())
+            folders = [re.search(r"/weir-(?:src|build)/(\w+)", unit["file"]) for unit in units]
+            return ({folder[1] for folder in folders if folder},
+                    [unit["command"] for unit, folder in zip(units, folders) if not folder])
 
         clients = {"protocol", "assignor", "client", "consumer", "producer"}
         modules, (command,) = compiled()
         self.assertEqual(modules, clients | {"streams"})
-        self.assertEqual([word for word in command.split() if word.startswith(("-W", "-D", "-f"))], [])
+        self.assertEqual([word for word in command.split() if word.startswith(("-W", "-D", "-f", "-isystem"))], [])
         self.assertTrue(all(word.endswith("/include") for word in command.split() if word.startswith("-I")))
         self.assertEqual(compiled("-DWEIR_STREAMS=OFF"), (clients, []))
 
-    def test_the_deb_has_the_files_and_names_what_they_need(self):
+    def test_no_program_links_librdkafka(self) -> None:
+        programs = [program for program in Path(BUILD, "bin").iterdir() if program.name != "bench_librdkafka"]
+        libraries = run("ldd", *programs)
+        self.assertIn("libssl", libraries)
+        self.assertNotIn("rdkafka", libraries)
+
+    def test_the_deb_has_the_files_and_names_what_they_need(self) -> None:
         run("cpack", "--config", f"{BUILD}/CPackConfig.cmake", "-B", self.scratch / "deb", "-D",
             "CPACK_DEBIAN_COMPRESSION_TYPE=zstd")
         package = next((self.scratch / "deb").glob("weir_*.deb"))

@@ -4,7 +4,7 @@ project(outside LANGUAGES CXX)
 
 if(WEIR_URL)
   include(FetchContent)
-  FetchContent_Declare(weir GIT_REPOSITORY ${WEIR_URL} GIT_TAG ${WEIR_COMMIT})
+  FetchContent_Declare(weir GIT_REPOSITORY ${WEIR_URL} GIT_TAG ${WEIR_COMMIT} ${WEIR_FETCH_OPTIONS})
   FetchContent_MakeAvailable(weir)
 else()
   find_package(weir 0.1 REQUIRED COMPONENTS consumer streams)
