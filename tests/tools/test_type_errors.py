@@ -1,12 +1,10 @@
 """A typical type mistake in a topology fails to compile, and the first error is Weir's own message."""
 
-import os
-import subprocess
 import unittest
-from pathlib import Path
 from typing import NamedTuple
 
-ROOT = Path(__file__).resolve().parents[2]
+from compiler import complaints
+
 PROGRAM = """
 #include <weir/streams.hpp>
 namespace ws = weir::streams;
@@ -48,13 +46,8 @@ MISTAKES = [
 
 def first_error(statements: list[str]) -> str:
     """Empty if they compile."""
-    includes = [f"-I{folder}" for folder in sorted(ROOT.glob("*/include"))]
-    command = [os.environ.get("CXX", "g++"), "-std=c++20", "-fsyntax-only", "-Wfatal-errors", *includes, "-xc++", "-"]
-    result = subprocess.run(command, input=PROGRAM.format("\n".join(statements)), capture_output=True, text=True,
-                            env={**os.environ, "LC_ALL": "C"})
-    if result.returncode == 0:
-        return ""
-    return next((line for line in result.stderr.splitlines() if "error: " in line), f"it failed: {result.stderr}")
+    found = complaints(PROGRAM.format("\n".join(statements)), "-Wfatal-errors")
+    return next((line for line in found.splitlines() if "error: " in line), found)
 
 
 class TypeErrorTest(unittest.TestCase):
