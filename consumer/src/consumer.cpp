@@ -5,6 +5,7 @@
 #include <utility>
 
 #include <weir/consumer.hpp>
+#include <weir/metrics.hpp>
 
 #include "consumer/src/arguments.hpp"
 #include "consumer/src/consumer_impl.hpp"
@@ -132,6 +133,10 @@ Result<void> Consumer::enforce_rebalance(std::string reason) {
 
 void Consumer::wakeup() {
   if (impl_) impl_->context.mailbox.wake_up();
+}
+
+Metrics Consumer::metrics() const {
+  return impl_ ? impl_->context.meter.snapshot(impl_->context.config.client.client_id) : Metrics();
 }
 
 Result<void> Consumer::close(const Wait& wait) {

@@ -86,8 +86,10 @@ Result<void> Consumer::Impl::start_threads() {
       context.config, context.logger,
       {.topics = {.show = mailbox.relay<consumer::TopicView>([this](auto view) { show(std::move(view)); }),
                   .report = mailbox.relay<Error>([this](Error error) { context.errors.push(std::move(error)); })},
-       .deliver = mailbox.relay<consumer::FetchResult>(
-           [this](consumer::FetchResult result) { fetches.push(std::move(result)); })});
+       .deliver = mailbox.relay<consumer::FetchResult>([this](consumer::FetchResult result) {
+         context.meter.on_fetch(result);
+         fetches.push(std::move(result));
+       })});
   if (!network) return network.error();
   context.network = std::move(*network);
   if (context.config.group_id.empty()) return {};
@@ -231,15 +233,17 @@ Result<Records> Consumer::Impl::poll(const Wait& wait) {
     resolver.poll(now);
     synchronize();
     const Time end = note_poll();
+    context.meter.on_poll(records, context.subscriptions, fetches.bytes(), end);
     if (!records.partitions().empty()) return records;
     has_returned_error_ = !context.errors.empty();
     if (has_returned_error_) return context.errors.pop().value();
     if (rebalancer->fencing()) return *rebalancer->fencing();
     if (end >= limit.deadline) return records;
 
-    context.mailbox.wait(std::min({limit.deadline, rebalancer->next_deadline(), commits.next_deadline(),
-                                   resolver.next_deadline(), after(end, context.config.max_poll_interval / 2)}),
-                         limit.stop, limit.heeds_wakeup);
+    context.mailbox.wait(
+        std::min({limit.deadline, rebalancer->next_deadline(), commits.next_deadline(), resolver.next_deadline(),
+                  context.meter.next_deadline(), after(end, context.config.max_poll_interval / 2)}),
+        limit.stop, limit.heeds_wakeup);
   }
 }
 
@@ -260,6 +264,7 @@ void Consumer::Impl::run_commit_callbacks() {
 void Consumer::Impl::synchronize_topics() {
   auto own = context.subscriptions.take_changed_topics();
   auto group = rebalancer->take_changed_group_topics();
+  if (own) context.meter.on_partitions_changed(context.subscriptions);
   if (own) watched_.own = std::move(*own);
   if (own) watched_.pattern = context.subscriptions.pattern();
   if (group) watched_.group = std::move(*group);

@@ -154,8 +154,7 @@ std::optional<std::int64_t> Consumer::current_lag(const TopicPartition& partitio
   if (!Impl::check_open(impl_.get())) return std::nullopt;
   impl_->context.mailbox.deliver();
   const consumer::AssignedPartition* assigned = impl_->context.subscriptions.find(partition);
-  if (!assigned || !assigned->position || !assigned->end_offset) return std::nullopt;
-  return std::max<std::int64_t>(*assigned->end_offset - assigned->position->offset, 0);
+  return assigned ? assigned->lag() : std::nullopt;
 }
 
 Result<PartitionOffsets> Consumer::beginning_offsets(const std::vector<TopicPartition>& partitions, const Wait& wait) {

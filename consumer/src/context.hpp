@@ -7,6 +7,7 @@
 #include "client/src/logger.hpp"
 #include "consumer/src/group/heartbeat_thread.hpp"
 #include "consumer/src/mailbox.hpp"
+#include "consumer/src/meter.hpp"
 #include "consumer/src/network_side.hpp"
 #include "consumer/src/poll_errors.hpp"
 #include "consumer/src/subscription_state.hpp"
@@ -21,6 +22,7 @@ struct Context {
   PollErrors errors{};
   SubscriptionState subscriptions{errors};
   TopicView topics{};
+  Meter meter{};
 
   /// These come last, so that their threads stop first. Both are null once the consumer is closed.
   std::unique_ptr<NetworkSide> network{};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -43,6 +44,10 @@ struct AssignedPartition {
   std::uint64_t last_poll = 0;
 
   bool is_held_back() const { return paused || is_revoking; }
+  std::optional<std::int64_t> lag() const {
+    if (!position || !end_offset) return std::nullopt;
+    return std::max<std::int64_t>(*end_offset - position->offset, 0);
+  }
 };
 
 /// What the consumer reads and how far it has got. It belongs to the application's thread, and notes each change that

@@ -5,6 +5,8 @@
 #include <httplib.h>
 #include <sys/socket.h>
 
+#include <weir/metrics.hpp>
+
 #include "examples/order_enrichment/topology.hpp"
 
 namespace order_enrichment {
@@ -38,6 +40,9 @@ void add_routes(httplib::Server& server, const ws::Application& application) {
   const auto spending = application.store<std::string, Spending>(spending_store).value();
   server.Get("/spending",
              [spending](const Request& request, Response& response) { get_spending(spending, request, response); });
+  server.Get("/metrics", [&application](const Request& /*request*/, Response& response) {
+    response.set_content(weir::to_prometheus(application.metrics()), weir::prometheus_content_type);
+  });
 }
 
 /// In place of the library's SO_REUSEPORT, under which two instances would share a port unawares.

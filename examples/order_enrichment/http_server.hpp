@@ -13,8 +13,8 @@ class Server;
 
 namespace order_enrichment {
 
-/// Answers queries about an application over HTTP, on threads of its own, for as long as it lives. The application
-/// must outlive it. It has no TLS and no authentication.
+/// Serves an application's queries and metrics over HTTP, on threads of its own, for as long as it lives. The
+/// application must outlive it. It has no TLS and no authentication.
 class HttpServer {
  public:
   /// Throws if it cannot listen there.

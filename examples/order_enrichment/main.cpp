@@ -2,6 +2,7 @@
 //
 //     order_enrichment -b localhost:9092 --orders orders --customers customers --enriched enriched-orders
 //     curl -L 'http://127.0.0.1:8080/spending?customer=c1'
+//     curl http://127.0.0.1:8080/metrics
 //
 //     customers:  c1  {"name":"Ada","country":"UK"}
 //     orders:         {"id":"o1","customer_id":"c1","cents":250}

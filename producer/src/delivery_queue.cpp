@@ -38,6 +38,7 @@ Waited DeliveryQueue::await_reports(Time deadline, const std::stop_token& stop) 
 
 void DeliveryQueue::finish(std::vector<BatchPtr>& batches) {
   if (batches.empty()) return;
+  meter_.on_finished(batches);
   std::size_t reserved_bytes = 0;
   std::size_t callback_count = 0;
   for (const BatchPtr& batch : batches) {

@@ -12,6 +12,7 @@
 #include "client/src/logger.hpp"
 #include "producer/src/batch.hpp"
 #include "producer/src/memory_budget.hpp"
+#include "producer/src/meter.hpp"
 #include "producer/src/progress.hpp"
 
 namespace weir::producer {
@@ -51,6 +52,8 @@ class DeliveryQueue {
   /// An empty list, with the capacity of one that has been used before if there is one.
   std::vector<PendingCallback> recycled_callback_list();
 
+  Meter& meter() { return meter_; }
+
  private:
   std::size_t run_due();
   void run_callbacks_of(const Batch& batch);
@@ -61,6 +64,7 @@ class DeliveryQueue {
   MemoryBudget& memory_;
   Progress& progress_;
   client::Logger logger_;
+  Meter meter_;
 
   std::atomic<bool> has_due_ = false;
   std::atomic<bool> discards_ = false;

@@ -27,6 +27,11 @@ void MemoryBudget::release_callbacks(std::size_t callback_bytes) {
   callback_bytes_ -= callback_bytes;
 }
 
+std::size_t MemoryBudget::used() {
+  const std::scoped_lock lock(mutex_);
+  return batch_bytes_ + callback_bytes_;
+}
+
 void MemoryBudget::leave(Claim& claim) {
   std::unique_lock lock(mutex_);
   std::erase(line_, &claim);

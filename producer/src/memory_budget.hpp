@@ -39,6 +39,8 @@ class MemoryBudget {
   void release_batches(std::size_t reserved_bytes, std::size_t callback_bytes);
   void release_callbacks(std::size_t callback_bytes);
 
+  std::size_t used();
+
  private:
   void leave(Claim& claim);
 

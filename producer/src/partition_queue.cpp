@@ -161,6 +161,7 @@ void PartitionQueue::handle_failure(Entry& entry, const AttemptResult& result, T
     return;
   }
   if (uses_retry) ++entry.retries;
+  if (uses_retry) ++context_.retries;
   // Batches that fail together lengthen the backoff once.
   if (backoff_.ready(now)) backoff_.failed(code, now);
   context_.logger.debug("retrying a batch for {}: {}", to_string(destination_.partition), error.message());

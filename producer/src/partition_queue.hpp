@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <deque>
 #include <functional>
@@ -43,6 +44,7 @@ class PartitionQueue {
     std::function<void(SplitRequest)> split;
     /// Batches that have their outcome, for the sender to pass on.
     std::vector<BatchPtr> finished{};
+    std::atomic<std::int64_t> retries = 0;
 
     bool is_idempotent() const { return identity || transactions; }
   };

@@ -8,6 +8,7 @@
 #include <thread>
 #include <utility>
 
+#include <weir/metrics.hpp>
 #include <weir/producer.hpp>
 
 #include "client/src/network_client.hpp"
@@ -63,6 +64,8 @@ class Producer::Impl {
   Result<std::int32_t> partition_count(std::string_view topic, const Wait& wait);
   Result<void> close(const Wait& wait);
   producer::TransactionCalls& transactions() { return transactions_; }
+  producer::Meter& meter() { return deliveries_.meter(); }
+  Metrics metrics() { return meter().snapshot(config_, memory_.used(), sender_.retries()); }
 
  private:
   /// One call's wait for a partition to appear in the metadata.
@@ -398,6 +401,8 @@ Result<std::int32_t> Producer::partition_count(std::string_view topic, const Wai
   return impl_->partition_count(topic, wait);
 }
 
+Metrics Producer::metrics() const { return impl_ ? impl_->metrics() : Metrics(); }
+
 Result<void> Producer::init_transactions(const Wait& wait) {
   if (!impl_) return closed_error();
   return impl_->transactions().init(wait);
@@ -416,12 +421,13 @@ Result<void> Producer::send_offsets_to_transaction(const Offsets& offsets, const
 
 Result<void> Producer::commit_transaction(const Wait& wait) {
   if (!impl_) return closed_error();
-  return impl_->transactions().commit(wait);
+  const Time start = Clock::now();
+  return impl_->meter().on_commit(start, impl_->transactions().commit(wait));
 }
 
 Result<void> Producer::abort_transaction(const Wait& wait) {
   if (!impl_) return closed_error();
-  return impl_->transactions().abort(wait);
+  return impl_->meter().on_abort(impl_->transactions().abort(wait));
 }
 
 Result<void> Producer::close(const Wait& wait) {

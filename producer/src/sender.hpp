@@ -37,6 +37,9 @@ class Sender final : public client::Machine {
   /// Null without a `transactional.id`. To be used on the sender's thread.
   TransactionManager* transactions() { return transactions_.get(); }
 
+  /// Of all batches so far. Thread-safe.
+  std::int64_t retries() const { return context_.retries; }
+
   void handle(const SplitRequest& request, Halves halves);
 
   void poll(Time now, client::Outbox& outbox) override;

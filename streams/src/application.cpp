@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include <weir/metrics.hpp>
 #include <weir/streams/application.hpp>
 
 #include "streams/src/runtime/instance.hpp"
@@ -77,6 +78,7 @@ std::int32_t Application::stream_thread_count() const { return impl_->stream_thr
 Result<void> Application::clean_up() { return impl_->clean_up(); }
 State Application::state() const { return impl_->state(); }
 std::optional<Error> Application::error() const { return impl_->error(); }
+Metrics Application::metrics() const { return impl_->metrics(); }
 
 Result<std::shared_ptr<const detail::QuerySource>> Application::find_store(std::string_view name,
                                                                            detail::StoreKind kind,

@@ -302,6 +302,7 @@ TEST_CASE("retries limits the attempts that reached a broker") {
     rig.step(backoff);
   }
   CHECK(rig.reports.at(0).error.value().code() == network_error);
+  CHECK(rig.sender.retries() == 1);
 }
 
 TEST_CASE("what waiting cannot cure fails at once") {

@@ -17,6 +17,9 @@
 
 namespace weir {
 
+// In <weir/metrics.hpp>.
+struct Metrics;
+
 /// Hears of changes to a member's partitions, inside `poll()`, `unsubscribe()` and `close()`. A callback may call the
 /// consumer, except for those three, `subscribe()` and `assign()`. If it throws, the rebalance still completes and the
 /// call returns `callback_failed`.
@@ -34,8 +37,8 @@ struct RebalanceListener {
 /// Hears how an asynchronous commit ended, inside a later `poll()`, `commit()`, `commit_async()` or `close()`.
 using CommitCallback = std::function<void(const Offsets&, const Result<void>&)>;
 
-/// Reads records, alone or in a group. One thread at a time may use it; only `wakeup()` is for other threads.
-/// A call that takes a `Wait` retries transient failures, by default for `default.api.timeout.ms`.
+/// Reads records, alone or in a group. One thread at a time may use it; only `wakeup()` and `metrics()` are for
+/// other threads. A call that takes a `Wait` retries transient failures, by default for `default.api.timeout.ms`.
 class Consumer {
  public:
   /// Checks the config and starts the threads. It does not wait for a broker.
@@ -105,6 +108,9 @@ class Consumer {
 
   /// Ends the call that is blocking, or else the next one that could block, with `cancelled`. Thread-safe.
   void wakeup();
+
+  /// Thread-safe, and waits for neither a broker nor a poll. It also works after `close()`.
+  Metrics metrics() const;
 
   /// Commits if `enable.auto.commit` is on, calls `revoked`, and leaves the group unless the member is static.
   /// Returns in time, by default 30 seconds, whether or not the brokers are up. Later calls fail with `closed`.

@@ -58,12 +58,14 @@ void Commits::run_callbacks() {
 
 void Commits::send(Offsets offsets, Time deadline, bool retry, std::function<void(Result<void>)> done) {
   if (offsets.empty()) return done({});
-  if (!member_) return done(member_.error());
+  if (!member_) return context_.meter.timing_commit(std::move(done))(member_.error());
   ++open_commits_;
   auto relayed = context_.mailbox.relay<Result<void>>([this, done = std::move(done)](Result<void> result) {
     --open_commits_;
     done(std::move(result));
   });
+  // Timed before the relay, which waits for the next poll.
+  relayed = context_.meter.timing_commit(std::move(relayed));
   TopicIds ids = context_.subscriptions.topic_ids(offsets);
   context_.heartbeat->send(Commit{std::move(offsets), *member_, deadline, retry, std::move(relayed), std::move(ids)});
 }

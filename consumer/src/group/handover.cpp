@@ -26,11 +26,13 @@ Result<void> Handover::finish_revoking() {
 void Handover::lose_all() {
   commit_.reset();
   const std::vector<TopicPartition> lost = context_.subscriptions.assignment();
+  context_.meter.on_lost(lost.size());
   if (!lost.empty()) call("the lost callback", listener_.lost ? listener_.lost : listener_.revoked, lost);
   context_.subscriptions.remove(lost);
 }
 
 void Handover::take_on(std::span<const TopicPartition> assignment) {
+  context_.meter.on_rebalance();
   call("the assigned callback", listener_.assigned, context_.subscriptions.add(assignment));
 }
 

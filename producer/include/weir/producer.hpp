@@ -16,6 +16,9 @@
 
 namespace weir {
 
+// In <weir/metrics.hpp>.
+struct Metrics;
+
 /// A record to send. `send()` copies the bytes, so the views need to last only for that call.
 struct ProducerRecord {
   std::string_view topic{};
@@ -73,6 +76,9 @@ class Producer {
 
   /// Blocks, by default for at most `max.block.ms`, only while the topic is unknown.
   Result<std::int32_t> partition_count(std::string_view topic, const Wait& wait = {});
+
+  /// Waits for no broker. It also works inside a callback, and after `close()`.
+  Metrics metrics() const;
 
   // Transactions need a `transactional_id`, and such a producer sends only inside one. The calls that take a `Wait`
   // block by default for at most `max.block.ms`. After an error, `Error::recovery()` says how to go on:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <weir/metrics.hpp>
 #include <weir/streams/application.hpp>
 #include <weir/streams/custom_store.hpp>
 #include <weir/streams/dsl.hpp>

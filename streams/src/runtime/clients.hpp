@@ -120,6 +120,9 @@ class Environment {
   /// The latest that is known, or null. It does not wait for the cluster, and at first knows none.
   virtual std::shared_ptr<const Horizon> horizon(const Plan& /*plan*/, std::int32_t /*subtopology*/) { return nullptr; }
 
+  /// Adds the metrics of the clients that are open.
+  virtual void append_metrics(Metrics& /*metrics*/) const {}
+
   virtual Now now() const = 0;
 };
 

@@ -75,10 +75,12 @@ void ErrorPolicy::decide(Stage stage, const Failure& failure) {
   const Result<Handling> handling = ask(stage, failure);
   const Error error = with_place(handling ? failure.error : handling.error(), failure);
   if (handling && *handling == Handling::skip) {
+    ++skipped_records_;
     log_.warn("task {} skips a record at '{}': {}", to_string(failure.task), failure.node, error.message());
   } else if (handling && *handling == Handling::dead_letter) {
     log_.warn("task {} sends a dead letter from '{}': {}", to_string(failure.task), failure.node, error.message());
     send_dead_letter(failure);
+    ++dead_letters_;
   } else {
     collector_.doom(error.with_context(fmt::format("task {} failed", to_string(failure.task))));
     collector_.throw_if_failed();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <deque>
 #include <string>
 #include <string_view>
@@ -46,6 +47,9 @@ class ErrorPolicy {
   /// Forgets those records, after the collector has settled.
   void discard();
 
+  std::uint64_t skipped_records() const { return skipped_records_; }
+  std::uint64_t dead_letters() const { return dead_letters_; }
+
  private:
   /// What the handler needs to know about a record that is on its way. Reused, to keep the strings' memory.
   struct InFlight {
@@ -66,6 +70,8 @@ class ErrorPolicy {
   const client::Logger& log_;
   /// Under exactly-once a refusal has failed the whole transaction, so that there is nothing to decide.
   bool tracks_deliveries_;
+  std::uint64_t skipped_records_ = 0;
+  std::uint64_t dead_letters_ = 0;
 
   std::deque<InFlight> tracked_;
   std::vector<InFlight*> spare_;

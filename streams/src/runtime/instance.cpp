@@ -8,6 +8,8 @@
 
 #include <absl/cleanup/cleanup.h>
 
+#include <weir/metrics.hpp>
+
 #include "streams/src/global/global_thread.hpp"
 #include "streams/src/state/storage/state_directory.hpp"
 #include "streams/src/streams_config.hpp"
@@ -53,7 +55,7 @@ Instance::Instance(Parts parts)
       log_(config_.client, config_.client.client_id),
       lifecycle_(has_tasks(plan_) ? config_.num_stream_threads : 0, std::move(parts.listeners.state_changed), log_),
       registry_(std::move(parts.storage), log_),
-      restore_progress_(std::move(parts.listeners.restore_progress)),
+      restore_progress_(meter_.noting_restores(std::move(parts.listeners.restore_progress))),
       restorer_(std::move(parts.restore_consumer), config_.task_timeout, log_, restore_progress_),
       purger_(plan_, *environment_, log_),
       stream_thread_count_(has_tasks(plan_) ? config_.num_stream_threads : 0),
@@ -65,6 +67,7 @@ Instance::Instance(Parts parts)
                 &globals_,         queries_.get()} {
   for (std::int32_t index = 1; index <= stream_thread_count_; ++index) seats_[index] = std::make_shared<Seat>();
   lifecycle_.set_global_stores_loaded(globals_.are_loaded());
+  services_.meter = &meter_;
 }
 
 void Instance::shut_down() {
@@ -175,6 +178,12 @@ bool Instance::is_live() const {
 std::optional<Error> Instance::error() const {
   const std::lock_guard lock(mutex_);
   return error_;
+}
+
+Metrics Instance::metrics() const {
+  Metrics all = meter_.snapshot(config_.client.client_id, state(), stream_thread_count_);
+  environment_->append_metrics(all);
+  return all;
 }
 
 void Instance::spawn(std::function<void()> body) {
@@ -295,6 +304,7 @@ void Instance::on_failure(const Error& error, StreamThread* thread) {
     if (!this->error()) keep_first(close_error_, error);
     return;
   }
+  meter_.on_thread_failure();
   if (is_state_damage(error)) {
     log_.warn("a stream thread starts over, to rebuild its stores: {}", error.message());
     return;

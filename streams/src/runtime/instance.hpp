@@ -15,6 +15,7 @@
 #include <weir/streams/application.hpp>
 
 #include "streams/src/global/global_stores.hpp"
+#include "streams/src/metrics/instance_meter.hpp"
 #include "streams/src/query/query_directory.hpp"
 #include "streams/src/runtime/lifecycle.hpp"
 #include "streams/src/runtime/repartition_purger.hpp"
@@ -52,6 +53,7 @@ class Instance {
   std::int32_t stream_thread_count() const { return stream_thread_count_; }
   State state() const { return lifecycle_.state(); }
   std::optional<Error> error() const;
+  Metrics metrics() const;
   const QueryDirectory& queries() const { return *queries_; }
 
   /// Closes briefly and joins the threads. No other call may be under way, except from those threads.
@@ -93,6 +95,7 @@ class Instance {
   Lifecycle lifecycle_;
   std::stop_source stop_;
   std::stop_source abort_;
+  InstanceMeter meter_;
   StateRegistry registry_;
   Restorer::Listener restore_progress_;
   Restorer restorer_;

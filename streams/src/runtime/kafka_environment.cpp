@@ -7,6 +7,7 @@
 #include "streams/src/assignment/source_patterns.hpp"
 #include "streams/src/assignment/streams_partition_assignor.hpp"
 #include "streams/src/assignment/takeover_guard.hpp"
+#include "streams/src/metrics/client_directory.hpp"
 #include "streams/src/runtime/input_watch.hpp"
 #include "streams/src/streams_config.hpp"
 
@@ -22,11 +23,13 @@ Result<Fetched> share(Result<Records> polled) {
 
 class KafkaInputConsumer final : public InputConsumer {
  public:
-  KafkaInputConsumer(std::unique_ptr<TopicAdmin> admin, Consumer consumer, const AssignorSettings& settings)
+  KafkaInputConsumer(std::unique_ptr<TopicAdmin> admin, Consumer consumer, const AssignorSettings& settings,
+                     ClientDirectory& clients)
       : admin_(std::move(admin)),
         consumer_(std::move(consumer)),
         application_id_(settings.application_id),
-        pattern_(subscription_pattern(settings.layout)) {}
+        pattern_(subscription_pattern(settings.layout)),
+        listed_(clients, [this] { return consumer_.metrics(); }) {}
 
   Result<void> subscribe(std::vector<std::string> topics, RebalanceListener listener) override {
     if (!pattern_.empty()) return consumer_.subscribe_pattern(pattern_, std::move(listener));
@@ -64,12 +67,17 @@ class KafkaInputConsumer final : public InputConsumer {
   std::string application_id_;
   /// If not empty, it covers the named topics too.
   std::string pattern_;
+  ClientDirectory::Entry listed_;
 };
 
 class KafkaRestoreConsumer final : public RestoreConsumer {
  public:
-  KafkaRestoreConsumer(Admin& admin, Consumer consumer, std::optional<Consumer> read_uncommitted)
-      : admin_(admin), consumer_(std::move(consumer)), read_uncommitted_(std::move(read_uncommitted)) {}
+  KafkaRestoreConsumer(Admin& admin, Consumer consumer, std::optional<Consumer> read_uncommitted,
+                       ClientDirectory& clients)
+      : admin_(admin),
+        consumer_(std::move(consumer)),
+        read_uncommitted_(std::move(read_uncommitted)),
+        listed_(clients, [this] { return consumer_.metrics(); }) {}
 
   Result<void> assign(const Partitions& partitions) override { return consumer_.assign(partitions); }
   Result<void> seek(const TopicPartition& partition, std::int64_t offset) override {
@@ -101,11 +109,13 @@ class KafkaRestoreConsumer final : public RestoreConsumer {
   Consumer consumer_;
   /// Present if `consumer_` reads only committed records, and so sees a log end at its first open transaction.
   std::optional<Consumer> read_uncommitted_;
+  ClientDirectory::Entry listed_;
 };
 
 class KafkaProducer final : public OutputProducer {
  public:
-  explicit KafkaProducer(Producer producer) : producer_(std::move(producer)) {}
+  KafkaProducer(Producer producer, ClientDirectory& clients)
+      : producer_(std::move(producer)), listed_(clients, [this] { return producer_.metrics(); }) {}
 
   Result<void> send(const ProducerRecord& record, DeliveryCallback callback, const Wait& wait) override {
     return producer_.send(record, std::move(callback), wait);
@@ -125,6 +135,7 @@ class KafkaProducer final : public OutputProducer {
 
  private:
   Producer producer_;
+  ClientDirectory::Entry listed_;
 };
 
 AssignorSettings assignor_settings(const Config& config, const TopologyLayout& layout, const std::string& thread_name) {
@@ -154,7 +165,7 @@ class KafkaEnvironment final : public Environment {
     };
     auto consumer = Consumer::open(main_consumer_config(config_, name, thread_index, make_assignor));
     if (!consumer) return consumer.error();
-    return std::make_unique<KafkaInputConsumer>(std::move(topic_admin), std::move(*consumer), settings);
+    return std::make_unique<KafkaInputConsumer>(std::move(topic_admin), std::move(*consumer), settings, clients_);
   }
 
   Result<std::unique_ptr<RestoreConsumer>> open_restore_consumer(const std::string& name) override {
@@ -171,7 +182,7 @@ class KafkaEnvironment final : public Environment {
     config.transactional_id = transactional_id;
     auto producer = Producer::open(config);
     if (!producer) return producer.error();
-    return std::make_unique<KafkaProducer>(std::move(*producer));
+    return std::make_unique<KafkaProducer>(std::move(*producer), clients_);
   }
 
   Result<void> delete_records(const PartitionOffsets& before, const Wait& wait) override {
@@ -194,6 +205,8 @@ class KafkaEnvironment final : public Environment {
     return watch_.horizon(plan, subtopology);
   }
 
+  void append_metrics(Metrics& metrics) const override { clients_.append_to(metrics); }
+
   Now now() const override {
     const auto wall = std::chrono::system_clock::now().time_since_epoch();
     return {client::Clock::now(), std::chrono::duration_cast<client::Millis>(wall).count()};
@@ -204,18 +217,19 @@ class KafkaEnvironment final : public Environment {
     auto consumer = Consumer::open(config);
     if (!consumer) return consumer.error();
     if (config.isolation_level == IsolationLevel::read_uncommitted) {
-      return std::make_unique<KafkaRestoreConsumer>(admin_, std::move(*consumer), std::nullopt);
+      return std::make_unique<KafkaRestoreConsumer>(admin_, std::move(*consumer), std::nullopt, clients_);
     }
     config.isolation_level = IsolationLevel::read_uncommitted;
     auto read_uncommitted = Consumer::open(config);
     if (!read_uncommitted) return read_uncommitted.error();
-    return std::make_unique<KafkaRestoreConsumer>(admin_, std::move(*consumer), std::move(*read_uncommitted));
+    return std::make_unique<KafkaRestoreConsumer>(admin_, std::move(*consumer), std::move(*read_uncommitted), clients_);
   }
 
   Config config_;
   TopologyLayout layout_;
   Admin admin_;
   InputWatch watch_{admin_, config_};
+  ClientDirectory clients_;
 };
 
 }  // namespace

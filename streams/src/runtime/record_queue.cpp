@@ -57,6 +57,7 @@ void RecordQueue::load_head() {
     }
     // An extractor drops a record by giving it a negative time.
     if (head_timestamp_ >= 0) return;
+    detail::count_dropped(*source_);
   }
 }
 

@@ -22,6 +22,7 @@ class StandbyTasks {
   void assign(const std::vector<TaskId>& tasks);
   /// Starts those whose state has become free, and looks for failures. It does not wait.
   void maintain();
+  std::size_t size() const { return tasks_.size(); }
 
  private:
   std::shared_ptr<Restoration> start(TaskId task);

@@ -55,6 +55,7 @@ StreamTask::StreamTask(TaskId id, const ThreadServices& services, detail::CacheB
 StreamTask::~StreamTask() {
   invariant(status_ == TaskStatus::suspended, "a task is suspended before it is closed");
   move_to(TaskStatus::closed);
+  if (services_.meter != nullptr) services_.meter->collect(context_);
 }
 
 Partitions StreamTask::partitions() const {

@@ -10,6 +10,7 @@
 #include <weir/streams/streams_config.hpp>
 
 #include "client/src/logger.hpp"
+#include "streams/src/metrics/thread_meter.hpp"
 #include "streams/src/query/served_state.hpp"
 #include "streams/src/runtime/idle_progress.hpp"
 #include "streams/src/runtime/partition_group.hpp"
@@ -44,6 +45,8 @@ struct InstanceServices {
   GlobalStores* globals = nullptr;
   /// Null serves no queries.
   QueryDirectory* queries = nullptr;
+  /// Null publishes no metrics.
+  InstanceMeter* meter = nullptr;
 };
 
 /// What the tasks of a thread share.
@@ -53,6 +56,8 @@ struct ThreadServices {
   RecordCollector& collector;
   ErrorPolicy& errors;
   const client::Logger& log;
+  /// Null counts nothing.
+  ThreadMeter* meter = nullptr;
 };
 
 /// Throws if the topology has no such task.
@@ -73,6 +78,7 @@ class StreamTask {
   TaskStatus status() const { return status_; }
   const TaskContext& context() const { return context_; }
   Partitions partitions() const;
+  const std::map<TopicPartition, PartitionGroup::Input>& inputs() const { return group_.inputs(); }
   void add_partition(const TopicPartition& partition);
   void remove_partition(const TopicPartition& partition) { group_.remove_partition(partition); }
 

@@ -36,10 +36,11 @@ StreamThread::StreamThread(const InstanceServices& instance, std::int32_t index,
       name_(fmt::format("{}-StreamThread-{}", config_.client.client_id, index)),
       log_(config_.client, name_),
       listener_(std::move(listener)),
+      meter_(instance.meter, index),
       collector_(open_collector(instance, name_, index)),
       errors_(config_, collector_, log_),
       consumer_(instance.environment.open_consumer(name_, index, *this, instance.abort).value()),
-      tasks_({instance, *consumer_, collector_, errors_, log_}),
+      tasks_({instance, *consumer_, collector_, errors_, log_, &meter_}),
       report_{.process_id = instance.process_id, .endpoint = config_.application_server},
       patience_(config_.task_timeout) {}
 
@@ -78,6 +79,7 @@ void StreamThread::run_once() {
     tasks_.resume_drained_partitions();
     poll({more_to_process_ ? client::Millis{0} : config_.poll, instance_.stop});
     standbys_.maintain();
+    publish_metrics_if_due(now().steady);
     probe_if_due();
     if (joining_ && collector_.is_transactional()) {
       more_to_process_ = false;
@@ -137,6 +139,7 @@ void StreamThread::work_until_next_poll() {
     const bool punctuated = has_room && tasks_.punctuate(time);
     const bool committed = commit_if_due(time.steady);
     if (punctuated || committed) time = now();
+    publish_metrics_if_due(time.steady);
     overdue = time.steady >= next_poll;
     more_to_process_ |= !has_room && committed;
     if (punctuated || committed || overdue) {
@@ -167,6 +170,7 @@ bool StreamThread::try_commit() {
 }
 
 void StreamThread::on_commit_failure(const Error& error) {
+  meter_.on_failed_commit();
   const Error failure = error.with_context("cannot commit");
   if (means_fenced(error)) {
     log_.warn("the tasks have moved: {}", failure.message());
@@ -183,6 +187,7 @@ void StreamThread::on_commit_failure(const Error& error) {
 }
 
 void StreamThread::restart_from_last_commit() {
+  meter_.on_rollback();
   tasks_.discard_all();
   move_to(ThreadState::partitions_revoked);
   // Giving up all partitions is what makes the consumer read from the committed offsets again.
@@ -233,6 +238,7 @@ void StreamThread::close() {
   tasks_.discard_all();
   if (auto closed = collector_.close(instance_.abort); !closed) log_.warn("{}", closed.error().message());
   if (auto closed = consumer_->close(instance_.abort); !closed) log_.warn("{}", closed.error().message());
+  meter_.publish(tasks_, standbys_, errors_, now().steady);
   move_to(ThreadState::dead);
 }
 
@@ -302,6 +308,10 @@ void StreamThread::in_callback(const std::function<void()>& action) {
   } catch (...) {
     callback_failure_ = current_error();
   }
+}
+
+void StreamThread::publish_metrics_if_due(client::Time now) {
+  if (meter_.is_due(now)) meter_.publish(tasks_, standbys_, errors_, now);
 }
 
 void StreamThread::move_to(ThreadState state) {

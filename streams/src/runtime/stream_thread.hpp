@@ -58,6 +58,7 @@ class StreamThread final : private GroupParticipant {
   void on_commit_failure(const Error& error);
   void restart_from_last_commit();
   void move_to(ThreadState state);
+  void publish_metrics_if_due(client::Time now);
   Now now() const { return instance_.environment.now(); }
 
   const InstanceServices& instance_;
@@ -67,6 +68,7 @@ class StreamThread final : private GroupParticipant {
   StateListener listener_;
   ThreadState state_ = ThreadState::created;
 
+  ThreadMeter meter_;
   RecordCollector collector_;
   ErrorPolicy errors_;
   std::unique_ptr<InputConsumer> consumer_;

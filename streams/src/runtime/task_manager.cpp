@@ -110,6 +110,7 @@ std::size_t TaskManager::process(std::size_t limit, const Now& now) {
   cache_budget_.set_limit(share_of(services_.instance.config.statestore_cache_max_bytes));
   std::size_t processed = 0;
   for_each_running([&](StreamTask& task) { processed += task.process(limit, now); });
+  if (services_.meter != nullptr) services_.meter->on_processed(processed);
   return processed;
 }
 
@@ -140,6 +141,7 @@ bool TaskManager::stores_are_full() const {
 
 Result<void> TaskManager::commit() {
   if (!commit_needed()) return {};
+  const client::Time start = client::Clock::now();
   for (auto& [id, task] : tasks_) task.flush();
   // Before the offsets: once the group has taken them, the tasks' next owner must find all records in the logs.
   services_.errors.flush();
@@ -150,6 +152,7 @@ Result<void> TaskManager::commit() {
   if (auto committed = services_.collector.commit(offsets, services_.consumer); !committed) return committed;
   for (auto& [id, task] : tasks_) task.on_committed(offsets);
   if (RepartitionPurger* purger = services_.instance.purger) purger->note_committed(offsets);
+  if (services_.meter != nullptr) services_.meter->on_commit(start);
   return {};
 }
 

@@ -19,6 +19,7 @@ class TaskManager {
 
   const std::map<TaskId, StreamTask>& tasks() const { return tasks_; }
   const GlobalViews& global_views() const { return global_views_; }
+  const detail::CacheBudget& cache_budget() const { return cache_budget_; }
   /// For all state of the instance, with the running tasks of this thread marked as such.
   std::map<TaskId, std::int64_t> offset_sums() const;
 

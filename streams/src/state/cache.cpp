@@ -100,7 +100,11 @@ bool Cache::is_stale(const CacheEntry& entry) const {
 
 CacheEntry& Cache::load(std::string_view key) {
   if (const auto found = index_->by_key.find(key); found != index_->by_key.end()) [[likely]] {
-    if (is_stale(**found)) fill(**found);
+    if (is_stale(**found)) {
+      fill(**found);
+    } else {
+      ++budget_.hits_;
+    }
     (*found)->recently_used = true;
     return **found;
   }
@@ -137,6 +141,7 @@ CacheEntry& Cache::insert(std::string_view key) {
 }
 
 void Cache::fill(CacheEntry& entry) {
+  ++budget_.misses_;
   // Taken first, so that a change during the read leaves the entry stale.
   const std::uint64_t version = version_ != nullptr ? version_->load(std::memory_order_acquire) : 0;
   const auto stored = below_.get(entry.key());

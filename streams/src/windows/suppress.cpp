@@ -92,7 +92,10 @@ void Suppressor::open(Node& node) {
 void Suppressor::hold(const RawChange& change, Timestamp window_end) {
   clock_.observe(change.timestamp);
   // An aggregation in another task cannot know that idling has closed this window.
-  if (rules_.final_results && is_due(window_end, idled_to_)) return count_dropped(*node_);
+  if (rules_.final_results && is_due(window_end, idled_to_)) {
+    count_late(*node_);
+    return count_dropped(*node_);
+  }
   buffer_->put(change.key, {.timestamp = change.timestamp,
                             .origin = wiring_of(*node_).context->record_metadata().value_or(streams::RecordMetadata{}),
                             .headers = change.headers,

@@ -133,6 +133,7 @@ TEST_CASE_METHOD(Shop, "order_enrichment joins each order once, and either of tw
   order_for_each(1);
   await_spending(*first, port, 1);
   CHECK(get(port, "/spending").first == 400);
+  CHECK_THAT(get(port, "/metrics").second, mentions("\n# TYPE weir_streams_records_total counter\n"));
   await("an unknown customer", [&] { return get(port, "/spending?customer=nobody").first == 404; });
 
   const auto on_same_port = run(command(port));

@@ -16,6 +16,11 @@
 #include <weir/streams/streams_config.hpp>
 #include <weir/wait.hpp>
 
+namespace weir {
+// In <weir/metrics.hpp>.
+struct Metrics;
+}  // namespace weir
+
 namespace weir::streams {
 
 class Topology;
@@ -95,6 +100,10 @@ class Application {
 
   /// The failure that stopped the instance, or is stopping it. It stays readable after `close()`.
   std::optional<Error> error() const;
+
+  /// Those of the instance, which stay readable after `close()`, and those of the consumers and producers that it has
+  /// open. It waits for neither a broker nor a processor.
+  Metrics metrics() const;
 
   /// A handle for queries, which may be taken before `start()`. Fails with `invalid_argument` unless the topology has
   /// such a store, local or global, of this kind and with these types.

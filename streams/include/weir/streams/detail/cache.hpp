@@ -24,6 +24,9 @@ class CacheBudget {
   CacheBudget& operator=(const CacheBudget&) = delete;
 
   std::size_t used() const { return used_; }
+  /// Reads of a key that a cache has answered, and those that went to the layer below.
+  std::uint64_t hits() const { return hits_; }
+  std::uint64_t misses() const { return misses_; }
   /// A limit must not change from or to 0 while there are caches.
   void set_limit(std::size_t limit) { limit_ = limit; }
 
@@ -39,6 +42,8 @@ class CacheBudget {
 
   std::size_t limit_;
   std::size_t used_ = 0;
+  std::uint64_t hits_ = 0;
+  std::uint64_t misses_ = 0;
   /// The caches that have entries.
   std::vector<Cache*> occupied_;
 };

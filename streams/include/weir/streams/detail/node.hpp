@@ -25,7 +25,9 @@ class Node {
     std::vector<Node*> children{};
     /// Whether all nodes of the task are between `init()` and `close()`.
     bool open = false;
+    /// Since the thread last collected its metrics.
     std::uint64_t dropped_records = 0;
+    std::uint64_t late_records = 0;
     /// Null lets exceptions pass.
     Supervisor* supervisor = nullptr;
   };
@@ -52,6 +54,8 @@ class Receiver : public Node {
 
 /// For a record that an operator skips because it is late or has a null where none may be.
 inline void count_dropped(Node& node) { ++wiring_of(node).dropped_records; }
+/// For a record whose windows have closed, whether or not it is then dropped.
+inline void count_late(Node& node) { ++wiring_of(node).late_records; }
 
 [[noreturn]] void throw_not_open(const Node::Wiring& from);
 /// Throws if there is no such child.

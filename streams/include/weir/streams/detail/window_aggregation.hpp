@@ -53,6 +53,7 @@ class WindowAggregation final : public Aggregation<K, A>, private WindowValues {
     record_ = &record;
     if (windowing_->add(*setup_.store.key_serde.write(*record.key, key_bytes_), record.timestamp, record.headers))
       return;
+    count_late(*node_);
     if (late_ == nullptr) return count_dropped(*node_);
     record.forward_from(*late_);
   }
