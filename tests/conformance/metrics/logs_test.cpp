@@ -54,7 +54,7 @@ void use_every_client(WatchedApplication& scene) {
   scene.config.consumer.heartbeat_interval = 100ms;
   auto app = scene.open();
   app.start().value();
-  await_sum(app, "weir_streams_commit_seconds_count", 1);
+  await("a commit", [&] { return app.metrics().sum("weir_streams_commit_seconds_count") >= 1; });
   app.add_stream_thread().value();
   await("a rebalance", [&] { return app.metrics().sum("weir_consumer_rebalances_total") >= 3; });
   app.close().value();

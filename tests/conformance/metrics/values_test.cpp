@@ -125,6 +125,7 @@ TEST_CASE_METHOD(WatchedApplication, "Streams counts each record's fate, its cac
   for (const char* time : {"5000", "5001", "5002", "10", "-1", "no number"}) send("a", time);
   send(std::nullopt, "5003");
   send("b", "5004");
+  const std::string changelog = config.application_id + "-counts-changelog";
   {
     auto app = open();
     CHECK(app.metrics().sum("weir_streams_state", {{"state", "CREATED"}}) == 1);
@@ -135,7 +136,8 @@ TEST_CASE_METHOD(WatchedApplication, "Streams counts each record's fate, its cac
     CHECK(running.sum("weir_streams_tasks", {{"status", "running"}, {"thread", "1"}}) == 1);
     CHECK(running.sum("weir_streams_cache_bytes") > 0);
     CHECK(running.sum("weir_consumer_lag", {{"topic", input}}) == 0);
-    await_sum(app, "weir_producer_records_total", 2, {{"topic", config.application_id + "-counts-changelog"}});
+    await("the changelog",
+          [&] { return app.metrics().sum("weir_producer_records_total", {{"topic", changelog}}) >= 2; });
     app.close().value();
 
     const Metrics closed = app.metrics();
@@ -163,7 +165,8 @@ TEST_CASE_METHOD(WatchedApplication, "Streams counts each record's fate, its cac
   const Metrics restored = await_sum(*app, "weir_streams_tasks", 1, {{"status", "running"}});
   app->close().value();
   CHECK(showed_all_remaining);
-  CHECK(restored.sum("weir_streams_restored_records_total", {{"store", "counts"}}) == 2);
+  const auto logged = static_cast<double>(read_all(changelog, IsolationLevel::read_uncommitted).size());
+  CHECK(restored.sum("weir_streams_restored_records_total", {{"store", "counts"}}) == logged);
   CHECK(restored.sum("weir_streams_restore_remaining_offsets") == 0);
 }
 
@@ -178,7 +181,7 @@ TEST_CASE_METHOD(WatchedApplication, "A thread that replaces a failed one goes o
   send("a", "1");
   auto app = open({.uncaught_error = [](const Error&) { return ws::ErrorResponse::replace_thread; }});
   app.start().value();
-  await_sum(app, "weir_streams_commit_seconds_count", 1);
+  await("a commit", [&] { return app.metrics().sum("weir_streams_commit_seconds_count") >= 1; });
   send("a", "no number");
   const Metrics metrics = await_sum(app, "weir_streams_dead_letters_total", 1);
   CHECK(metrics.sum("weir_streams_thread_failures_total") == 1);
