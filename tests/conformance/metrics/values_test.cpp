@@ -122,9 +122,12 @@ TEST_CASE_METHOD(WatchedApplication, "Streams counts each record's fate, its cac
       GENERATE(ws::ProcessingGuarantee::at_least_once, ws::ProcessingGuarantee::exactly_once_v2);
   config.deserialization_exception_handler = ws::Handling::skip;
   config.client.log_level = LogLevel::error;
-  for (const char* time : {"5000", "5001", "5002", "10", "-1", "no number"}) send("a", time);
-  send(std::nullopt, "5003");
-  send("b", "5004");
+  // The changelog's records get these times, and the broker would delete old ones.
+  const auto now = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now()).time_since_epoch() / 1ms;
+  for (const int shift : {0, 1, 2, -5'000}) send("a", std::to_string(now + shift));
+  for (const char* time : {"-1", "no number"}) send("a", time);
+  send(std::nullopt, std::to_string(now));
+  send("b", std::to_string(now));
   const std::string changelog = config.application_id + "-counts-changelog";
   {
     auto app = open();
