@@ -1,7 +1,8 @@
 // The least that any consumer must do: receive, check, decompress and walk the bytes. It has one blocking socket, one
 // buffer and no error handling beyond giving up.
 
-#include <system_error>
+#include <memory>
+#include <utility>
 #include <vector>
 
 #include <arpa/inet.h>
@@ -122,9 +123,9 @@ class Floor {
 
  private:
   Bytes receive(std::int64_t size) {
-    require(size <= std::ssize(received_) && ::recv(socket_, received_.data(), size, MSG_WAITALL) == size,
+    require(std::cmp_less_equal(size, buffer_size) && ::recv(socket_, received_.get(), size, MSG_WAITALL) == size,
             "cannot receive");
-    return {received_.data(), received_.data() + size};
+    return {received_.get(), received_.get() + size};
   }
 
   /// Returns how many records the batch has.
@@ -148,22 +149,22 @@ class Floor {
   }
 
   Bytes decompress(Bytes input, std::int64_t codec) {
-    std::size_t size = plain_.size();
+    std::size_t size = buffer_size;
     if (codec == 3) {
       std::size_t read = input.size();
-      require(LZ4F_decompress(lz4_, plain_.data(), &size, input.at, &read, nullptr) == 0, "bad lz4");
+      require(LZ4F_decompress(lz4_, plain_.get(), &size, input.at, &read, nullptr) == 0, "bad lz4");
     } else {
-      size = ZSTD_decompressDCtx(zstd_, plain_.data(), size, input.at, input.size());
+      size = ZSTD_decompressDCtx(zstd_, plain_.get(), size, input.at, input.size());
       require(ZSTD_isError(size) == 0, "bad zstd");
     }
-    return {plain_.data(), plain_.data() + size};
+    return {plain_.get(), plain_.get() + size};
   }
 
   std::string topic_;
   std::vector<std::int64_t> offsets_;
   int socket_ = ::socket(AF_INET, SOCK_STREAM, 0);
-  std::vector<char> received_ = std::vector<char>(buffer_size);
-  std::vector<char> plain_ = std::vector<char>(buffer_size);
+  std::unique_ptr<char[]> received_ = std::make_unique_for_overwrite<char[]>(buffer_size);
+  std::unique_ptr<char[]> plain_ = std::make_unique_for_overwrite<char[]>(buffer_size);
   LZ4F_dctx* lz4_ = nullptr;
   ZSTD_DCtx* zstd_ = ZSTD_createDCtx();
 };

@@ -16,18 +16,21 @@ std::int64_t microseconds_now() {
   return std::chrono::steady_clock::now().time_since_epoch() / std::chrono::microseconds(1);
 }
 
-void send_all(const Job& job, const Arrival& send) {
+Tally send_all(const Job& job, const Arrival& send) {
   PayloadFile payloads(job);
   Pace pace(job.rate);
   std::string stamped;
-  for (std::uint64_t i = 0; i < job.records; ++i) {
+  Tally tally;
+  while (tally.records < job.records) {
     const auto [key, value] = payloads.next();
     stamped = value;
     pace.await_turn();
     const std::int64_t now = microseconds_now();
     std::memcpy(&stamped[time_offset], &now, sizeof now);
     send(key, stamped);
+    tally.add(key, stamped);
   }
+  return tally;
 }
 
 }  // namespace
@@ -43,11 +46,13 @@ void measure_latency(const Job& job, const Arrival& send, const std::function<vo
     if (tally.records >= job.records / 5) delays.push_back(microseconds_now() - sent);
     tally.add(key, value);
   };
-  auto sending = std::async(std::launch::async, [&] { send_all(job, send); });
+  const auto sending = std::async(std::launch::async, [&] { return send_all(job, send); }).share();
   while (tally.records < job.records) {
     poll(arrived);
-    if (sending.valid() && sending.wait_for(std::chrono::seconds(0)) == std::future_status::ready) sending.get();
+    // Throws if sending has failed.
+    if (sending.wait_for(std::chrono::seconds(0)) == std::future_status::ready) sending.get();
   }
+  if (tally != sending.get()) throw std::runtime_error("the records that arrived are not those that were sent");
   std::ranges::sort(delays);
   const auto percentile = [&](std::size_t rank) { return std::to_string(delays[delays.size() * rank / 100]); };
   stopwatch.stop(tally, R"(, "p50_us": )" + percentile(50) + R"(, "p99_us": )" + percentile(99));

@@ -177,7 +177,9 @@ void latency(const Job& job) {
 
 void load(const Job& job) {
   const Stopwatch stopwatch;
-  Writer writer(job, job.topic, {{"batch.size", "65536"}, {"linger.ms", "100"}});
+  // With this much room and patience the batches are full however many partitions there are.
+  Writer writer(job, job.topic,
+                {{"batch.size", "65536"}, {"linger.ms", "5000"}, {"queue.buffering.max.messages", "1000000"}});
   Tally tally;
   Payloads payloads(job.value_size);
   while (tally.records < job.records) {

@@ -54,6 +54,8 @@ struct Tally {
     ++records;
   }
 
+  friend bool operator==(const Tally&, const Tally&) = default;
+
  private:
   static std::uint64_t word(std::string_view bytes, std::size_t offset) {
     std::uint64_t value = 0;

@@ -43,13 +43,16 @@ class Bench:
         with contextlib.ExitStack() as stack:
             programs = [stack.enter_context(Program([*on_core(self.client_core), *client.command], client.resident))
                         for client in clients]
-            # The first turn warms up the broker and Java.
-            for turn, (row, program) in itertools.product(range(1 + workload.runs), list(zip(rows, programs))):
+            turns = range(-workload.warm_ups, workload.runs)
+            for turn, (client, row, program) in itertools.product(turns, list(zip(clients, rows, programs))):
+                # A process that ends after each run has nothing to warm up.
+                if turn < 0 and not client.resident:
+                    continue
                 try:
                     result = self._run_once(workload, program, job, read, written)
                 except ToolError as error:
                     raise ToolError(f"{row.client} failed in {workload.name}: {error}") from error
-                if turn > 0:
+                if turn >= 0:
                     row.runs.append(result)
         self.data.do("drop", job)
         return rows
@@ -75,6 +78,7 @@ class Bench:
         job = {**job, "run": name, "state_dir": str(state)}
         self.data.do("create", {**job, "topic": f"{name}-out"})
         with ThreadPoolExecutor(1) as pool:
+            filling = None
             if workload.action == "restore":
                 changelog = {**job, "topic": f"{name}-store-changelog"}
                 self.data.do("create", changelog)
@@ -82,8 +86,10 @@ class Bench:
             elif workload.action == "streams" and workload.rate:
                 job = {**job, "topic": f"{name}-in"}
                 self.data.do("create", job)
-                pool.submit(self.data.do, "fill", job)
+                filling = pool.submit(self.data.do, "fill", job)
             result = checked("read", program.measure(workload.action, job), read)
+            if filling:
+                filling.result()
         if written:
             checked("wrote", self.data.measure("read_back", job), written)
         self.data.do("drop", {**job, "topic": name})

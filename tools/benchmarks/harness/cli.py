@@ -6,14 +6,15 @@ import os
 import re
 import signal
 import sys
+import time
 from pathlib import Path
 
-from benchmarks.harness.bench import started_bench
+from benchmarks.harness.bench import Bench, started_bench
 from benchmarks.harness.chart import write_chart
 from benchmarks.harness.clients import BY_ACTION, Client, build_program, librdkafka
-from benchmarks.harness.report import tables, write_json
+from benchmarks.harness.report import Row, tables, write_json
 from benchmarks.harness.workloads import COMPARISON, RESPONSIVENESS, SCALING, Workload
-from common import ToolError
+from common import ToolError, say
 from kafka.config import DEFAULT_VERSION
 
 QUICK_DIVISOR = 4
@@ -26,6 +27,12 @@ def processor() -> str:
     return match[1] if match else os.uname().machine
 
 
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError(f"{text} is not a whole number above 0")
+    return int(text)
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="tools/bench",
                                      description="Measures Weir and its peers in turns, on the same broker and data.")
@@ -33,6 +40,9 @@ def parse_arguments() -> argparse.Namespace:
                         help=f"use 1/{QUICK_DIVISOR} of the records, and leave out {NOT_IN_QUICK}")
     parser.add_argument("--scaling", action="store_true",
                         help="measure instead how the cost grows with partitions, keys and backlog")
+    parser.add_argument("--shrink", type=positive, metavar="N",
+                        help="use 1/N of the records in every workload, to try the programs out")
+    parser.add_argument("--runs", type=positive, metavar="N", help="count this many runs of each client")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the results to this file")
     parser.add_argument("--chart", type=Path, metavar="FILE", help="also draw them in this SVG file")
     workloads = [workload.name for workload in (*COMPARISON, *RESPONSIVENESS, *SCALING)]
@@ -48,12 +58,17 @@ def parse_arguments() -> argparse.Namespace:
     return options
 
 
+def resized(workload: Workload, options: argparse.Namespace) -> Workload:
+    divisor = options.shrink or (QUICK_DIVISOR if options.quick and not workload.fixed_size else 1)
+    # Rounds up, so that something is left to measure.
+    return dataclasses.replace(workload, records=-(-workload.records // divisor), runs=options.runs or workload.runs)
+
+
 def chosen_workloads(options: argparse.Namespace) -> list[Workload]:
     workloads: list[Workload] = [*SCALING] if options.scaling else [*COMPARISON, *RESPONSIVENESS]
     if options.workload:
         workloads = [each for each in (*COMPARISON, *RESPONSIVENESS, *SCALING) if each.name in options.workload]
-    return [dataclasses.replace(each, records=each.records // QUICK_DIVISOR)
-            if options.quick and not each.fixed_size else each for each in workloads]
+    return [resized(each, options) for each in workloads]
 
 
 def build_clients(workload: Workload, options: argparse.Namespace) -> list[Client]:
@@ -62,13 +77,26 @@ def build_clients(workload: Workload, options: argparse.Namespace) -> list[Clien
     return [build() for name, build in able.items() if name in wanted]
 
 
+def measure_all(bench: Bench, plan: dict[Workload, list[Client]]) -> list[Row]:
+    """A workload that fails has no rows, and the others still run."""
+    rows = []
+    for workload, clients in plan.items():
+        start = time.monotonic()
+        try:
+            rows += bench.measure(workload, clients)
+            say(f"  took {time.monotonic() - start:.0f} s")
+        except ToolError as error:
+            say(str(error))
+    return rows
+
+
 def compare(options: argparse.Namespace) -> None:
     plan = {workload: build_clients(workload, options) for workload in chosen_workloads(options)}
     plan = {workload: clients for workload, clients in plan.items() if clients}
     if not plan:
         raise ToolError("none of these clients runs any of these workloads")
     with started_bench(librdkafka(), build_program("bench_data")) as bench:
-        rows = [row for workload, clients in plan.items() for row in bench.measure(workload, clients)]
+        rows = measure_all(bench, plan)
     for client in dict.fromkeys(client for clients in plan.values() for client in clients):
         print(client.describe())
     print(f"Kafka {DEFAULT_VERSION}; {processor()}; client on core {bench.client_core}, "
@@ -78,6 +106,8 @@ def compare(options: argparse.Namespace) -> None:
         write_json(rows, options.json)
     if options.chart:
         write_chart(rows, options.chart)
+    if failed := [workload.name for workload in plan if all(row.workload != workload for row in rows)]:
+        raise ToolError(f"no results for {', '.join(failed)}; the causes are above")
 
 
 def main() -> None:

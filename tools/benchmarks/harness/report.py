@@ -1,5 +1,6 @@
 """Turns runs into tables and into JSON."""
 
+import itertools
 import json
 import statistics
 from collections.abc import Sequence
@@ -59,6 +60,19 @@ def cost_table(rows: list[Row]) -> str:
     return markdown(lines, text_columns=2)
 
 
+def ratio_table(rows: list[Row]) -> str:
+    """How many times less CPU Weir takes than its peers, and how many times more than the floor."""
+    lines = [("Workload", "Than librdkafka", "Than the best other peer", "Cost against the floor")]
+    for workload, group in itertools.groupby(compared(rows), lambda row: row.workload):
+        costs = {row.client: row.cpu_ns_per_record for row in group}
+        weir, librdkafka, floor = (costs.pop(client, None) for client in ("weir", "librdkafka", "floor"))
+        if weir and (librdkafka or floor or costs):
+            best = min(costs, key=costs.__getitem__, default=None)
+            lines.append((workload.name, f"{librdkafka / weir:.2f}" if librdkafka else "",
+                          f"{costs[best] / weir:.2f} ({best})" if best else "", f"{weir / floor:.2f}" if floor else ""))
+    return markdown(lines, text_columns=1) if len(lines) > 1 else ""
+
+
 def finding(row: Row) -> str:
     if row.workload.action == "latency":
         return (f"p50 {statistics.median(run.p50_us for run in row.runs) / 1000:.2f} ms, "
@@ -71,10 +85,10 @@ def finding(row: Row) -> str:
 def tables(rows: list[Row]) -> str:
     costs = [row for row in rows if row.has_cost]
     others = [(row.workload.name, row.client, finding(row)) for row in rows if not row.has_cost]
-    parts = [cost_table(costs)] if costs else []
+    parts = [cost_table(costs), ratio_table(costs)] if costs else []
     if others:
         parts.append(markdown([("Workload", "Client", "Result"), *others], text_columns=3))
-    return "\n\n".join(parts)
+    return "\n\n".join(filter(None, parts))
 
 
 def compared(rows: list[Row]) -> list[Row]:

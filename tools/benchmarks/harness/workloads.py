@@ -21,11 +21,14 @@ class Workload:
     # Empty means all that can.
     clients: tuple[str, ...] = ()
     runs: int = 5
+    # Runs that Java gets first and that do not count.
+    warm_ups: int = 1
     # Whether the number of records is what the workload is about, so that --quick must keep it.
     fixed_size: bool = False
 
 
-CONSUME = Workload("consume-100-none", "consume", 10_000_000)
+CONSUME = Workload("consume-100-none", "consume", 6_000_000, warm_ups=2)
+PRODUCE = Workload("produce-100-none", "produce", 3_000_000, warm_ups=2)
 COUNT = Workload("streams-count", "streams", 4_000_000, keys=100_000, zipf=True, topology="count")
 COUNT_EOS = replace(COUNT, name="streams-count-eos", exactly_once=True)
 
@@ -33,9 +36,9 @@ COMPARISON = (
     CONSUME,
     replace(CONSUME, name="consume-100-lz4", codec="lz4"),
     replace(CONSUME, name="consume-100-zstd", codec="zstd"),
-    Workload("consume-1k-none", "consume", 2_000_000, value_size=1000),
-    Workload("produce-100-none", "produce", 4_000_000),
-    Workload("produce-100-lz4", "produce", 4_000_000, codec="lz4"),
+    replace(CONSUME, name="consume-1k-none", records=1_500_000, value_size=1000),
+    PRODUCE,
+    replace(PRODUCE, name="produce-100-lz4", codec="lz4"),
     Workload("streams-filter-map", "streams", 4_000_000, topology="filter-map"),
     COUNT,
     COUNT_EOS,
@@ -45,16 +48,24 @@ COMPARISON = (
 )
 
 RESPONSIVENESS = (
-    Workload("latency", "latency", 60_000, rate=10_000),
+    Workload("latency", "latency", 25_000, rate=10_000, fixed_size=True),
     Workload("idle-consumer", "idle", 0, runs=1),
     Workload("idle-streams", "idle_streams", 0, topology="count", runs=1),
 )
 
 MANY_KEYS = replace(COUNT, zipf=False, runs=1, clients=("weir", "java"), fixed_size=True)
 
+CONSUME_TEN = replace(CONSUME, name="consume-10-partitions", records=3_000_000, partitions=10,
+                      clients=("weir", "librdkafka"))
+# Each run makes its topic anew, which takes seconds at 1,000 partitions.
+PRODUCE_TEN = replace(PRODUCE, name="produce-10-partitions", partitions=10, clients=("weir",), runs=3)
+
 SCALING = (
-    replace(CONSUME, name="consume-10-partitions", partitions=10, clients=("weir", "librdkafka")),
-    replace(CONSUME, name="consume-1000-partitions", partitions=1000, clients=("weir", "librdkafka")),
+    CONSUME_TEN,
+    replace(CONSUME_TEN, name="consume-1000-partitions", partitions=1000),
+    replace(CONSUME_TEN, name="consume-tenfold-backlog", records=10 * CONSUME_TEN.records, clients=("weir",)),
+    PRODUCE_TEN,
+    replace(PRODUCE_TEN, name="produce-1000-partitions", partitions=1000),
     replace(COUNT, name="count-10-partitions", partitions=10, clients=("weir",), runs=1),
     replace(COUNT, name="count-1000-partitions", partitions=1000, clients=("weir",), runs=1),
     replace(COUNT, name="count-tenfold-backlog", records=10 * COUNT.records, clients=("weir",), runs=1),
