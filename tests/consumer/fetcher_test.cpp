@@ -61,6 +61,30 @@ TEST_CASE_METHOD(Fetching, "fetching stays two answers ahead, and goes on as soo
   CHECK(offsets_of(next_fetch()) == FetchedOffsets{{0, 6}, {1, 0}});
 }
 
+TEST_CASE_METHOD(Fetching, "full polls wake the fetcher once per answer, not once per partition") {
+  config.max_poll_records = 3;
+  assign({1, 1, 1});
+  serve({{0, records_at(0, 3)}, {1, records_at(0, 3)}, {2, records_at(0, 3)}});
+  for (int polls = 0; polls < 2; ++polls) {
+    CHECK(poll().size() == 3);
+    CHECK(fifo.take_update().empty());
+  }
+  CHECK(poll().size() == 3);
+  CHECK(fifo.take_update().drained.size() == 3);
+}
+
+TEST_CASE_METHOD(Fetching, "fetching goes on although a paused partition keeps the answers that have been read") {
+  config.max_poll_records = 3;
+  assign({1, 1});
+  serve({{0, records_at(0, 3)}, {1, records_at(0, 3)}});
+  serve({{0, records_at(3, 3)}, {1, records_at(3, 3)}});
+  subscriptions.set_paused(partition(1), true);
+  CHECK(!fetches());
+  CHECK(poll().size() == 3);
+  CHECK(poll().size() == 3);
+  CHECK(offsets_of(next_fetch()) == FetchedOffsets{{0, 6}});
+}
+
 TEST_CASE_METHOD(Fetching, "a full buffer stops fetching only while something can be drained") {
   config.fetch_buffer_max_bytes = 1000;
   assign({1, 1});

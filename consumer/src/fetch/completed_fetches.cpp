@@ -40,6 +40,7 @@ void CompletedFetches::push(FetchResult result) {
 }
 
 Records CompletedFetches::drain() {
+  is_busy_ = false;
   if (entries_.empty()) return {};
   if (!next_records_) next_records_ = storages_->take();
   ++polls_;
@@ -52,14 +53,16 @@ Records CompletedFetches::drain() {
     has_paused = has_paused || is_paused;
     entry = !partition || (!is_paused && read(*entry, *partition, budget)) ? erase(entry) : std::next(entry);
   }
+  is_busy_ = budget.is_spent() && !has_paused;
   if (has_paused) limit_paused_bytes();
   return next_records_->has_shares() ? detail::RecordsStorage::seal(std::move(next_records_)) : Records();
 }
 
 FetchUpdate CompletedFetches::take_update() {
-  FetchUpdate update{.drained = std::exchange(drained_, {}),
-                     .released_bytes = std::exchange(charged_bytes_, bytes_) - bytes_};
+  FetchUpdate update{.released_bytes = std::exchange(charged_bytes_, bytes_) - bytes_};
   subscriptions_.take_changed_targets(update.targets);
+  // Each update wakes the Fetcher to look at every partition. One for each entry would make an answer's cost quadratic.
+  if (!is_busy_ || !update.empty()) update.drained = std::exchange(drained_, {});
   return update;
 }
 

@@ -29,7 +29,7 @@ class CompletedFetches {
   /// It has no partitions if no position moved.
   Records drain();
 
-  /// All that the Fetcher has yet to hear of.
+  /// What the Fetcher has yet to hear of. While polls come back full, drained entries wait for the end of their frame.
   FetchUpdate take_update();
 
   /// Of the frames that entries hold.
@@ -63,6 +63,8 @@ class CompletedFetches {
 
   Entries entries_;
   std::uint64_t polls_ = 0;
+  /// Whether the last poll was full, and passed over nothing.
+  bool is_busy_ = false;
   /// How many entries share each frame.
   std::map<const protocol::Buffer*, int> frames_;
   std::int64_t bytes_ = 0;

@@ -23,9 +23,65 @@ struct Deltas {
   return next;
 }
 
+/// The bits of the varint at `at`, which has two bytes to read. They are `long_varint` or more if it goes on.
+[[gnu::always_inline]] inline std::size_t read_short_varint(const char* bytes, std::size_t& at) {
+  const std::size_t low = static_cast<std::uint8_t>(bytes[at++]);
+  return low < 0x80 ? low : low - 0x80 + (std::size_t{static_cast<std::uint8_t>(bytes[at++])} << 7);
+}
+
+constexpr std::size_t long_varint = 1 << 14;
+
+/// A shortcut for the usual record: a sound one under 8 KiB, with small deltas. It checks bounds three times rather
+/// than at each byte. It declines any other record, without moving `next`, and leaves the verdict to `read_record`.
+[[gnu::always_inline]] inline bool read_short_record(const char*& next, const char* batch_end, Deltas& deltas,
+                                                     RecordView& record) {
+  constexpr std::size_t longest_start = 2 + 1 + 2 + 2 + 2;
+  constexpr std::size_t null = zigzag(-1);
+  const auto available = static_cast<std::size_t>(batch_end - next);
+  if (available < longest_start) [[unlikely]]
+    return false;
+  std::size_t at = 0;
+  const std::size_t length = read_short_varint(next, at);
+  const std::size_t end = at++ + length / 2;
+  const std::size_t timestamp = read_short_varint(next, at);
+  const std::size_t offset = read_short_varint(next, at);
+  if ((length | timestamp | offset) >= long_varint || length % 2 != 0 || end > available) [[unlikely]]
+    return false;
+  deltas = {unzigzag(timestamp), unzigzag(offset)};
+
+  // A length that goes on is too long for such a record, and so fails here too.
+  const auto read_bytes = [&](NullableBytes& bytes, std::size_t bytes_after) {
+    const std::size_t bits = read_short_varint(next, at);
+    if (at + bits / 2 + bytes_after > end) [[unlikely]]
+      return false;
+    if (bits % 2 != 0) {
+      bytes = NullableBytes();
+      return bits == null;
+    }
+    bytes = NullableBytes(std::in_place, next + at, bits / 2);
+    at += bits / 2;
+    return true;
+  };
+  if (!read_bytes(record.key, 2) || !read_bytes(record.value, 1)) [[unlikely]]
+    return false;
+
+  const std::size_t count = static_cast<std::uint8_t>(next[at++]);
+  if (count == 0 && at == end) [[likely]] {
+    record.headers = HeadersView();
+  } else {
+    if (count >= 0x80 || count % 2 != 0) return false;
+    if (skip_headers(next + at, next + end, unzigzag(count)) != next + end) return false;
+    record.headers = detail::HeadersAccess::view(next + at, next + end, static_cast<std::uint32_t>(count / 2));
+  }
+  next += end;
+  return true;
+}
+
 /// Reads the key, value and headers of the record at `next`, and moves past it. Returns what is wrong, or null.
 [[gnu::always_inline]] inline const char* read_record(const char*& next, const char* batch_end, Deltas& deltas,
                                                       RecordView& record) {
+  if (read_short_record(next, batch_end, deltas, record)) [[likely]]
+    return nullptr;
   std::int64_t length = 0;
   if (!read_signed_varint(next, batch_end, length)) [[unlikely]]
     return "is missing or cut off";
