@@ -12,6 +12,9 @@ namespace {
 
 constexpr std::size_t min_reservation = 512;
 
+// Unkeyed records that trickle in change partitions as often as on Java's defaults, however large a batch may be.
+constexpr std::size_t sticky_turn = 16 << 10;
+
 }  // namespace
 
 Accumulator::Accumulator(const ProducerConfig& config, MemoryBudget& memory, DeliveryQueue& deliveries, Hooks hooks,
@@ -84,7 +87,7 @@ Appended Accumulator::make_room_and_append(Placement placement, const protocol::
   // Moving on only between batches leaves no half-filled one behind.
   StickyPartitioner& sticky = placement.topic->sticky;
   if (placement.is_sticky && !placement.partition->open && sticky.bytes() > 0 &&
-      sticky.bytes() + size_alone + protocol::batch_header_size > batch_size_) {
+      sticky.bytes() + size_alone + protocol::batch_header_size > std::min(batch_size_, sticky_turn)) {
     sticky.advance();
     placement.partition = placement.topic->partitions[sticky.partition()];
     seal_if_full(*placement.partition, record);

@@ -68,7 +68,7 @@ struct Halves {
   std::int32_t first_count = 0;
 };
 
-/// Requires a batch of at least two records that this producer encoded. The halves keep its codec.
+/// Requires a batch of at least two records that this producer has sent. The halves keep its codec.
 Halves halve(const protocol::Buffer& bytes, protocol::Compressor& compressor);
 
 /// Takes the first half out of `batch`, with its callbacks. The reserved memory stays with the second.

@@ -103,13 +103,14 @@ Attempt PartitionQueue::start() {
   entry.was_sent_first = in_flight_ == 0;
   ++in_flight_;
   in_flight_to_ = leader_;
+  protocol::ProducerStamp stamp;
   if (producer_id_) {
     if (!entry.sequence) {
       entry.sequence = std::exchange(next_sequence_, advance_sequence(next_sequence_, entry.batch->record_count));
     }
-    protocol::stamp_batch(*entry.batch->bytes,
-                          {producer_id_->id, producer_id_->epoch, *entry.sequence, context_.transactions != nullptr});
+    stamp = {producer_id_->id, producer_id_->epoch, *entry.sequence, context_.transactions != nullptr};
   }
+  protocol::stamp_batch(*entry.batch->bytes, stamp);
   return {&destination_, topic_id_, entry.ticket, entry.batch->bytes};
 }
 

@@ -20,6 +20,7 @@
 #include "producer/src/topic_errors.hpp"
 #include "producer/src/topic_watcher.hpp"
 #include "producer/src/transaction_calls.hpp"
+#include "producer/src/wall_clock.hpp"
 
 namespace weir {
 namespace {
@@ -33,6 +34,7 @@ using producer::called_from_callback;
 using producer::closed_error;
 using producer::deadline_of;
 using producer::Waited;
+using producer::wall_clock;
 
 constexpr std::chrono::seconds destructor_wait{3};
 
@@ -42,10 +44,6 @@ void let_buffer_drain(const ProducerConfig& config, Time deadline) {
   constexpr std::int64_t bytes_per_millisecond = 16 << 20;
   const Millis pause(std::min<std::int64_t>(config.buffer_memory / bytes_per_millisecond, 2));
   if (Clock::now() + 2 * pause < deadline) std::this_thread::sleep_for(pause);
-}
-
-Timestamp wall_clock() {
-  return std::chrono::duration_cast<Millis>(std::chrono::system_clock::now().time_since_epoch()).count();
 }
 
 }  // namespace

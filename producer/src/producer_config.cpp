@@ -92,7 +92,7 @@ client::Table table_of(ProducerConfig& config) {
       {"linger.ms", fractional_duration(config.linger),
        "How long a batch that is not full waits for more records. A fraction is rounded up.", {"queue.buffering.max.ms"}},
       {"batch.size", integer(config.batch_size, 0),
-       "The bytes at which a batch is full."},
+       "The bytes at which a batch is full. Java's default is 16384."},
       {"buffer.memory", integer(config.buffer_memory, 1),
        "The most memory for records that are not delivered yet."},
       {"max.block.ms", duration(config.max_block, 0, unlimited),

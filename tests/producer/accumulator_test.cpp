@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "producer/src/partitioner.hpp"
+#include "producer/src/wall_clock.hpp"
 #include "tests/producer/rig.hpp"
 #include "tests/support/catch.hpp"
 
@@ -72,6 +73,33 @@ TEST_CASE("unkeyed records that trickle in still reach every partition, and leav
   rig.add("v", std::nullopt);
   deliver_all(rig);
   CHECK(rig.reports.back().partition == 1);
+}
+
+TEST_CASE("with large batches, a trickle of unkeyed records moves on every 16 KiB and a burst stays together") {
+  ProducerRig rig({.linger = 1s, .batch_size = 1 << 20});
+  rig.lead({1, 1, 1});
+  const int records_per_batch = GENERATE(1, 48);
+  for (int i = 1; i <= 48; ++i) {
+    rig.add(std::string(900, 'x'), std::nullopt);
+    if (i % records_per_batch == 0) deliver_all(rig);
+  }
+  std::set<std::int32_t> partitions;
+  for (const Report& report : rig.reports) partitions.insert(report.partition);
+  CHECK(partitions.size() == (records_per_batch == 1 ? 3U : 1U));
+}
+
+TEST_CASE("a record's default timestamp is the system clock's millisecond, also just after that has changed") {
+  const auto system_time = [] {
+    return std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now().time_since_epoch()).count();
+  };
+  int wrong = 0;
+  for (Timestamp before = system_time(), end = before + 20; before < end;) {
+    const Timestamp time = producer::wall_clock();
+    const Timestamp after = system_time();
+    wrong += time < before || time > after;
+    before = after;
+  }
+  CHECK(wrong == 0);
 }
 
 TEST_CASE("a batch goes out when it has lingered, and takes the others with it") {

@@ -3,6 +3,7 @@
 #include <random>
 #include <ranges>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "protocol/src/records/layout.hpp"
@@ -95,6 +96,31 @@ TEST_CASE("any records read back as they were built, with any codec") {
   }
 }
 
+TEST_CASE("records read back on both sides of the sizes at which a varint grows") {
+  std::vector<Record> records;
+  const auto add = [&](Record record) {
+    record.offset = std::ssize(records);
+    records.push_back(std::move(record));
+  };
+  for (const std::size_t limit : {64, 8192}) {
+    for (std::size_t size = limit - 12; size <= limit + 1; ++size) {
+      add({.timestamp = 0, .key = std::string(size, 'k')});
+      add({.timestamp = 0, .value = std::string(size, 'v')});
+      add({.timestamp = static_cast<Timestamp>(size)});
+      add({.timestamp = -static_cast<Timestamp>(size)});
+    }
+  }
+  for (const std::size_t count : {63, 64}) add({.timestamp = 0, .headers = std::vector<Header>(count, {"h"})});
+
+  const std::vector<Record> read = read_batches(test::batch_of_records(records));
+  REQUIRE(read.size() == records.size());
+  for (std::size_t i = 0; i < read.size(); ++i) {
+    CAPTURE(i);
+    CHECK((std::tie(read[i].offset, read[i].timestamp, read[i].key, read[i].value, read[i].headers) ==
+           std::tie(records[i].offset, records[i].timestamp, records[i].key, records[i].value, records[i].headers)));
+  }
+}
+
 TEST_CASE("timestamps in one batch may lie any distance apart") {
   constexpr Timestamp latest = std::numeric_limits<Timestamp>::max();
   const auto records =
@@ -124,8 +150,7 @@ TEST_CASE("a finished batch can be stamped again and again") {
   builder.append({.value = "v"});
   Compressor compressor;
   Buffer bytes = std::move(builder).finish(Compression::zstd, compressor);
-  CHECK(header_of(bytes.view()).producer_id == no_producer_id);
-  for (const ProducerStamp& stamp : {ProducerStamp{7, 1, 40, true}, ProducerStamp{8, 0, 0, false}}) {
+  for (const ProducerStamp& stamp : {ProducerStamp{}, ProducerStamp{7, 1, 40, true}, ProducerStamp{8, 0, 0, false}}) {
     stamp_batch(bytes, stamp);
     const BatchHeader header = header_of(bytes.view());
     CHECK(header.producer_id == stamp.producer_id);

@@ -44,7 +44,8 @@ struct ProducerConfig {
   std::optional<bool> enable_idempotence{};
   Compression compression_type = Compression::none;
   std::chrono::milliseconds linger{5};
-  std::int32_t batch_size = 16'384;
+  /// Java's default is 16 KiB, which costs far more CPU per record under load.
+  std::int32_t batch_size = 256 << 10;
   std::int64_t buffer_memory = 32 << 20;
   std::chrono::milliseconds max_block{60'000};
   std::int32_t max_request_size = 1 << 20;

@@ -27,10 +27,15 @@ std::size_t BatchBuilder::size_of(const NewRecord& record) const {
 
 void BatchBuilder::append(const NewRecord& record) { try_append(record, std::numeric_limits<std::size_t>::max()); }
 
-bool BatchBuilder::try_append(const NewRecord& record, std::size_t max_size) {
+[[gnu::flatten]] bool BatchBuilder::try_append(const NewRecord& record, std::size_t max_size) {
   const RecordWriter writer(record, timestamp_delta(record), record_count_);
   if (size() + writer.size() > max_size) return false;
   writer.append_to(buffer_);
+  // A recycled buffer has left the caches, and the caller's unlock would wait for each store that misses them.
+  if (constexpr std::size_t ahead = 256, line = 64; size() + ahead + line < buffer_.capacity()) {
+    __builtin_prefetch(buffer_.data() + size() + ahead, 1);
+    __builtin_prefetch(buffer_.data() + size() + ahead + line, 1);
+  }
   if (record_count_ == 0) first_timestamp_ = max_timestamp_ = record.timestamp;
   max_timestamp_ = std::max(max_timestamp_, record.timestamp);
   ++record_count_;
@@ -55,7 +60,6 @@ Buffer BatchBuilder::finish(Compression compression, Compressor& compressor) && 
   v2::BaseTimestamp::store(batch, first_timestamp_);
   v2::MaxTimestamp::store(batch, max_timestamp_);
   v2::RecordCount::store(batch, record_count_);
-  stamp_batch(buffer_, {});
   return std::move(buffer_);
 }
 

@@ -45,7 +45,7 @@ class BatchBuilder {
   Timestamp first_timestamp() const { return first_timestamp_; }
   Timestamp max_timestamp() const { return max_timestamp_; }
 
-  /// Compresses the records, and gives the buffer back holding a valid batch without a producer id.
+  /// Compresses the records, and gives the buffer back holding a batch that lacks only `stamp_batch`.
   /// Requires at least one record.
   Buffer finish(Compression compression, Compressor& compressor) &&;
 
@@ -66,7 +66,7 @@ struct ProducerStamp {
   bool is_transactional = false;
 };
 
-/// Writes `stamp` over the one in a finished batch and renews the checksum. Nothing is compressed again.
+/// Writes `stamp` and the checksum into a finished batch, over any earlier ones. Nothing is compressed again.
 void stamp_batch(Buffer& batch, const ProducerStamp& stamp);
 
 }  // namespace weir::protocol

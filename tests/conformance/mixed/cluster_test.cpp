@@ -23,7 +23,8 @@ std::string large_value(std::size_t number) {
 }
 
 void write_large_values(const std::string& topic, std::size_t count, const ClientConfig& client) {
-  Producer producer = Producer::open({.client = client}).value();
+  // A quota delays only the requests after the one that exceeds it, so there have to be many.
+  Producer producer = Producer::open({.client = client, .batch_size = 16 << 10}).value();
   for (std::size_t i = 0; i < count; ++i) producer.send({.topic = topic, .value = large_value(i)}).value();
   producer.close().value();
 }

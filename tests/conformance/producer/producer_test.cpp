@@ -310,9 +310,7 @@ TEST_CASE("producing allocates per batch, not per record") {
   const Compression codec = GENERATE(Compression::none, Compression::lz4);
   constexpr int records = 100'000;
   const std::string topic = create_topic(1);
-  Producer producer =
-      Producer::open({.client = client_config(), .compression_type = codec, .linger = 30s, .batch_size = 500'000})
-          .value();
+  Producer producer = Producer::open({.client = client_config(), .compression_type = codec, .linger = 30s}).value();
   const std::string value(20, 'x');
   const std::vector<HeaderView> headers{{"h", "1"}};
   int delivered = 0;
