@@ -17,7 +17,6 @@ from benchmarks.harness.workloads import COMPARISON, RESPONSIVENESS, SCALING, Wo
 from common import ToolError, say
 from kafka.config import DEFAULT_VERSION
 
-QUICK_DIVISOR = 4
 # It doubles the time to build.
 NOT_IN_QUICK = "weir-system-rocksdb"
 
@@ -37,7 +36,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="tools/bench",
                                      description="Measures Weir and its peers in turns, on the same broker and data.")
     parser.add_argument("--quick", action="store_true",
-                        help=f"use 1/{QUICK_DIVISOR} of the records, and leave out {NOT_IN_QUICK}")
+                        help=f"use a half or a quarter of the records, and leave out {NOT_IN_QUICK}")
     parser.add_argument("--scaling", action="store_true",
                         help="measure instead how the cost grows with partitions, keys and backlog")
     parser.add_argument("--shrink", type=positive, metavar="N",
@@ -59,7 +58,7 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def resized(workload: Workload, options: argparse.Namespace) -> Workload:
-    divisor = options.shrink or (QUICK_DIVISOR if options.quick and not workload.fixed_size else 1)
+    divisor = options.shrink or (workload.quick_divisor if options.quick and not workload.fixed_size else 1)
     # Rounds up, so that something is left to measure.
     return dataclasses.replace(workload, records=-(-workload.records // divisor), runs=options.runs or workload.runs)
 

@@ -25,9 +25,11 @@ class Workload:
     warm_ups: int = 1
     # Whether the number of records is what the workload is about, so that --quick must keep it.
     fixed_size: bool = False
+    # Otherwise --quick divides the records by this.
+    quick_divisor: int = 4
 
 
-CONSUME = Workload("consume-100-none", "consume", 6_000_000, warm_ups=2)
+CONSUME = Workload("consume-100-none", "consume", 6_000_000, warm_ups=2, quick_divisor=2)
 PRODUCE = Workload("produce-100-none", "produce", 3_000_000, warm_ups=2)
 COUNT = Workload("streams-count", "streams", 4_000_000, keys=100_000, zipf=True, topology="count")
 COUNT_EOS = replace(COUNT, name="streams-count-eos", exactly_once=True)
