@@ -33,9 +33,16 @@ Tally send_all(const Job& job, const Arrival& send) {
   return tally;
 }
 
+// Some clients take longer to connect than the part of a run that is left out.
+void await_first_arrival(const Arrival& send, const std::function<void(const Arrival&)>& poll) {
+  send("first", "first");
+  for (bool has_arrived = false; !has_arrived;) poll([&](std::string_view, std::string_view) { has_arrived = true; });
+}
+
 }  // namespace
 
 void measure_latency(const Job& job, const Arrival& send, const std::function<void(const Arrival&)>& poll) {
+  await_first_arrival(send, poll);
   const Stopwatch stopwatch;
   std::vector<std::int64_t> delays;
   delays.reserve(job.records);
