@@ -31,8 +31,8 @@ class Workload:
 
 CONSUME = Workload("consume-100-none", "consume", 6_000_000, warm_ups=2, quick_divisor=2)
 PRODUCE = Workload("produce-100-none", "produce", 3_000_000, warm_ups=2, quick_divisor=2)
-COUNT = Workload("streams-count", "streams", 4_000_000, keys=100_000, zipf=True, topology="count")
-COUNT_EOS = replace(COUNT, name="streams-count-eos", exactly_once=True)
+COUNT = Workload("streams-count", "streams", 2_000_000, keys=100_000, zipf=True, topology="count")
+COUNT_EOS = replace(COUNT, name="streams-count-eos", records=1_000_000, exactly_once=True)
 
 COMPARISON = (
     CONSUME,
@@ -41,7 +41,7 @@ COMPARISON = (
     replace(CONSUME, name="consume-1k-none", records=1_500_000, value_size=1000),
     PRODUCE,
     replace(PRODUCE, name="produce-100-lz4", codec="lz4"),
-    Workload("streams-filter-map", "streams", 4_000_000, topology="filter-map"),
+    Workload("streams-filter-map", "streams", 2_000_000, topology="filter-map"),
     COUNT,
     COUNT_EOS,
     replace(COUNT, name="streams-window", topology="window"),
@@ -73,8 +73,8 @@ SCALING = (
     replace(COUNT, name="count-tenfold-backlog", records=10 * COUNT.records, clients=("weir",), runs=1),
     replace(MANY_KEYS, name="count-200k-keys", keys=200_000, records=2_000_000),
     replace(MANY_KEYS, name="count-1m-keys", keys=1_000_000, records=2_000_000),
-    replace(MANY_KEYS, name="count-10m-keys", keys=10_000_000, records=10_000_000),
-    replace(COUNT_EOS, name="count-eos-100k-per-second", rate=100_000, records=2_000_000, clients=("weir", "java"),
+    replace(MANY_KEYS, name="count-10m-keys", keys=10_000_000, records=10_000_000, warm_ups=0),
+    replace(COUNT_EOS, name="count-eos-100k-per-second", rate=100_000, records=1_000_000, clients=("weir", "java"),
             runs=1),
     Workload("assign-10000-tasks", "assign", 10_000, fixed_size=True),
 )
