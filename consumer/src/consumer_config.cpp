@@ -145,6 +145,8 @@ client::Table table_of(ConsumerConfig& config) {
        "The most to ask for one partition at a time. A larger first batch still arrives.", {"fetch.message.max.bytes"}},
       {"fetch.buffer.max.bytes", integer(config.fetch_buffer_max_bytes, 1),
        "The most memory for records that no poll has returned yet. Weir's own key."},
+      {"decompressed.batch.max.bytes", integer(config.decompressed_batch_max_bytes, 1),
+       "The most that one batch may decompress to. Weir's own key."},
       {"check.crcs", flag(config.check_crcs),
        "Verifies the checksum of each batch."},
       {"allow.auto.create.topics", flag(config.allow_auto_create_topics),

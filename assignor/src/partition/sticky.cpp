@@ -5,6 +5,7 @@
 #include "assignor/src/partition/roster.hpp"
 #include "assignor/src/partition/sticky_plan.hpp"
 #include "protocol/src/buffer.hpp"
+#include "protocol/src/limits.hpp"
 #include "protocol/src/wire/reader.hpp"
 #include "protocol/src/wire/writer.hpp"
 
@@ -46,9 +47,13 @@ Claim eager_claim(const Subscription& subscription) {
   if (!subscription.user_data) return {};
   Reader in(*subscription.user_data);
   Claim claim;
+  std::size_t parsed_bytes = 0;
   for (std::size_t topics = in.read_count(); topics > 0 && !in.failed(); --topics) {
     const std::string_view topic = in.read_string();
-    for (std::size_t partitions = in.read_count(); partitions > 0 && !in.failed(); --partitions) {
+    std::size_t partitions = in.read_count();
+    parsed_bytes += partitions * (sizeof(TopicPartition) + topic.size());
+    if (parsed_bytes > protocol::max_parsed_member_bytes) return {};
+    for (; partitions > 0 && !in.failed(); --partitions) {
       claim.partitions.push_back({std::string(topic), in.read_int32()});
     }
   }

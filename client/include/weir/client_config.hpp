@@ -40,6 +40,8 @@ struct ClientConfig {
   /// -1 leaves the size to the operating system, which then adapts it. Java fixes both by default.
   std::int32_t send_buffer_bytes = -1;
   std::int32_t receive_buffer_bytes = -1;
+  /// The largest response, both as received and as parsed. Java has no such limit.
+  std::int32_t receive_message_max_bytes = 256 << 20;
 
   LogLevel log_level = LogLevel::warn;
   /// Empty writes to standard error.

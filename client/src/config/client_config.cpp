@@ -81,6 +81,8 @@ Table table_of(ClientConfig& config) {
        "A socket's send buffer. -1 lets the system adapt it; Java fixes it.", {"socket.send.buffer.bytes"}},
       {"receive.buffer.bytes", socket_buffer(config.receive_buffer_bytes),
        "A socket's receive buffer. -1 lets the system adapt it; Java fixes it.", {"socket.receive.buffer.bytes"}},
+      {"receive.message.max.bytes", integer(config.receive_message_max_bytes, 1000),
+       "The largest response, both as received and as parsed. librdkafka's key."},
       {"log.level", log_level(config.log_level),
        "The least severe lines to log. Weir's own key."},
   }} + security_table(config);

@@ -18,7 +18,7 @@ namespace {
 
 // Keys that only Weir has.
 constexpr std::string_view weir_keys = R"(
-    allow.missing.changelogs fetch.buffer.max.bytes log.level statestore.memory.max.bytes)";
+    allow.missing.changelogs decompressed.batch.max.bytes fetch.buffer.max.bytes log.level statestore.memory.max.bytes)";
 
 // Java's consumer, producer and admin client.
 constexpr std::string_view java_client_keys = R"(

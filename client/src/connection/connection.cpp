@@ -15,10 +15,13 @@ namespace {
 
 // Until the handshake has ended, the peer may be anything.
 constexpr std::size_t max_handshake_frame = 1 << 20;
-constexpr std::size_t max_frame = std::numeric_limits<std::int32_t>::max();
 
 // Small requests share a write, up to about this size.
 constexpr std::size_t write_size = 256 << 10;
+
+protocol::ParseLimit response_limit(const ClientConfig& config) {
+  return {static_cast<std::size_t>(config.receive_message_max_bytes), "receive.message.max.bytes"};
+}
 
 }  // namespace
 
@@ -107,12 +110,22 @@ Result<void> Connection::await_socket() {
 }
 
 Result<void> Connection::receive(Time now) {
+  const protocol::ParseLimit limit = response_limit(context_.config);
   while (true) {
     const auto next = std::ranges::find_if(in_flight_, &Request::expects_response);
-    FrameReader::Expected expected{.max_size = state_ == State::ready ? max_frame : max_handshake_frame};
+    const bool is_ready = state_ == State::ready;
+    FrameReader::Expected expected{.max_size = is_ready ? limit.bytes : max_handshake_frame, .is_kafka = is_ready};
     if (next != in_flight_.end()) expected.correlation_id = next->correlation_id;
 
     auto frame = session_->reader.next(*session_->socket, expected, context_.buffers);
+    if (!frame && frame.error().code() == ErrorCode::message_too_large) {
+      // Asking again would bring the same answer, so this request fails for good. The others may be repeated.
+      const Error error(ErrorCode::malformed_response, fmt::format("{} ({})", frame.error().cause(), limit.key));
+      fail(*next, error.with_context(fmt::format("{} at {}", to_string(next->call->api_key()), to_string(endpoint_))),
+           true);
+      in_flight_.erase(next);
+      return error;
+    }
     if (!frame) return frame.error();
     if (!*frame) return {};
     Request request = std::move(*next);
@@ -124,7 +137,8 @@ Result<void> Connection::receive(Time now) {
 Result<void> Connection::accept(Request request, protocol::SharedBuffer frame, Time now) {
   Call& call = *request.call;
   const auto header = protocol::read_response_header(frame->view(), call.api_key(), call.is_flexible(request.version));
-  const Result<Millis> throttle = header ? call.accept(header->body, request.version) : header.error();
+  const Result<Millis> throttle =
+      header ? call.accept(header->body, request.version, response_limit(context_.config)) : header.error();
   if (!throttle) {
     if (state_ == State::ready) fail(request, throttle.error().with_context(to_string(endpoint_)), true);
     return throttle.error();

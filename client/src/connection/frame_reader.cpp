@@ -34,7 +34,8 @@ Result<std::size_t> check_head(std::string_view head, const FrameReader::Expecte
   protocol::Reader in(head);
   const std::int32_t size = in.read_int32();
   if (in.failed()) return 0;
-  if (std::cmp_less(size, correlation_id_bytes) || std::cmp_greater(size, expected.max_size)) {
+  const bool is_too_large = std::cmp_greater(size, expected.max_size);
+  if (std::cmp_less(size, correlation_id_bytes) || (is_too_large && !expected.is_kafka)) {
     return explain_size(head, size);
   }
   const std::int32_t correlation_id = in.read_int32();
@@ -42,6 +43,10 @@ Result<std::size_t> check_head(std::string_view head, const FrameReader::Expecte
   if (correlation_id != *expected.correlation_id) {
     return malformed(fmt::format("the peer does not speak Kafka's protocol: it answered correlation id {} with {}",
                                  *expected.correlation_id, correlation_id));
+  }
+  if (is_too_large) {
+    return Error(ErrorCode::message_too_large,
+                 fmt::format("a response has {} bytes, more than the limit of {}", size, expected.max_size));
   }
   return size;
 }

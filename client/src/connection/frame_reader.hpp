@@ -19,10 +19,12 @@ class FrameReader {
     /// Empty if no response is due.
     std::optional<std::int32_t> correlation_id{};
     std::size_t max_size = 0;
+    /// Whether the peer has passed the handshake. If so, too large a frame is no sign of another protocol.
+    bool is_kafka = false;
   };
 
   /// The next frame without its size, or null until more bytes come. Other bytes than those expected fail with
-  /// `malformed_response`.
+  /// `malformed_response`, but too large an answer from Kafka with `message_too_large`.
   Result<protocol::SharedBuffer> next(Socket& socket, const Expected& expected, protocol::BufferPool& pool);
 
  private:

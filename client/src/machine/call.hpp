@@ -76,7 +76,8 @@ class Call {
   virtual Result<void> encode(protocol::Version version, protocol::Buffer& out) const = 0;
 
   /// Decodes the response and keeps it for `complete`. Returns how long the broker throttles the connection.
-  virtual Result<Millis> accept(std::string_view body, protocol::Version version) = 0;
+  virtual Result<Millis> accept(std::string_view body, protocol::Version version,
+                                const protocol::ParseLimit& limit) = 0;
   virtual void complete(Exchange exchange, Time now) = 0;
   virtual void fail(Error error, Exchange exchange, Time now) = 0;
 };
@@ -100,8 +101,8 @@ class TypedCall final : public Call {
     return protocol::encode(request_, version, out);
   }
 
-  Result<Millis> accept(std::string_view body, protocol::Version version) override {
-    auto decoded = protocol::decode<Response>(body, version);
+  Result<Millis> accept(std::string_view body, protocol::Version version, const protocol::ParseLimit& limit) override {
+    auto decoded = protocol::decode<Response>(body, version, limit);
     if (!decoded) return decoded.error();
     response_ = std::move(*decoded);
     if constexpr (requires { response_.throttle_time_ms; }) {

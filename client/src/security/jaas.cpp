@@ -42,6 +42,16 @@ Result<std::string> take_quoted(std::string_view& text) {
   return malformed("a quote is not closed");
 }
 
+std::string take_word(std::string_view& text) {
+  constexpr std::string_view ends = " \t\r\n=;\"'";
+  std::string word;
+  // A no-break space comes with text that was copied from a page.
+  for (; !text.empty() && ends.find(text.front()) == ends.npos && !text.starts_with("\u00A0"); text.remove_prefix(1)) {
+    word += text.front();
+  }
+  return word;
+}
+
 Result<std::vector<Token>> tokenize(std::string_view text) {
   const auto skip_past = [&](std::string_view end) {
     const std::size_t at = text.find(end, 2);
@@ -61,10 +71,7 @@ Result<std::vector<Token>> tokenize(std::string_view text) {
     } else if (text.starts_with("\u201C") || text.starts_with("\u2018")) {
       return malformed("it has typographic quotes, where straight ones are needed");
     } else {
-      // A no-break space comes with text that was copied from a page.
-      const std::size_t end = std::min(text.find_first_of(" \t\r\n=;\"'"), text.find("\u00A0"));
-      tokens.push_back({.text = std::string(text.substr(0, end))});
-      text.remove_prefix(tokens.back().text.size());
+      tokens.push_back({.text = take_word(text)});
     }
   }
   return tokens;

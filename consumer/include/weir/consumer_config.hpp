@@ -50,6 +50,8 @@ struct ConsumerConfig {
   std::int32_t max_partition_fetch_bytes = 1 << 20;
   /// The most memory for records that `poll()` has not returned yet. Java has no such limit.
   std::int64_t fetch_buffer_max_bytes = 128 << 20;
+  /// A batch that decompresses to more is an error. Java has no such limit.
+  std::int32_t decompressed_batch_max_bytes = 256 << 20;
   bool check_crcs = true;
   bool allow_auto_create_topics = true;
   bool exclude_internal_topics = true;

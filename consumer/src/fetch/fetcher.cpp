@@ -113,7 +113,9 @@ std::optional<std::int64_t> Fetcher::budget(const Plan& plan, std::size_t broker
   // Shares of a half leave every broker room for its next answer while the last is being read.
   const std::int64_t share = limit / 2 / static_cast<std::int64_t>(broker_count);
   const std::int64_t most = std::ssize(plan.slots) * std::int64_t{config_.max_partition_fetch_bytes};
-  const std::int64_t wanted = std::max<std::int64_t>(std::min({share, most, std::int64_t{config_.fetch_max_bytes}}), 1);
+  // A response has more than its records, and must stay within its own limit.
+  const std::int64_t allowed = std::min(config_.fetch_max_bytes, config_.client.receive_message_max_bytes / 2);
+  const std::int64_t wanted = std::max<std::int64_t>(std::min({share, most, allowed}), 1);
   if (used_bytes_ + wanted <= limit) return wanted;
 
   // If poll() has nothing to drain, nothing will free memory. The smallest request still returns one batch.

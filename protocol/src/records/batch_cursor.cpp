@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "protocol/src/limits.hpp"
 #include "protocol/src/records/layout.hpp"
 #include "protocol/src/records/record_format.hpp"
 
@@ -46,6 +47,8 @@ struct Deltas {
     return "has an impossible header count";
   record.headers = detail::HeadersAccess::view(next, end, static_cast<std::uint32_t>(count));
   if (count > 0) {
+    if (count > max_record_headers) [[unlikely]]
+      return "has more than the limit of a million headers";
     next = skip_headers(next, end, count);
     if (next == nullptr) [[unlikely]]
       return "has a malformed header";

@@ -15,7 +15,7 @@ namespace weir::protocol {
 struct BatchReaderOptions {
   bool check_crcs = true;
   /// A batch that decompresses to more is an error.
-  std::size_t max_decompressed_bytes = std::size_t{1} << 30;
+  std::size_t max_decompressed_bytes = 256 << 20;
 };
 
 /// Opens batches of any magic, keeping codec contexts from one to the next. For one thread at a time.

@@ -5,6 +5,7 @@
 #include <weir/result.hpp>
 
 #include "protocol/src/buffer.hpp"
+#include "protocol/src/limits.hpp"
 #include "protocol/src/wire/versions.hpp"
 
 namespace weir::protocol {
@@ -17,8 +18,8 @@ template <class Message>
 Result<void> encode(const Message& message, Version version, Buffer& out);
 
 /// Parses a body and, as Java does, ignores any bytes after it. A failure is a `malformed_response` that names the
-/// field. Fields of records are views into `bytes`; everything else is copied.
+/// field. Fields of records are views into `bytes`; everything else is copied, and counts towards `limit`.
 template <class Message>
-Result<Message> decode(std::string_view bytes, Version version);
+Result<Message> decode(std::string_view bytes, Version version, const ParseLimit& limit = {});
 
 }  // namespace weir::protocol

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -10,6 +9,7 @@
 
 #include <weir/error.hpp>
 
+#include "protocol/src/limits.hpp"
 #include "protocol/src/wire/field.hpp"
 #include "protocol/src/wire/field_path.hpp"
 #include "protocol/src/wire/reader.hpp"
@@ -17,10 +17,11 @@
 namespace weir::protocol {
 
 /// Fills any struct that has `fields()` from the bytes of one version.
-class Decoder {
+class MessageDecoder {
  public:
   /// Fails from the start if `version` is not among those `supported`.
-  Decoder(std::string_view bytes, Version version, Versions supported, Versions flexible);
+  MessageDecoder(std::string_view bytes, Version version, Versions supported, Versions flexible,
+                 const ParseLimit& limit);
 
   template <class Struct>
   void read_struct(Struct& value) {
@@ -35,6 +36,10 @@ class Decoder {
       const OpenField field = enter_tagged_field();
       read_fields(field.tag);
       leave(field);
+    }
+    // Whoever lists a topic's partitions copies its name for each.
+    if constexpr (requires { value.partitions.size(); }) {
+      charge(value.partitions.size() * (sizeof(TopicPartition) + topic_name_size(value)));
     }
   }
 
@@ -100,13 +105,26 @@ class Decoder {
   template <class T>
   void read_elements(std::vector<T>& values, std::size_t count) {
     values.clear();
-    // An element is larger in memory than on the wire, so a long array grows only as its elements prove to be there.
-    values.reserve(std::min<std::size_t>(count, 1024));
+    if (!charge(count * sizeof(T))) return;
+    values.reserve(count);
     for (std::size_t index = 0; index < count && !failed(); ++index) {
       read(values.emplace_back());
       if (failed()) path_.prepend(index);
     }
   }
+
+  template <class Struct>
+  static std::size_t topic_name_size(const Struct& value) {
+    if constexpr (requires { value.topic.size(); }) return value.topic.size();
+    if constexpr (requires { value.topic_name.size(); }) return value.topic_name.size();
+    if constexpr (requires { value.name.size(); }) return value.name.size();
+    return 0;
+  }
+
+  /// Counts an allocation towards the limit, or fails. One byte on the wire can stand for dozens in memory.
+  bool charge(std::size_t bytes);
+  /// Empty if a copy of `bytes` would pass the limit.
+  std::string_view charged(std::string_view bytes) { return charge(bytes.size()) ? bytes : std::string_view(); }
 
   std::uint32_t read_tag_count();
   /// Confines reading to the field's own bytes, until `leave`.
@@ -117,6 +135,8 @@ class Decoder {
   bool flexible_;
   Reader in_;
   FieldPath path_;
+  ParseLimit limit_;
+  std::size_t charged_bytes_ = 0;
 };
 
 }  // namespace weir::protocol

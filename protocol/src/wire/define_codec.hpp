@@ -16,15 +16,15 @@ inline constexpr std::string_view message_name{};
 
 template <class Message>
 Result<void> encode(const Message& message, Version version, Buffer& out) {
-  Encoder encoder(out, version, Message::versions, Message::flexible);
+  MessageEncoder encoder(out, version, Message::versions, Message::flexible);
   encoder.write_struct(message);
   return encoder.finish(message_name<Message>);
 }
 
 template <class Message>
-Result<Message> decode(std::string_view bytes, Version version) {
+Result<Message> decode(std::string_view bytes, Version version, const ParseLimit& limit) {
   if constexpr (requires { &Message::body_version; }) version = Message::body_version(bytes, version);
-  Decoder decoder(bytes, version, Message::versions, Message::flexible);
+  MessageDecoder decoder(bytes, version, Message::versions, Message::flexible, limit);
   Message message;
   decoder.read_struct(message);
   if (decoder.failed()) return decoder.error(message_name<Message>);
@@ -39,5 +39,5 @@ Result<Message> decode(std::string_view bytes, Version version) {
   template <>                                                         \
   inline constexpr std::string_view message_name<Message> = #Message; \
   template Result<void> encode(const Message&, Version, Buffer&);     \
-  template Result<Message> decode(std::string_view, Version)
+  template Result<Message> decode(std::string_view, Version, const ParseLimit&)
 // NOLINTEND(bugprone-macro-parentheses)

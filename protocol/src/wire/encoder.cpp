@@ -2,7 +2,7 @@
 
 namespace weir::protocol {
 
-Encoder::Encoder(Buffer& out, Version version, Versions supported, Versions flexible)
+MessageEncoder::MessageEncoder(Buffer& out, Version version, Versions supported, Versions flexible)
     : buffer_(&out),
       message_start_(out.size()),
       version_(version),
@@ -11,13 +11,14 @@ Encoder::Encoder(Buffer& out, Version version, Versions supported, Versions flex
   if (!supported.contains(version)) out_.fail("there is no such version");
 }
 
-Result<void> Encoder::finish(std::string_view message) {
+Result<void> MessageEncoder::finish(std::string_view message) {
   if (!out_.failed()) return {};
   buffer_->resize(message_start_);
   return Error(ErrorCode::invalid_argument, "cannot write " + path_.describe(message, version_, out_.problem()));
 }
 
-void Encoder::move_to_section(std::uint32_t tag, std::size_t start, std::size_t default_start, TagSection& tags) {
+void MessageEncoder::move_to_section(std::uint32_t tag, std::size_t start, std::size_t default_start,
+                                     TagSection& tags) {
   const std::string_view value = buffer_->view().substr(start, default_start - start);
   if (value != buffer_->view().substr(default_start)) {
     Writer section(tags.fields);
@@ -29,7 +30,7 @@ void Encoder::move_to_section(std::uint32_t tag, std::size_t start, std::size_t 
   buffer_->resize(start);
 }
 
-void Encoder::write_section(const TagSection& tags) {
+void MessageEncoder::write_section(const TagSection& tags) {
   out_.write_unsigned_varint(tags.count);
   out_.write_raw(tags.fields.view());
 }

@@ -17,10 +17,10 @@
 namespace weir::protocol {
 
 /// Appends any struct that has `fields()` to a buffer, in one version.
-class Encoder {
+class MessageEncoder {
  public:
   /// Fails from the start if `version` is not among those `supported`.
-  Encoder(Buffer& out, Version version, Versions supported, Versions flexible);
+  MessageEncoder(Buffer& out, Version version, Versions supported, Versions flexible);
 
   template <class Struct>
   void write_struct(const Struct& value) {

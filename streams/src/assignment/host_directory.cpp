@@ -4,6 +4,7 @@
 #include <functional>
 #include <utility>
 
+#include "protocol/src/limits.hpp"
 #include "protocol/src/wire/reader.hpp"
 #include "protocol/src/wire/writer.hpp"
 
@@ -73,14 +74,22 @@ std::vector<DirectoryEntry> pack_directories(const std::vector<TaskInfo>& tasks,
 Result<HostDirectory> unpack_directory(const DirectoryEntry& entry) {
   const Error damaged(ErrorCode::malformed_response, "the directory of hosts is damaged");
   HostDirectory directory;
-  for (const auto& [name, partitions] : entry.topics) directory.partition_counts[name] = partitions;
+  for (const auto& [name, partitions] : entry.topics) {
+    if (partitions < 1 || partitions > max_tasks) return damaged;
+    directory.partition_counts[name] = partitions;
+  }
   std::vector<TaskHosts*> numbered;
   for (const auto& [id, tasks] : entry.subtopologies) {
     if (std::ssize(numbered) + tasks > max_tasks) return damaged;
     for (std::int32_t partition = 0; partition < tasks; ++partition)
       numbered.push_back(&directory.tasks[{id, partition}]);
   }
+  std::size_t endpoint_bytes = 0;
   for (const DirectoryEntry::Host& host : entry.hosts) {
+    // Each byte of a list can stand for a copy of the endpoint.
+    endpoint_bytes +=
+        (host.active_tasks.size() + host.standby_tasks.size()) * (sizeof(std::string) + host.endpoint.size());
+    if (endpoint_bytes > protocol::max_parsed_member_bytes) return damaged;
     if (!unpack(host.active_tasks, numbered, [&](TaskHosts& task) { task.active = host.endpoint; }) ||
         !unpack(host.standby_tasks, numbered, [&](TaskHosts& task) { task.standbys.push_back(host.endpoint); })) {
       return damaged;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "protocol/src/limits.hpp"
 #include "protocol/src/wire/reader.hpp"
 #include "protocol/src/wire/writer.hpp"
 
@@ -63,7 +64,9 @@ Result<HeldUpdate> decode_held_update(std::string_view bytes, std::vector<Header
   update.origin.topic = reader.read_bytes();
   update.origin.partition = reader.read_int32();
   headers.clear();
-  for (std::size_t count = reader.read_count(); count > 0 && !reader.failed(); --count) {
+  std::size_t count = reader.read_count();
+  if (count > protocol::max_record_headers) reader.fail("it has more than the limit of a million headers");
+  for (; count > 0 && !reader.failed(); --count) {
     headers.push_back({reader.read_bytes(), reader.read_nullable_bytes()});
   }
   update.headers = headers;

@@ -68,6 +68,10 @@ TEST_CASE("A damaged directory of hosts is refused", "[assignment]") {
   CHECK(!unpack_directory({.subtopologies = {{0, INT32_MAX}}}));
   CHECK(!unpack_directory({.subtopologies = {{0, 2}}, .hosts = {{"a:80", "\x02"}}}));
   CHECK(!unpack_directory({.subtopologies = {{0, 2}}, .local_tasks = "\x80"}));
+  CHECK(!unpack_directory({.topics = {{"t", -1}}}));
+  // 3 GB, once each byte of the list has become a copy of the endpoint.
+  CHECK(!unpack_directory(
+      {.subtopologies = {{0, 1}}, .hosts = {{std::string(30'000, 'h'), "", std::string(100'000, '\0')}}}));
 }
 
 }  // namespace

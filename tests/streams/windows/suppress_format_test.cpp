@@ -25,6 +25,13 @@ TEST_CASE("a suppressed update is read back, and a cut one is refused") {
   }
 }
 
+TEST_CASE("a suppressed update with more headers than a record may have is refused") {
+  std::vector<HeaderView> headers(1'000'001);
+  protocol::Buffer bytes;
+  encode({.headers = headers}, bytes);
+  CHECK_THROWS_WITH(decode_held_update(bytes.view(), headers).value(), test::mentions("limit of a million headers"));
+}
+
 TEST_CASE("a suppression restores deletes, but no update without its version") {
   RecordView record;
   record.key = "key";
