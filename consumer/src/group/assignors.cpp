@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "consumer/src/user_code.hpp"
@@ -38,8 +39,16 @@ Result<void> check_cooperative(const GroupAssignment& assignment, std::span<cons
     for (const TopicPartition& owned : member.subscription.owned_partitions) owners.emplace(owned, member.member_id);
   }
 
+  // A subscription before version 2 has its generation in the user data, so only the assignor can judge its claims.
+  std::set<std::pair<std::string_view, TopicPartition>> undated;
+  for (const GroupMember& member : members) {
+    if (member.subscription.generation_id >= 0) continue;
+    for (const TopicPartition& owned : member.subscription.owned_partitions) undated.emplace(member.member_id, owned);
+  }
+
   for (const auto& [member_id, share] : assignment) {
     for (const TopicPartition& partition : share.partitions) {
+      if (undated.contains({member_id, partition})) continue;
       const auto [first, last] = owners.equal_range(partition);
       if (first == last ||
           std::any_of(first, last, [&id = member_id](const auto& owner) { return owner.second == id; }))
