@@ -35,6 +35,14 @@ endfunction()
 foreach(module protocol assignor client consumer producer streams)
   weir_add_test_program(${module}_tests ${module} unit weir::${module})
 endforeach()
+weir_add_test_program(limits_tests limits unit weir::consumer)
+
+# tools/fuzz builds these with Clang. This target is there so that tools/lint knows their flags.
+file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.cpp)
+add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL ${fuzz_sources})
+weir_configure_test_target(fuzz_targets)
+weir_merge_sources(fuzz_targets)
+target_link_libraries(fuzz_targets PRIVATE weir::streams)
 
 weir_add_test_program(client_conformance conformance/client conformance weir::client)
 weir_add_test_program(consumer_conformance conformance/consumer conformance weir::consumer weir::producer)

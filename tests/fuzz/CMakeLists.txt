@@ -1,0 +1,63 @@
+# A project of its own, which tools/fuzz builds with Clang. It takes only the sources that the targets reach.
+cmake_minimum_required(VERSION 3.25)
+project(weir_fuzz LANGUAGES CXX)
+
+cmake_path(SET root NORMALIZE ${PROJECT_SOURCE_DIR}/../..)
+include(${root}/cmake/dependencies.cmake)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+file(GLOB public_headers ${root}/*/include)
+include_directories(${root} ${public_headers})
+add_compile_definitions(_GLIBCXX_ASSERTIONS)
+add_compile_options(-gline-tables-only -fno-omit-frame-pointer)
+
+set(plain "")
+set(checked -fsanitize=address)
+set(guided -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+# For what loops over bytes. Elsewhere, optimising would cost more time than it saves in a short run.
+set(optimised ${guided} -O1)
+
+add_executable(fuzzer)
+target_link_options(fuzzer PRIVATE -fsanitize=fuzzer,address,undefined)
+target_link_libraries(fuzzer PRIVATE absl::flat_hash_map absl::strings fmt::fmt OpenSSL::Crypto PkgConfig::isal
+                                     PkgConfig::lz4 PkgConfig::re2 PkgConfig::zstd Snappy::snappy)
+
+# Compiles the sources of a folder that match the patterns, without ".cpp", as one translation unit.
+function(add_unit options folder)
+  list(TRANSFORM ARGN REPLACE "^(.+)$" "${root}/${folder}/\\1.cpp" OUTPUT_VARIABLE patterns)
+  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+  string(MAKE_C_IDENTIFIER ${folder} unit)
+  add_library(${unit} OBJECT ${sources})
+  set_target_properties(${unit} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  target_compile_options(${unit} PRIVATE ${${options}})
+  target_link_libraries(fuzzer PRIVATE ${unit})
+endfunction()
+
+add_unit(optimised protocol/src *)
+add_unit(optimised protocol/src/compression *)
+add_unit(optimised protocol/src/records *)
+add_unit(optimised protocol/src/wire *)
+add_unit(guided protocol/src/messages *)
+add_unit(guided assignor/src/partition *)
+add_unit(guided assignor/src/task *)
+add_unit(guided client/src endpoint logger properties)
+add_unit(guided client/src/config *)
+add_unit(guided client/src/connection frame_reader)
+add_unit(guided client/src/metadata metadata_response)
+add_unit(guided client/src/security jaas mechanisms scram security_table unread_keys)
+add_unit(guided consumer/src consumer_config topic_pattern user_code)
+add_unit(guided consumer/src/group assignors)
+add_unit(guided producer/src producer_config)
+add_unit(guided streams/src serde streams_config streams_config_table windowed)
+add_unit(guided streams/src/assignment checked_assignment group_round host_directory metadata task_lags topology_layout)
+add_unit(guided streams/src/dsl delta joins/join_stores joins/subscription)
+add_unit(guided streams/src/runtime offset_metadata)
+add_unit(guided streams/src/state store_layout storage/checkpoint)
+add_unit(guided streams/src/windows suppress_format)
+# These come last, so that the linker takes the instrumented copy of each inline function.
+add_unit(checked tests/fuzz *)
+add_unit(plain tests protocol/message_samples support/batches)
+
+# This unit calls fmt::format_to, whose name in the system's library is not the one that Clang looks for.
+target_compile_definitions(streams_src PRIVATE FMT_HEADER_ONLY)
