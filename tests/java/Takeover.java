@@ -10,6 +10,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 
 import org.apache.kafka.common.serialization.Serdes;
+import org.apache.kafka.common.utils.Bytes;
 import org.apache.kafka.streams.CloseOptions;
 import org.apache.kafka.streams.KafkaStreams;
 import org.apache.kafka.streams.KeyValue;
@@ -17,12 +18,16 @@ import org.apache.kafka.streams.StreamsBuilder;
 import org.apache.kafka.streams.StreamsConfig;
 import org.apache.kafka.streams.Topology;
 import org.apache.kafka.streams.kstream.Consumed;
+import org.apache.kafka.streams.kstream.EmitStrategy;
 import org.apache.kafka.streams.kstream.JoinWindows;
 import org.apache.kafka.streams.kstream.KStream;
 import org.apache.kafka.streams.kstream.KTable;
 import org.apache.kafka.streams.kstream.Materialized;
 import org.apache.kafka.streams.kstream.Suppressed;
+import org.apache.kafka.streams.kstream.TimeWindowedKStream;
 import org.apache.kafka.streams.kstream.TimeWindows;
+import org.apache.kafka.streams.kstream.Windowed;
+import org.apache.kafka.streams.state.WindowStore;
 
 /**
  * Runs Kafka Streams applications side by side, for tests/conformance/takeover, where topologies.cpp has their ports.
@@ -76,6 +81,7 @@ public final class Takeover {
     settings.put("transaction.timeout.ms", 120_000);
     settings.put("enable.metrics.push", false);
     settings.put(StreamsConfig.InternalConfig.EMIT_INTERVAL_MS_KSTREAMS_OUTER_JOIN_SPURIOUS_RESULTS_FIX, 0L);
+    settings.put(StreamsConfig.InternalConfig.EMIT_INTERVAL_MS_KSTREAMS_WINDOWED_AGGREGATION, 0L);
     return settings;
   }
 
@@ -108,13 +114,14 @@ public final class Takeover {
           .count(Materialized.as("counts"))
           .toStream()
           .mapValues(count -> Long.toString(count));
-      case "suppressed-windows" -> builder.stream(topics.left, counted)
-          .groupByKey()
-          .windowedBy(TimeWindows.ofSizeAndGrace(Duration.ofSeconds(10), Duration.ofSeconds(15)))
+      case "suppressed-windows" -> withStarts(inWindows(builder.stream(topics.left, counted))
           .aggregate(() -> "", (key, value, all) -> all + value)
-          .suppress(Suppressed.untilWindowCloses(Suppressed.BufferConfig.unbounded()))
-          .toStream()
-          .map((key, all) -> KeyValue.pair(key.key() + "@" + key.window().start(), all));
+          .suppress(Suppressed.untilWindowCloses(Suppressed.BufferConfig.unbounded())));
+      case "final-windows" -> withStarts(inWindows(builder.stream(topics.left, counted))
+          .emitStrategy(EmitStrategy.onWindowClose())
+          .aggregate(() -> "", (key, value, all) -> all + value,
+              Materialized.<String, String, WindowStore<Bytes, byte[]>>with(null, null)
+                  .withRetention(Duration.ofHours(24))));
       case "outer-join" -> {
         KStream<String, String> left = builder.stream(topics.left, counted);
         KStream<String, String> right = builder.stream(topics.right, counted);
@@ -130,6 +137,14 @@ public final class Takeover {
     };
     results.to(topics.output);
     return builder.build();
+  }
+
+  private static TimeWindowedKStream<String, String> inWindows(KStream<String, String> stream) {
+    return stream.groupByKey().windowedBy(TimeWindows.ofSizeAndGrace(Duration.ofSeconds(10), Duration.ofSeconds(15)));
+  }
+
+  private static KStream<String, String> withStarts(KTable<Windowed<String>, String> windows) {
+    return windows.toStream().map((key, all) -> KeyValue.pair(key.key() + "@" + key.window().start(), all));
   }
 
   private static String pair(String left, String right) {

@@ -23,6 +23,7 @@ Strings only_in(Strings these, Strings those) {
 /// Catch would wrap the lines of `details`.
 void report(const Scenario& scenario, int seed, const std::string& details) {
   FAIL_CHECK("repeat this with WEIR_TOPOLOGY='" << scenario.name << "$' WEIR_SEED=" << seed);
+  for (const std::string& call : make_script(scenario, seed).calls) std::cout << "call " << call << "\n";
   std::cout << details << std::endl;
 }
 

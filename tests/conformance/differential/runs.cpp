@@ -10,6 +10,7 @@
 
 #include <weir/streams/testing.hpp>
 
+#include "tests/conformance/differential/generated/calls.hpp"
 #include "tests/support/process.hpp"
 
 namespace weir::differential {
@@ -31,10 +32,14 @@ std::vector<std::string> lines_of(const std::string& text) {
   return lines;
 }
 
-ws::Topology topology_of(const Scenario& scenario) {
+ws::Topology topology_of(const Scenario& scenario, const Script& script) {
   if (scenario.topology != nullptr) return scenario.topology();
   ws::Builder builder;
-  scenario.build(builder);
+  if (scenario.build != nullptr) {
+    scenario.build(builder);
+  } else {
+    make_calls(builder, script.calls);
+  }
   return builder.build();
 }
 
@@ -64,6 +69,7 @@ std::string java_input(const std::vector<Scenario>& scenarios, const std::vector
     for (const int seed : seeds) {
       const Script script = make_script(scenario, seed);
       input += fmt::format("run {} {} {}\n", scenario.name, seed, script.wall_clock_start);
+      for (const std::string& call : script.calls) input += "call " + call + "\n";
       for (const Step& step : script.steps) input += to_line(step) + "\n";
     }
   }
@@ -90,7 +96,7 @@ Transcript run_in_weir(const Scenario& scenario, int seed) {
   const Script script = make_script(scenario, seed);
   Transcript transcript;
   try {
-    const ws::Topology topology = topology_of(scenario);
+    const ws::Topology topology = topology_of(scenario, script);
     transcript = lines_of(topology.describe());
     ws::TestDriver driver(topology, options_for(scenario, script, 1));
     std::size_t shown = 0;
@@ -158,7 +164,7 @@ std::vector<std::string> final_tables(const Scenario& scenario, int seed, bool d
   if (disturbed) options.config.statestore_cache_max_bytes = random.pick<std::int64_t>({1, 300, 1'000, 3'000, 1 << 20});
   options.commit_each_record = !disturbed;
 
-  ws::TestDriver driver(topology_of(scenario), options);
+  ws::TestDriver driver(topology_of(scenario, script), options);
   const int commits = random.pick<int>({0, 5, 20});
   for (const Step& step : script.steps) {
     take(step, driver);

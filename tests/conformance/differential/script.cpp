@@ -122,7 +122,12 @@ class Generator {
 
 }  // namespace
 
-Script make_script(const Scenario& scenario, int seed) { return Generator(scenario, seed).script(); }
+Script make_script(const Scenario& scenario, int seed) {
+  Script script = Generator(scenario, seed).script();
+  Random random(~mix(scenario.name, seed));
+  if (scenario.draw != nullptr) script.calls = scenario.draw(random);
+  return script;
+}
 
 std::string to_word(const Text& bytes) {
   if (!bytes) return "null";

@@ -16,6 +16,8 @@ struct Step {
 struct Script {
   Timestamp wall_clock_start = 0;
   std::vector<Step> steps{};
+  /// Those of a scenario that draws its topology.
+  std::vector<std::string> calls{};
 };
 
 Script make_script(const Scenario& scenario, int seed);

@@ -41,6 +41,8 @@ const std::vector<Scenario> scenarios{
     {"word-count", lines_of_words, true, true, word_count.proofs},
     // The windows' store, and the suppression's buffer.
     {"suppressed-windows", windowed_events, false, false, {{"<1.", "<2."}, {"<1.", "!<2."}}},
+    // The windows' store. Without the close time in the commit metadata, windows would come out twice.
+    {"final-windows", windowed_events, false, false, {{"<1.", "<2."}, {"<1.", "!<2."}}},
     // Each side's store, and each side's unmatched records.
     {"outer-join",
      events_on_both_sides,
@@ -116,6 +118,19 @@ struct Cluster {
       if (topic.name.starts_with(deployment.id + "-")) names.push_back(topic.name.substr(deployment.id.size()));
     }
     return names;
+  }
+
+  /// The partition counts and configs of the internal topics.
+  Lines settings_of(const Deployment& deployment) {
+    Lines lines;
+    for (const std::string& name : internal_topics(deployment)) {
+      const std::string topic = deployment.id + name;
+      lines.insert(fmt::format("{} has {} partitions", name, admin.describe_topic(topic).value().partitions.size()));
+      for (const auto configs = admin.describe_topic_configs(topic).value(); const auto& [key, entry] : configs) {
+        lines.insert(fmt::format("{} has {}={}", name, key, entry.value.value_or("")));
+      }
+    }
+    return lines;
   }
 
   void await_committed(const Deployment& deployment, const Instance& instance, const std::string& topic) {
@@ -221,10 +236,13 @@ TEST_CASE_METHOD(Cluster, "Weir and Java take over from each other, and end with
 
   for (const Comparison& comparison : comparisons) {
     const Handover& java = comparison.handovers.front();
+    const Lines java_settings = settings_of(java.deployment);
     for (const Handover& each : comparison.handovers) {
       INFO(each.deployment.id << ", " << each.name);
       CHECK(each.descriptions[0] == each.descriptions[1]);
-      CHECK(internal_topics(each.deployment) == internal_topics(java.deployment));
+      const Lines settings = settings_of(each.deployment);
+      CHECK(without(java_settings, settings) == Lines{});
+      CHECK(without(settings, java_settings) == Lines{});
       for (const int index : {0, 1}) {
         INFO("after half " << index + 1);
         CHECK(without(java.results.at(index), each.results.at(index)) == Lines{});

@@ -47,13 +47,14 @@ void count_words(Sources& sources, const Topics& topics, const string& store) {
       .to(topics.output);
 }
 
-void suppress_windows(Sources& sources, const Topics& topics) {
-  sources.stream(topics.left)
-      .group_by_key()
-      .windowed_by(ws::TimeWindows{.size = 10s, .grace = 15s})
-      .aggregate(string(), [](const string&, const string& value, string& all) { all += value; })
-      .suppress(ws::UntilWindowCloses{})
-      .to_stream()
+auto in_windows(Sources& sources, const Topics& topics) {
+  return sources.stream(topics.left).group_by_key().windowed_by(ws::TimeWindows{.size = 10s, .grace = 15s});
+}
+
+void append(const string& /*key*/, const string& value, string& all) { all += value; }
+
+void write_windows(const ws::Table<ws::Windowed<string>, string>& windows, const Topics& topics) {
+  windows.to_stream()
       .map([](const ws::Windowed<string>& key, const Text& all) {
         return std::pair{key.key + "@" + std::to_string(key.window.start), all};
       })
@@ -82,7 +83,10 @@ ws::Topology port_of(const string& name, const Topics& topics, std::atomic<std::
   } else if (name == "misnamed-word-count") {
     count_words(sources, topics, "totals");
   } else if (name == "suppressed-windows") {
-    suppress_windows(sources, topics);
+    write_windows(in_windows(sources, topics).aggregate(string(), append).suppress(ws::UntilWindowCloses{}), topics);
+  } else if (name == "final-windows") {
+    const auto windows = in_windows(sources, topics).emit_on_window_close();
+    write_windows(windows.aggregate(string(), append, {.retention = 24h}), topics);
   } else if (name == "outer-join") {
     join_streams(sources, topics);
   } else if (name == "foreign-key-join") {

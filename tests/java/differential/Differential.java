@@ -35,11 +35,11 @@ import org.apache.kafka.streams.test.TestRecord;
 
 /**
  * Runs scripts through Java's TopologyTestDriver, for tests/conformance/differential/, whose script.hpp has the format.
- * It reads "run NAME SEED WALL_CLOCK" and that run's steps, again and again. It writes "has NAME" for each topology
- * that it knows, and then each "run" line with its transcript.
+ * It reads "run NAME SEED WALL_CLOCK" and that run's calls and steps, again and again. It writes "has NAME" for each
+ * topology that it knows, and then each "run" line with its transcript.
  */
 public final class Differential {
-    private record Run(String title, List<String> steps) {}
+    private record Run(String title, List<String> calls, List<String> steps) {}
 
     private static final Map<String, Method> TOPOLOGIES = new TreeMap<>();
 
@@ -52,7 +52,9 @@ public final class Differential {
         List<Run> runs = new ArrayList<>();
         new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8)).lines().forEach(line -> {
             if (line.startsWith("run ")) {
-                runs.add(new Run(line, new ArrayList<>()));
+                runs.add(new Run(line, new ArrayList<>(), new ArrayList<>()));
+            } else if (line.startsWith("call ")) {
+                runs.get(runs.size() - 1).calls().add(line.substring("call ".length()));
             } else {
                 runs.get(runs.size() - 1).steps().add(line);
             }
@@ -76,12 +78,16 @@ public final class Differential {
         return name.replaceAll("(?<=.)[A-Z]", "_$0").toLowerCase(Locale.ROOT);
     }
 
-    private static Topology build(String name) throws ReflectiveOperationException {
+    private static Topology build(String name, List<String> calls) throws ReflectiveOperationException {
         Method method = TOPOLOGIES.get(name);
         if (method == null) throw new IllegalArgumentException("there is no topology " + name);
         if (method.getParameterCount() == 0) return (Topology) method.invoke(null);
         StreamsBuilder builder = new StreamsBuilder();
-        method.invoke(null, builder);
+        if (method.getParameterCount() == 1) {
+            method.invoke(null, builder);
+        } else {
+            method.invoke(null, builder, calls);
+        }
         return builder.build();
     }
 
@@ -110,7 +116,7 @@ public final class Differential {
 
     private static void drive(Run run, Path state, StringBuilder out) throws ReflectiveOperationException {
         String[] title = run.title().split(" ");
-        Topology topology = build(title[1]);
+        Topology topology = build(title[1], run.calls());
         // Only the name of a Java class is left out.
         out.append(topology.describe().toString().replaceAll("\\(extractor class: .*\\)", "(extractor class: function)"));
         long now = Long.parseLong(title[3]);

@@ -1,5 +1,5 @@
 /**
- * Marks a class of topologies. Each public static method is one: it either takes a StreamsBuilder or returns a Topology.
- * Its twin in tests/conformance/differential/families/ has the names of the class and the method, in snake_case.
+ * Marks a class of topologies. Each public static method is one: it returns a Topology, or takes a StreamsBuilder and
+ * perhaps calls to make. Its twin in tests/conformance/differential/ has the names of the class and the method, in snake_case.
  */
 interface Family {}

@@ -2,6 +2,8 @@ import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
+import java.util.Optional;
+import java.util.Set;
 import java.util.function.BiFunction;
 import java.util.regex.Pattern;
 import org.apache.kafka.common.header.internals.RecordHeaders;
@@ -17,6 +19,7 @@ import org.apache.kafka.streams.kstream.Named;
 import org.apache.kafka.streams.kstream.Produced;
 import org.apache.kafka.streams.kstream.Repartitioned;
 import org.apache.kafka.streams.processor.RecordContext;
+import org.apache.kafka.streams.processor.StreamPartitioner;
 import org.apache.kafka.streams.processor.TimestampExtractor;
 import org.apache.kafka.streams.processor.TopicNameExtractor;
 import org.apache.kafka.streams.processor.api.ContextualFixedKeyProcessor;
@@ -177,6 +180,16 @@ final class Stateless implements Family {
         in.to(new Route((key, context) -> "key-" + Texts.initial(key)));
         in.to(new Route((key, context) -> context.timestamp() % 2 == 0 ? "even-time" : "odd-time"),
                 Produced.as("by-time"));
+    }
+
+    public static void partitioners(StreamsBuilder builder) {
+        StreamPartitioner<String, String> choose = (topic, key, value, count) -> {
+            if ((Texts.number(value) + Texts.show(key).length() + topic.length()) % 3 == 0) return Optional.of(Set.of());
+            return isEven(key, value) ? Optional.of(Set.of(count - 1)) : Optional.empty();
+        };
+        KStream<String, String> in = builder.stream("in");
+        in.to("chosen", Produced.streamPartitioner(choose));
+        in.repartition(Repartitioned.streamPartitioner(choose).withName("through")).to("out");
     }
 
     public static void extractedTimes(StreamsBuilder builder) {

@@ -109,6 +109,17 @@ void routes(ws::Builder& builder) {
   in.to([](const TextRecord& record) { return record.timestamp % 2 == 0 ? "even-time" : "odd-time"; }, {}, "by-time");
 }
 
+/// Java's driver has one partition, so this compares only what is dropped, and what the partitioner is given.
+void partitioners(ws::Builder& builder) {
+  const auto choose = [](std::string_view topic, const Text& key, const Text& value, std::int32_t count) {
+    if ((number(value) + std::ssize(show(key)) + std::ssize(topic)) % 3 == 0) return ws::PartitionChoice::each_of({});
+    return is_even(key, value) ? ws::PartitionChoice(count - 1) : ws::PartitionChoice();
+  };
+  const auto in = builder.stream<Text, Text>("in");
+  in.to("chosen", {.partitioner = choose});
+  in.repartition({.partitioner = choose}, "through").to("out");
+}
+
 void extracted_times(ws::Builder& builder) {
   const auto time = [](const Text&, const Text& value, const RecordView& raw, Timestamp partition_time) {
     if (!value) return partition_time;
@@ -152,6 +163,7 @@ const Family stateless(
         {.name = "repartitions", .build = repartitions, .inputs = short_run, .tables = {"counts"}},
         {.name = "processors", .build = processors, .inputs = short_run, .tables = {"rekeyed", "in-place"}},
         {.name = "routes", .build = routes, .inputs = short_run},
+        {.name = "partitioners", .build = partitioners, .inputs = short_run},
         {.name = "pattern", .build = pattern, .inputs = {.topics = {{.name = "in-a"}, {.name = "in-b"}}, .steps = 10}},
         {.name = "among_globals", .build = among_globals, .inputs = {.steps = 10}},
         {.name = "extracted_times", .build = extracted_times, .inputs = short_run},
