@@ -13,11 +13,11 @@ using Words = std::vector<std::string>;
 
 constexpr int call_count = 7;
 
-const Words on_streams{"filter",    "map_values",  "flat_map_values", "select_key",    "select_key",
-                       "branch",    "merge",       "repartition",     "join",          "left_join",
-                       "outer_join", "lookup",     "left_lookup",     "global_lookup", "global_left_lookup",
-                       "group_by",  "group_by_key", "count",          "reduce",        "aggregate",
-                       "cogroup",   "hopping",     "sliding",         "sessions",      "to_table",
+const Words on_streams{"filter",     "map_values",   "flat_map_values", "select_key",    "select_key",
+                       "branch",     "merge",        "repartition",     "join",          "left_join",
+                       "outer_join", "lookup",       "left_lookup",     "global_lookup", "global_left_lookup",
+                       "group_by",   "group_by_key", "count",           "reduce",        "aggregate",
+                       "cogroup",    "hopping",      "sliding",         "sessions",      "to_table",
                        "to_stream"};
 const Words on_one_table{"filter_rows", "map_rows", "regroup"};
 const Words on_two_tables{"join_rows", "left_join_rows", "outer_join_rows", "foreign_left_join", "foreign_join"};
@@ -86,16 +86,13 @@ Words table_topics() {
   return topics;
 }
 
-const Family generated("generated",
-                       {
-                           {.name = "streams", .draw = draw_streams, .inputs = with_weights(6, 1)},
-                           {.name = "tables", .draw = draw_tables, .inputs = with_weights(2, 2)},
-                           {.name = "trees",
-                            .draw = draw_tree,
-                            .inputs = with_weights(0, 1),
-                            .tables = table_topics(),
-                            .restarts = true},
-                       });
+const Family generated(
+    "generated",
+    {
+        {.name = "streams", .draw = draw_streams, .inputs = with_weights(6, 1)},
+        {.name = "tables", .draw = draw_tables, .inputs = with_weights(2, 2)},
+        {.name = "trees", .draw = draw_tree, .inputs = with_weights(0, 1), .tables = table_topics(), .restarts = true},
+    });
 
 }  // namespace
 }  // namespace weir::differential
