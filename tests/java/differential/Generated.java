@@ -215,7 +215,8 @@ final class Generated implements Family {
                     : table.mapValues(Generated::changed, named);
             case "suppress" ->
                 table.suppress(Suppressed.<String>untilTimeLimit(ofMillis(5), BufferConfig.unbounded()).withName(name));
-            case "regroup" -> table.groupBy((key, value) -> KeyValue.pair(otherKey(key, value), value), Grouped.as(name))
+            case "regroup" -> table
+                    .groupBy((key, value) -> KeyValue.pair(otherKey(key, value), value), Grouped.as(name))
                     .aggregate(() -> "s", Generated::addRow, Generated::subtractRow, this.<String>store());
             case "count" -> (hasStore ? grouping.count(named, store()) : grouping.count(named))
                     .mapValues((key, count) -> Texts.initial(key) + count);
@@ -223,7 +224,8 @@ final class Generated implements Family {
             case "aggregate" -> grouping.aggregate(() -> "z", Generated::fold, named, store());
             case "cogroup" -> stream.groupByKey()
                     .<String>cogroup(Generated::fold)
-                    .cogroup(second(streams).groupByKey(Grouped.as(name == null ? null : name + "-other")), Generated::fold)
+                    .cogroup(second(streams).groupByKey(Grouped.as(name == null ? null : name + "-other")),
+                            Generated::fold)
                     .aggregate(() -> "z", named, store());
             case "join_rows" -> hasStore ? table.join(right, BLEND, named, store()) : table.join(right, BLEND, named);
             case "left_join_rows" ->

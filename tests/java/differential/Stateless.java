@@ -184,7 +184,8 @@ final class Stateless implements Family {
 
     public static void partitioners(StreamsBuilder builder) {
         StreamPartitioner<String, String> choose = (topic, key, value, count) -> {
-            if ((Texts.number(value) + Texts.show(key).length() + topic.length()) % 3 == 0) return Optional.of(Set.of());
+            long sum = Texts.number(value) + Texts.show(key).length() + topic.length();
+            if (sum % 3 == 0) return Optional.of(Set.of());
             return isEven(key, value) ? Optional.of(Set.of(count - 1)) : Optional.empty();
         };
         KStream<String, String> in = builder.stream("in");
