@@ -67,10 +67,9 @@ struct Inputs {
 struct Scenario {
   /// That of the Java method, in snake_case.
   std::string name{};
-  /// One of these three. The last gives each seed a topology of its own, as in generated/calls.hpp.
+  /// One of these two.
   void (*build)(ws::Builder&) = nullptr;
   ws::Topology (*topology)() = nullptr;
-  std::vector<std::string> (*draw)(Random&) = nullptr;
   Inputs inputs{};
   /// Topics whose last value for each key does not depend on caches, commits or the order between partitions.
   std::vector<std::string> tables{};

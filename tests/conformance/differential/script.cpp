@@ -6,6 +6,8 @@
 
 #include <fmt/core.h>
 
+#include "tests/conformance/differential/generated/calls.hpp"
+
 namespace weir::differential {
 namespace {
 
@@ -125,7 +127,7 @@ class Generator {
 Script make_script(const Scenario& scenario, int seed) {
   Script script = Generator(scenario, seed).script();
   Random random(~mix(scenario.name, seed));
-  if (scenario.draw != nullptr) script.calls = scenario.draw(random);
+  script.calls = draw_calls(scenario, random);
   return script;
 }
 

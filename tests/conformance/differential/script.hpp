@@ -16,7 +16,7 @@ struct Step {
 struct Script {
   Timestamp wall_clock_start = 0;
   std::vector<Step> steps{};
-  /// Those of a scenario that draws its topology.
+  /// They make the topology of a generated scenario.
   std::vector<std::string> calls{};
 };
 

@@ -17,6 +17,9 @@ namespace weir::differential {
 /// There are streams of the topics "in" and "more", tables of "t0" to "t3", and a global table of "global".
 inline constexpr int source_tables = 4;
 
+/// Empty unless the scenario is of the family "generated", which has neither `build` nor `topology`.
+std::vector<std::string> draw_calls(const Scenario& scenario, Random& random);
+
 /// In the end, each stream that the calls have made is written to "stream-N", and each table to "table-N".
 void make_calls(ws::Builder& builder, const std::vector<std::string>& calls);
 

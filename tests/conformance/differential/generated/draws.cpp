@@ -38,8 +38,6 @@ Words draw_from(Random& random, const Words& verbs) {
   return calls;
 }
 
-Words draw_streams(Random& random) { return draw_from(random, on_streams); }
-
 Words draw_tables(Random& random) {
   Words verbs{"suppress", "to_stream", "to_table", "aggregate", "cogroup", "left_lookup", "filter_rows"};
   verbs.insert(verbs.end(), on_one_table.begin(), on_one_table.end());
@@ -86,13 +84,20 @@ Words table_topics() {
   return topics;
 }
 
-const Family generated(
-    "generated",
-    {
-        {.name = "streams", .draw = draw_streams, .inputs = with_weights(6, 1)},
-        {.name = "tables", .draw = draw_tables, .inputs = with_weights(2, 2)},
-        {.name = "trees", .draw = draw_tree, .inputs = with_weights(0, 1), .tables = table_topics(), .restarts = true},
-    });
+const Family generated("generated",
+                       {
+                           {.name = "streams", .inputs = with_weights(6, 1)},
+                           {.name = "tables", .inputs = with_weights(2, 2)},
+                           {.name = "trees", .inputs = with_weights(0, 1), .tables = table_topics(), .restarts = true},
+                       });
 
 }  // namespace
+
+std::vector<std::string> draw_calls(const Scenario& scenario, Random& random) {
+  if (scenario.name == "generated/streams") return draw_from(random, on_streams);
+  if (scenario.name == "generated/tables") return draw_tables(random);
+  if (scenario.name == "generated/trees") return draw_tree(random);
+  return {};
+}
+
 }  // namespace weir::differential
