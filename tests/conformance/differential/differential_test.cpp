@@ -31,7 +31,11 @@ void compare_with_java(const Scenario& scenario, const std::map<int, Transcript>
   bool gave_output = false;
   for (const int seed : selected_seeds()) {
     const Transcript ours = run_in_weir(scenario, seed);
-    if (const auto difference = first_difference(ours, java.at(seed))) return report(scenario, seed, *difference);
+    if (const auto difference = first_difference(ours, java.at(seed))) {
+      report(scenario, seed, *difference);
+      // Further seeds tell something new only where they change the topology.
+      if (make_script(scenario, seed).calls.empty()) return;
+    }
     gave_output |= has_output(ours);
   }
   CHECK(gave_output);
