@@ -19,6 +19,7 @@ import org.apache.kafka.streams.StreamsConfig;
 import org.apache.kafka.streams.Topology;
 import org.apache.kafka.streams.kstream.Consumed;
 import org.apache.kafka.streams.kstream.EmitStrategy;
+import org.apache.kafka.streams.kstream.Grouped;
 import org.apache.kafka.streams.kstream.JoinWindows;
 import org.apache.kafka.streams.kstream.KStream;
 import org.apache.kafka.streams.kstream.KTable;
@@ -49,6 +50,8 @@ public final class Takeover {
   private static final AtomicLong directories = new AtomicLong();
 
   public static void main(String[] arguments) throws IOException {
+    // Pages of warnings about the settings would bury a failure.
+    System.setProperty("log.level", "ERROR");
     Thread.setDefaultUncaughtExceptionHandler((thread, error) -> fail(error));
     BufferedReader commands = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
     for (String line = commands.readLine(); line != null; line = commands.readLine()) {
@@ -140,7 +143,9 @@ public final class Takeover {
   }
 
   private static TimeWindowedKStream<String, String> inWindows(KStream<String, String> stream) {
-    return stream.groupByKey().windowedBy(TimeWindows.ofSizeAndGrace(Duration.ofSeconds(10), Duration.ofSeconds(15)));
+    // A windowed key gets its serde only from one that is given explicitly.
+    return stream.groupByKey(Grouped.with(Serdes.String(), Serdes.String()))
+        .windowedBy(TimeWindows.ofSizeAndGrace(Duration.ofSeconds(10), Duration.ofSeconds(15)));
   }
 
   private static KStream<String, String> withStarts(KTable<Windowed<String>, String> windows) {

@@ -224,8 +224,7 @@ final class Generated implements Family {
             case "aggregate" -> grouping.aggregate(() -> "z", Generated::fold, named, store());
             case "cogroup" -> stream.groupByKey()
                     .<String>cogroup(Generated::fold)
-                    .cogroup(second(streams).groupByKey(Grouped.as(name == null ? null : name + "-other")),
-                            Generated::fold)
+                    .cogroup(second(streams).groupByKey(Grouped.as("other" + tables.size())), Generated::fold)
                     .aggregate(() -> "z", named, store());
             case "join_rows" -> hasStore ? table.join(right, BLEND, named, store()) : table.join(right, BLEND, named);
             case "left_join_rows" ->

@@ -142,7 +142,8 @@ class Caller {
     if (is("reduce")) return grouping.reduce(blend, store_, name_);
     if (is("aggregate")) return grouping.aggregate(string("z"), fold, store_, name_);
     if (is("cogroup")) {
-      const Grouping other = second(streams_).group_by_key({name_.empty() ? name_ : name_ + "-other"});
+      // Two unnamed groupings could need the same repartition topic.
+      const Grouping other = second(streams_).group_by_key({"other" + std::to_string(tables_.size())});
       return stream.group_by_key().cogroup<string>(fold).cogroup(other, fold).aggregate("z", store_, name_);
     }
     return join_tables(table, second(tables_));

@@ -20,12 +20,16 @@ const Words on_streams{"filter",     "map_values",   "flat_map_values", "select_
                        "cogroup",    "hopping",      "sliding",         "sessions",      "to_table",
                        "to_stream"};
 const Words on_one_table{"filter_rows", "map_rows", "regroup"};
-const Words on_two_tables{"join_rows", "left_join_rows", "outer_join_rows", "foreign_left_join", "foreign_join"};
+const Words on_two_tables{"join_rows", "left_join_rows", "outer_join_rows", "foreign_left_join"};
 
-std::string draw_call(Random& random, const std::string& verb, std::int64_t first, std::int64_t second, int index) {
+// Two joins of tables differ from Java's on purpose where one input changes a row twice: the inner one by foreign key,
+// and one by key that has a store. Only trees have those.
+
+std::string draw_call(Random& random, const std::string& verb, std::int64_t first, std::int64_t second, int index,
+                      bool may_have_store = true) {
   const std::string name = random.percent(35) ? fmt::format("name{}", index) : "-";
   const std::string store = random.pick<std::string>({"-", "-", "+", fmt::format("store{}", index)});
-  return fmt::format("{} {} {} {} {}", verb, first, second, name, store);
+  return fmt::format("{} {} {} {} {}", verb, first, second, name, may_have_store ? store : "-");
 }
 
 Words draw_from(Random& random, const Words& verbs) {
@@ -33,7 +37,7 @@ Words draw_from(Random& random, const Words& verbs) {
   for (int index = 0; index < call_count; ++index) {
     const std::string& verb = random.pick(verbs);
     const std::int64_t first = random.percent(60) ? 0 : random.between(1, 3);
-    calls.push_back(draw_call(random, verb, first, random.between(0, 4), index));
+    calls.push_back(draw_call(random, verb, first, random.between(0, 4), index, !verb.ends_with("join_rows")));
   }
   return calls;
 }
@@ -41,8 +45,7 @@ Words draw_from(Random& random, const Words& verbs) {
 Words draw_tables(Random& random) {
   Words verbs{"suppress", "to_stream", "to_table", "aggregate", "cogroup", "left_lookup", "filter_rows"};
   verbs.insert(verbs.end(), on_one_table.begin(), on_one_table.end());
-  // Without the inner join by foreign key, which differs from Java's on purpose where one input changes a row twice.
-  verbs.insert(verbs.end(), on_two_tables.begin(), on_two_tables.end() - 1);
+  verbs.insert(verbs.end(), on_two_tables.begin(), on_two_tables.end());
   return draw_from(random, verbs);
 }
 
@@ -59,8 +62,9 @@ Words draw_tree(Random& random) {
       return latest - table;
     };
     const bool joins = unused.size() > 1 && random.percent(50);
-    const std::string& verb = random.pick(joins ? on_two_tables : on_one_table);
+    std::string verb = random.pick(joins ? on_two_tables : on_one_table);
     const int first = take();
+    if (joins && latest - first < source_tables && random.percent(40)) verb = "foreign_join";
     calls.push_back(draw_call(random, verb, first, joins ? take() : 0, index));
     unused.push_back(latest + 1);
   }
