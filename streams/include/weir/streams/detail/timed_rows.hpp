@@ -29,9 +29,12 @@ class TimedRows {
   Timestamp& highest_time() { return highest_time_; }
   Timestamp highest_time() const { return highest_time_; }
 
-  /// Null if there is no such row or it has expired. With a `spare`, it is as `Rows::find_flushed`.
-  const Row<V>* find(const K& key, Timestamp time, std::int64_t tail, Row<V>* spare = nullptr) {
-    if (time < layout_.first_live_time(highest_time_) || time > highest_time_ || tail < 0) return nullptr;
+  /// Null if there is no such row or it has expired. With a `spare`, it is as `Rows::find_flushed`. A row is still
+  /// found for `leeway` milliseconds after it has expired.
+  const Row<V>* find(const K& key, Timestamp time, std::int64_t tail, Row<V>* spare = nullptr,
+                     std::int64_t leeway = 0) {
+    const Timestamp first = std::max(layout_.first_live_time(highest_time_), leeway) - leeway;
+    if (time < first || time > highest_time_ || tail < 0) return nullptr;
     const std::string_view bytes = layout_.join({bytes_of(key), time, tail}, storage_key_);
     return spare != nullptr ? rows_.find_flushed(bytes, *spare) : rows_.find(bytes);
   }

@@ -198,19 +198,26 @@ class LateRecords final : public streams::Processor<streams::Windowed<NonNull<K>
 template <class K, class A>
 class WindowGetter final : public ValueGetter<streams::Windowed<K>, A> {
  public:
-  WindowGetter(TimedRows<K, A>& store, bool sessions) : store_(store), sessions_(sessions) {}
+  WindowGetter(TimedRows<K, A>& store, bool sessions, bool final_results)
+      : store_(store), sessions_(sessions), final_results_(final_results) {}
 
   Found<A> get(const streams::Windowed<K>& key) override {
     const auto [start, end] = key.window;
-    const Row<A>* row = store_.find(key.key, sessions_ ? end : start, sessions_ ? start : 0, flushed_.get());
+    // The window store that Java has for final results shows one millisecond more.
+    const std::int64_t leeway = final_results_ && !sessions_ ? 1 : 0;
+    const Row<A>* row = store_.find(key.key, sessions_ ? end : start, sessions_ ? start : 0, flushed_.get(), leeway);
     return row != nullptr ? Found<A>{&row->value, sessions_ ? end : row->timestamp} : Found<A>{};
   }
 
-  void follow_forwarded() override { flushed_ = std::make_unique<Row<A>>(); }
+  /// Final results are forwarded without waiting for their cache to be flushed.
+  void follow_forwarded() override {
+    if (!final_results_) flushed_ = std::make_unique<Row<A>>();
+  }
 
  private:
   TimedRows<K, A>& store_;
   bool sessions_;
+  bool final_results_;
   std::unique_ptr<Row<A>> flushed_;
 };
 
@@ -244,10 +251,10 @@ WindowedTable<K, A> windowed_table(const std::shared_ptr<Draft>& draft, WindowSe
       return rows_of(context.window_store<K, A>(name));
     };
   }
-  place.view = [name = store.name, open = setup.open] {
+  place.view = [name = store.name, open = setup.open, is_final = setup.rules.final_results.has_value()] {
     return TableView<Key, A>{
-        {name}, [name, open](streams::ProcessorContext& context) {
-          return std::unique_ptr<ValueGetter<Key, A>>(new WindowGetter<K, A>(open(context, name), Sessions));
+        {name}, [name, open, is_final](streams::ProcessorContext& context) {
+          return std::unique_ptr<ValueGetter<Key, A>>(new WindowGetter<K, A>(open(context, name), Sessions, is_final));
         }};
   };
   return {std::move(place), {record_type<Key, Change<A>>(), [setup](const LateSettings& settings) {
