@@ -6,6 +6,8 @@
 
 #include <fmt/core.h>
 
+#include "tests/conformance/differential/generated/calls.hpp"
+
 namespace weir::differential {
 namespace {
 
@@ -122,7 +124,12 @@ class Generator {
 
 }  // namespace
 
-Script make_script(const Scenario& scenario, int seed) { return Generator(scenario, seed).script(); }
+Script make_script(const Scenario& scenario, int seed) {
+  Script script = Generator(scenario, seed).script();
+  Random random(~mix(scenario.name, seed));
+  script.calls = draw_calls(scenario, random);
+  return script;
+}
 
 std::string to_word(const Text& bytes) {
   if (!bytes) return "null";
