@@ -1,5 +1,8 @@
 cmake_minimum_required(VERSION 3.25)
-project(weir VERSION 0.1.0 DESCRIPTION "A Kafka client and Kafka Streams runtime for C++20" LANGUAGES CXX)
+file(STRINGS protocol/include/weir/version.hpp version REGEX "^#define WEIR_VERSION_")
+string(REGEX MATCHALL "[0-9]+" version "${version}")
+list(JOIN version . version)
+project(weir VERSION ${version} DESCRIPTION "A Kafka client and Kafka Streams runtime for C++20" LANGUAGES CXX)
 
 option(WEIR_STREAMS "Build weir::streams, which needs RocksDB" ON)
 option(WEIR_INSTALL "Make the install and package targets" ${PROJECT_IS_TOP_LEVEL})

@@ -43,9 +43,8 @@ class Consumer::Impl {
   /// Changes all the partitions or, if one is not assigned, none.
   static Result<void> change_all(Impl* impl, const std::vector<TopicPartition>& partitions,
                                  void (*change)(consumer::SubscriptionState&, consumer::AssignedPartition&));
-  static Result<std::map<TopicPartition, std::int64_t>> list_offsets(Impl* impl,
-                                                                     const std::map<TopicPartition, Timestamp>& times,
-                                                                     const Wait& wait);
+  static Result<PartitionOffsets> list_offsets(Impl* impl, const std::map<TopicPartition, Timestamp>& times,
+                                               const Wait& wait);
 
   Limit limit_of(const Wait& wait) const;
   /// Delivers messages until `is_done`, which may also do work. `what` reads like "committing offsets".

@@ -13,7 +13,6 @@ namespace weir {
 namespace {
 
 using consumer::PartitionAnswers;
-using PartitionOffsets = std::map<TopicPartition, std::int64_t>;
 
 Result<void> check_offsets(const Offsets& offsets) {
   for (const auto& [partition, position] : offsets) {

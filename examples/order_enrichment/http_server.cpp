@@ -28,8 +28,8 @@ void get_spending(const SpendingStore& store, const Request& request, Response& 
   if (!answer) return refuse(response, 503, answer.error().message());
 
   const ws::Location& location = answer->location;
-  if (location.availability == ws::Availability::remote && !location.host.empty()) {
-    return response.set_redirect("http://" + location.host + request.target, 307);
+  if (location.availability == ws::Availability::remote && !location.application_server.empty()) {
+    return response.set_redirect("http://" + location.application_server + request.target, 307);
   }
   if (location.availability != ws::Availability::local) return refuse(response, 503, "not ready; ask again");
   if (!answer->value) return refuse(response, 404, "this customer has no orders");

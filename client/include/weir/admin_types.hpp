@@ -53,8 +53,6 @@ struct ConfigEntry {
 
 using ConfigChanges = std::map<std::string, std::optional<std::string>>;
 
-using PartitionOffsets = std::map<TopicPartition, std::int64_t>;
-
 /// Its words are the broker's own, since each release adds some.
 struct GroupListing {
   std::string group_id{};

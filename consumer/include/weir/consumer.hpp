@@ -90,13 +90,10 @@ class Consumer {
   /// How far the position is behind the end offset in the last fetch. It never waits, and is empty while unknown.
   std::optional<std::int64_t> current_lag(const TopicPartition& partition);
   /// These ask the brokers, and work on any partition. Under `read_committed` the end is the last stable offset.
-  Result<std::map<TopicPartition, std::int64_t>> beginning_offsets(const std::vector<TopicPartition>& partitions,
-                                                                   const Wait& wait = {});
-  Result<std::map<TopicPartition, std::int64_t>> end_offsets(const std::vector<TopicPartition>& partitions,
-                                                             const Wait& wait = {});
+  Result<PartitionOffsets> beginning_offsets(const std::vector<TopicPartition>& partitions, const Wait& wait = {});
+  Result<PartitionOffsets> end_offsets(const std::vector<TopicPartition>& partitions, const Wait& wait = {});
   /// The first offset stamped at or after each time. Partitions without such a record are absent.
-  Result<std::map<TopicPartition, std::int64_t>> offsets_for_times(const std::map<TopicPartition, Timestamp>& times,
-                                                                   const Wait& wait = {});
+  Result<PartitionOffsets> offsets_for_times(const std::map<TopicPartition, Timestamp>& times, const Wait& wait = {});
   /// Fails with `unknown_topic_or_partition` if there is no such topic. It never creates one.
   Result<TopicDescription> describe_topic(const std::string& topic, const Wait& wait = {});
 

@@ -44,6 +44,7 @@ struct OffsetAndMetadata {
 };
 
 using Offsets = std::map<TopicPartition, OffsetAndMetadata>;
+using PartitionOffsets = std::map<TopicPartition, std::int64_t>;
 
 /// Who a consumer is in its group.
 struct GroupMetadata {

@@ -71,7 +71,7 @@ Result<void> add_member(const Member& member, Instances& instances) {
   ApplicationDescription::Instance& instance = instances[metadata->process_id];
   instance.process_id = metadata->process_id;
   instance.host = member.client_host;
-  instance.endpoint = metadata->endpoint;
+  instance.application_server = metadata->endpoint;
   instance.threads.push_back(std::move(*thread));
   return {};
 }
@@ -82,7 +82,7 @@ Result<ApplicationDescription> describe_application(const ClientConfig& config, 
                                                     const Wait& wait) {
   const auto group = ask_coordinator(config, application_id, wait);
   if (!group) return group.error();
-  ApplicationDescription description{.state = group->group_state};
+  ApplicationDescription description{.group_state = group->group_state};
   if (group->group_state != "Stable") return description;
   if (group->protocol_data != group_protocol_name) {
     return Error(ErrorCode::inconsistent_group_protocol,

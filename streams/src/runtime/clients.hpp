@@ -29,7 +29,6 @@ struct Fetched {
 };
 
 using Partitions = std::vector<TopicPartition>;
-using PartitionOffsets = std::map<TopicPartition, std::int64_t>;
 
 /// A stream thread's member of the group.
 class InputConsumer {

@@ -28,6 +28,7 @@ class ProcessorGraph::NodeHost final : public ProcessorContext, public detail::S
   }
 
   const std::string& application_id() const override { return task_.application_id; }
+  const Config& config() const override { return errors_.config(); }
   TaskId task_id() const override { return task_.id; }
   Timestamp stream_time() const override { return task_.stream_time; }
   Timestamp wall_clock_time() const override { return task_.wall_clock_time; }
@@ -93,7 +94,6 @@ class ProcessorGraph::NodeHost final : public ProcessorContext, public detail::S
     };
   }
 
-  const Config& config() const override { return errors_.config(); }
   void add_clock(detail::OperatorClock& clock) override { task_.idle_clocks.push_back(&clock); }
 
   detail::TypedStore& find_store(std::string_view name) override {

@@ -19,7 +19,7 @@ void detail::send_to(Node& sink, SinkOutput& output, std::string_view topic, con
   const auto send = [&](std::optional<std::int32_t> partition) {
     output.send({topic, partition}, record.key, record.value, record.timestamp, record.headers);
   };
-  if (const auto partitions = partitions_of(choice)) {
+  if (const auto partitions = choice.partitions()) {
     if (partitions->empty()) count_dropped(sink);
     std::ranges::for_each(*partitions, send);
   } else if (window_bytes > 0 && record.key) {

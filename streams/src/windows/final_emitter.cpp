@@ -17,7 +17,7 @@ FinalEmitter::FinalEmitter(const WindowingParts& parts) : parts_(parts), context
 void FinalEmitter::emit_if_due(Timestamp first_open, std::span<const HeaderView> headers) {
   const Timestamp now = context_.wall_clock_time();
   if (now >= next_due_) {
-    next_due_ = time_after(now, config_of(context_).emit_interval.count());
+    next_due_ = time_after(now, context_.config().emit_interval.count());
   } else {
     if (first_open <= emitted_before_) return;
     // Any commit may drop the segments that have expired.

@@ -162,7 +162,7 @@ TEST_CASE("Two instances answer for their own keys and name each other for the r
     for (int i = 0; !stop.stop_requested(); ++i) {
       const auto answer = counts.get(std::to_string(i % keys));
       wrong += !answer || (answer->location.availability == local && answer->value != 3) ||
-               (answer->location.availability == remote && answer->location.host != "two:2");
+               (answer->location.availability == remote && answer->location.application_server != "two:2");
       std::this_thread::sleep_for(100us);
     }
   });

@@ -29,7 +29,7 @@ std::vector<Cell> instance_row(const ApplicationDescription::Instance& instance,
   }
   return {to_string(instance.process_id),
           instance.host,
-          unless_empty(instance.endpoint),
+          unless_empty(instance.application_server),
           std::ssize(instance.threads),
           active,
           standby,
@@ -55,7 +55,7 @@ Report application_report(Session& session, const std::string& id) {
                               names_of(thread.active_tasks), names_of(thread.standby_tasks)});
     }
   }
-  return {.fields = {{"application", id}, {"state", application.state}, {"lag", lag.total()}},
+  return {.fields = {{"application", id}, {"state", application.group_state}, {"lag", lag.total()}},
           .tables = {instances, threads, lag.table("thread")}};
 }
 

@@ -23,7 +23,7 @@ struct Location {
   /// -1 for a global store, and while the instance does not know the partitions yet.
   std::int32_t partition = -1;
   /// If it is remote: that instance's `application.server`, which is empty if it has none.
-  std::string host{};
+  std::string application_server{};
 
   friend bool operator==(const Location&, const Location&) = default;
 };

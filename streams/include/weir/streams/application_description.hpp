@@ -28,13 +28,13 @@ struct ApplicationDescription {
     /// Where it connects from, as the broker sees it.
     std::string host{};
     /// Its `application.server`, or empty.
-    std::string endpoint{};
+    std::string application_server{};
     /// In name order.
     std::vector<Thread> threads{};
   };
 
-  /// The group's state, such as "Stable", "PreparingRebalance" or "Empty".
-  std::string state{};
+  /// Such as "Stable", "PreparingRebalance" or "Empty".
+  std::string group_state{};
   /// In process id order. Empty unless the group is stable, because only then does a broker tell.
   std::vector<Instance> instances{};
 };

@@ -21,20 +21,20 @@
 
 /// Makes JSON the serde of a struct: `WEIR_JSON_SERDE(Trade, symbol, price, size);` in the struct's own namespace.
 /// It is an object with up to 63 public members, under their names and in the order given here.
-#define WEIR_JSON_SERDE(Type, ...)                                           \
-  template <class Visit>                                                     \
-  void weir_json_members(std::type_identity<Type>, Visit visit) {            \
-    using WeirJsonStruct = Type;                                             \
-    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(WEIR_JSON_MEMBER, __VA_ARGS__)) \
-  }                                                                          \
+#define WEIR_JSON_SERDE(Type, ...)                                                  \
+  template <class Visit>                                                            \
+  void weir_detail_json_members(std::type_identity<Type>, Visit visit) {            \
+    using WeirJsonStruct = Type;                                                    \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(WEIR_DETAIL_JSON_MEMBER, __VA_ARGS__)) \
+  }                                                                                 \
   static_assert(std::is_default_constructible_v<Type>, "a type with a serde needs a default constructor")
 
-#define WEIR_JSON_MEMBER(name) visit(#name, &WeirJsonStruct::name);
+#define WEIR_DETAIL_JSON_MEMBER(name) visit(#name, &WeirJsonStruct::name);
 
 namespace weir::detail {
 
 template <class T>
-concept JsonStruct = requires { weir_json_members(std::type_identity<T>(), [](const char*, auto) {}); };
+concept JsonStruct = requires { weir_detail_json_members(std::type_identity<T>(), [](const char*, auto) {}); };
 
 template <class T>
 concept JsonArray = std::same_as<T, std::vector<typename T::value_type>>;
@@ -55,14 +55,14 @@ void convert_json(const JsonValue& json, T& value) {
 template <class T>
 void read_json(const JsonValue& json, T& value) {
   if constexpr (JsonStruct<T>) {
-    weir_json_members(std::type_identity<T>(),
-                      [&]<class Member, class Owner>(const char* name, Member Owner::* member) {
-                        if (const auto found = json.member(name, !is_optional<Member>)) {
-                          read_json(*found, value.*member);
-                        } else if constexpr (is_optional<Member>) {
-                          (value.*member).reset();
-                        }
-                      });
+    weir_detail_json_members(std::type_identity<T>(),
+                             [&]<class Member, class Owner>(const char* name, Member Owner::* member) {
+                               if (const auto found = json.member(name, !is_optional<Member>)) {
+                                 read_json(*found, value.*member);
+                               } else if constexpr (is_optional<Member>) {
+                                 (value.*member).reset();
+                               }
+                             });
   } else if constexpr (is_optional<T>) {
     value.reset();
     if (!json.is_null()) read_json(json, value.emplace());
@@ -99,7 +99,7 @@ void write_json(const T& value, std::string& out) {
   };
   if constexpr (JsonStruct<T>) {
     out += '{';
-    weir_json_members(std::type_identity<T>(), [&](const char* name, auto member) {
+    weir_detail_json_members(std::type_identity<T>(), [&](const char* name, auto member) {
       start_item();
       out.append("\"").append(name).append("\":");
       write_json(value.*member, out);

@@ -78,6 +78,8 @@ class ProcessorContext {
   virtual ~ProcessorContext() = default;
 
   virtual const std::string& application_id() const = 0;
+  /// The application's config, which lives as long as the processor.
+  virtual const Config& config() const = 0;
   virtual TaskId task_id() const = 0;
   /// Empty outside the processing of an input record, such as in a punctuator.
   virtual std::optional<RecordMetadata> record_metadata() const = 0;
@@ -120,7 +122,6 @@ class ProcessorContext {
   /// For the DSL's operators that have several nodes in one task.
   friend detail::Node& node_of(ProcessorContext& context, std::string_view name) { return context.find_node(name); }
 
-  friend const Config& config_of(const ProcessorContext& context) { return context.config(); }
   /// Has the task move `clock` on while it is caught up. The clock must live as long as its processor.
   friend void add_idle_clock(ProcessorContext& context, detail::OperatorClock& clock) { context.add_clock(clock); }
 
@@ -131,7 +132,6 @@ class ProcessorContext {
     return *typed;
   }
 
-  virtual const Config& config() const = 0;
   virtual void add_clock(detail::OperatorClock& clock) = 0;
   virtual detail::TypedStore& find_store(std::string_view name) = 0;
   virtual detail::Node& find_node(std::string_view name) = 0;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include <weir/streams/detail/cursor.hpp>
+#include <weir/streams/order.hpp>
 
 namespace weir::streams {
 

@@ -27,12 +27,13 @@ class PartitionChoice {
   /// Each partition gets a copy. With none, the record is dropped.
   static PartitionChoice each_of(std::vector<std::int32_t> partitions);
 
- private:
-  friend std::optional<std::span<const std::int32_t>> partitions_of(const PartitionChoice& choice) {
-    if (choice.one_) return std::span(&*choice.one_, 1);
-    return choice.several_;
+  /// Empty if the choice is left to the hash. The span lives as long as this object.
+  std::optional<std::span<const std::int32_t>> partitions() const {
+    if (one_) return std::span(&*one_, 1);
+    return several_;
   }
 
+ private:
   std::optional<std::int32_t> one_;
   std::optional<std::vector<std::int32_t>> several_;
 };

@@ -99,7 +99,7 @@ class PairRecords final : public streams::Processor<JoinPart, JoinPart, JoinPart
 
   /// Emits the waiting records that no partner can reach any more.
   void emit_closed(const Arrival& trigger) {
-    times().next_scan = saturated_sum(context().wall_clock_time(), config_of(context()).emit_interval.count());
+    times().next_scan = saturated_sum(context().wall_clock_time(), context().config().emit_interval.count());
     times().watched = time_to_watch();
     const bool right_closes_first = spec_.kind == JoinKind::outer && wait_of(JoinSide::right) < wait_of(JoinSide::left);
     const JoinSide sooner = right_closes_first ? JoinSide::right : JoinSide::left;

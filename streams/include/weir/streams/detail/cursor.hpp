@@ -10,13 +10,7 @@
 
 #include <weir/streams/detail/byte_store.hpp>
 #include <weir/streams/detail/store_layout.hpp>
-
-namespace weir::streams {
-
-/// The direction of a scan.
-enum class Order { ascending, descending };
-
-}  // namespace weir::streams
+#include <weir/streams/order.hpp>
 
 namespace weir::detail {
 

@@ -4,18 +4,8 @@
 #include <type_traits>
 #include <utility>
 
+#include <weir/streams/dsl/handles.hpp>
 #include <weir/streams/serde.hpp>
-
-namespace weir::streams {
-
-/// An aggregator or reducer that updates in place may return this instead of nothing.
-enum class RowAction {
-  keep,
-  /// Deletes the row, so that the key's next record starts afresh.
-  erase,
-};
-
-}  // namespace weir::streams
 
 // A fold is called as `fold(key, value, aggregate, fresh)`. It adds the value to the aggregate and returns whether the
 // row is to exist. A `fresh` aggregate holds the initial value.

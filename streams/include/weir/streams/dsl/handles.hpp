@@ -38,4 +38,11 @@ struct Grouped {
   AnySerde<V> value_serde{detail::if_any};
 };
 
+/// An aggregator or reducer that updates in place may return this instead of nothing.
+enum class RowAction {
+  keep,
+  /// Deletes the row, so that the key's next record starts afresh.
+  erase,
+};
+
 }  // namespace weir::streams
