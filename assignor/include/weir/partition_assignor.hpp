@@ -43,7 +43,7 @@ using PartitionCounts = std::map<std::string, std::int32_t>;
 using GroupAssignment = std::map<std::string, Assignment>;
 
 /// Shares a group's partitions among its members. Each consumer has its own instance and calls it only from inside
-/// `poll()`. A call may block: heartbeats go on meanwhile.
+/// `poll()`. A call may block: heartbeats go on meanwhile. If one throws, `poll()` fails with `callback_failed`.
 class PartitionAssignor {
  public:
   virtual ~PartitionAssignor() = default;
@@ -67,6 +67,9 @@ class PartitionAssignor {
   virtual void on_assignment(const Assignment& /*assignment*/, const GroupMetadata& /*group*/) {}
 };
 
+/// Called once, inside `Consumer::open()`, which also asks the result for `name()` and `is_cooperative()`. That call
+/// fails with `invalid_config` if the result is null or its name is empty or taken, and with `callback_failed` on a
+/// throw.
 using AssignorFactory = std::function<std::unique_ptr<PartitionAssignor>()>;
 
 /// Kafka's standard assignors. Their names and user data are Java's, so they work in a group with other clients.

@@ -92,7 +92,8 @@ struct TaskAssignment {
 };
 
 /// Decides where an application's tasks run. It names each task's final place: Weir sees to it that the previous
-/// owner lets go first. It runs on the group's leader, which may be any thread of any instance.
+/// owner lets go first. It runs on the group's leader, which may be any thread of any instance. It must be
+/// thread-safe: all threads of an instance share one object.
 class TaskAssignor {
  public:
   virtual ~TaskAssignor() = default;

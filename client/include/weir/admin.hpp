@@ -23,10 +23,14 @@ class Admin {
   /// Checks the config. It does not wait for a broker.
   static Result<Admin> open(const ClientConfig& config);
 
+  /// An Admin that was moved from answers `closed`. Assignment ends the old one as the destructor does.
   Admin(Admin&&) noexcept;
   Admin& operator=(Admin&&) noexcept;
+  /// Drops its connections. There is no `close()`, because nothing is left to finish once a call has returned. All
+  /// calls must have returned before it is moved or destroyed.
   ~Admin();
 
+  /// As one broker sees it now.
   Result<ClusterDescription> describe_cluster(const Wait& wait = {});
 
   /// Returns once every broker that answers knows a leader for each partition.
@@ -54,7 +58,8 @@ class Admin {
   /// It then gives the brokers a few seconds to show the change.
   Result<void> alter_topic_configs(const std::string& topic, const ConfigChanges& changes, const Wait& wait = {});
 
-  /// The first offset that each partition still holds.
+  /// The first offset that each partition still holds. Like the next two, it fails with
+  /// `unknown_topic_or_partition` if one of them does not exist.
   Result<PartitionOffsets> beginning_offsets(const std::vector<TopicPartition>& partitions, const Wait& wait = {});
 
   /// Each partition's high watermark: one past the last record that a `read_uncommitted` consumer can read.

@@ -10,6 +10,7 @@
 
 namespace weir {
 
+/// A broker, at the address that it advertises to this client.
 struct BrokerDescription {
   std::int32_t id = 0;
   std::string host{};

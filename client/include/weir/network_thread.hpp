@@ -10,6 +10,7 @@ namespace weir {
 /// each still has its own connections. It ends when its last user lets go of it.
 class NetworkThread;
 
+/// Fails with `system_error` if the system refuses a thread or a file descriptor. Thread-safe.
 Result<std::shared_ptr<NetworkThread>> start_network_thread();
 
 }  // namespace weir

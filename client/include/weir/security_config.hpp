@@ -7,6 +7,7 @@
 
 namespace weir {
 
+/// `ssl` in a name means TLS, and `sasl` a login. It must be what the brokers' listener expects.
 enum class SecurityProtocol { plaintext, ssl, sasl_plaintext, sasl_ssl };
 
 /// The keys that start with `ssl.`; docs/security.md describes them. Files are read when a client is opened, and their
@@ -28,9 +29,9 @@ struct SslConfig {
   /// For an encrypted key.
   std::string key_password{};
 
-  /// Whether a broker's certificate must be for the host that was dialled.
+  /// Whether a broker's certificate must be for the host that was dialled: `ssl.endpoint.identification.algorithm`.
   bool endpoint_identification = true;
-  /// False accepts any certificate, and so any impostor.
+  /// False accepts any certificate, and so any impostor: `enable.ssl.certificate.verification`.
   bool certificate_verification = true;
 
   std::vector<std::string> enabled_protocols{"TLSv1.2", "TLSv1.3"};

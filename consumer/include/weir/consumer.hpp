@@ -22,7 +22,7 @@ struct Metrics;
 
 /// Hears of changes to a member's partitions, inside `poll()`, `unsubscribe()` and `close()`. A callback may call the
 /// consumer, except for those three, `subscribe()` and `assign()`. If it throws, the rebalance still completes and the
-/// call returns `callback_failed`.
+/// call returns `callback_failed`. The span is valid only during the callback.
 struct RebalanceListener {
   using Callback = std::function<void(std::span<const TopicPartition>)>;
 
@@ -34,7 +34,8 @@ struct RebalanceListener {
   Callback lost{};
 };
 
-/// Hears how an asynchronous commit ended, inside a later `poll()`, `commit()`, `commit_async()` or `close()`.
+/// Hears how an asynchronous commit ended, inside a later `poll()`, `commit()`, `commit_async()` or `close()`, but
+/// never in the destructor. If it throws, a later `poll()` fails with `callback_failed`.
 using CommitCallback = std::function<void(const Offsets&, const Result<void>&)>;
 
 /// Reads records, alone or in a group. One thread at a time may use it; only `wakeup()` and `metrics()` are for
@@ -44,13 +45,15 @@ class Consumer {
   /// Checks the config and starts the threads. It does not wait for a broker.
   static Result<Consumer> open(const ConsumerConfig& config);
 
+  /// A consumer that was moved from is as if closed. Assignment ends the old one as the destructor does.
   Consumer(Consumer&&) noexcept;
   Consumer& operator=(Consumer&&) noexcept;
   /// Leaves the group, waiting a few seconds at most. Unlike `close()` it commits nothing and runs no callback,
   /// because an exception may have cut processing short.
   ~Consumer();
 
-  /// Replaces the subscription. The member joins its group in the next `poll()`.
+  /// Replaces the subscription. The member joins its group in the next `poll()`. Between this and `assign()`,
+  /// in either order, there must be an `unsubscribe()`; otherwise the second fails with `illegal_state`.
   Result<void> subscribe(std::vector<std::string> topics, RebalanceListener listener = {});
   /// The same for all topics, present and future, whose whole name matches a regular expression in RE2's syntax.
   Result<void> subscribe_pattern(const std::string& pattern, RebalanceListener listener = {});
@@ -58,11 +61,14 @@ class Consumer {
   Result<void> assign(const std::vector<TopicPartition>& partitions);
   /// Gives up all partitions and leaves the group.
   Result<void> unsubscribe(const Wait& wait = {});
+  /// In name order. Under a pattern, the matches that the consumer knows so far.
   std::vector<std::string> subscription() const;
+  /// What it holds now. In a group, only `poll()` adds to that.
   std::vector<TopicPartition> assignment() const;
 
   /// Returns up to `max.poll.records` records as soon as there are any; a timeout is an empty result.
   /// An error comes after the good records before it, moves no position and does not hold up other partitions.
+  /// Unlike in `Producer::poll()`, a wait without a timeout ends after `default.api.timeout.ms`.
   Result<Records> poll(const Wait& wait);
 
   /// Commits the positions of all assigned partitions: everything that `poll()` has returned.
@@ -76,15 +82,19 @@ class Consumer {
 
   /// The offset of the next record that `poll()` will return. Blocks only while that has to be looked up.
   Result<std::int64_t> position(const TopicPartition& partition, const Wait& wait = {});
+  /// Sets the position. Fails with `illegal_state` unless the partition is assigned, and with `invalid_argument` for a
+  /// negative offset. An offset that the log lacks is left to `auto.offset.reset`.
   Result<void> seek(const TopicPartition& partition, std::int64_t offset);
   Result<void> seek(const TopicPartition& partition, const OffsetAndMetadata& position);
   /// These two return at once; the offsets are looked up by the next `poll()` or `position()`.
   Result<void> seek_to_beginning(const std::vector<TopicPartition>& partitions);
   Result<void> seek_to_end(const std::vector<TopicPartition>& partitions);
 
-  /// A paused partition delivers nothing until it is resumed or revoked.
+  /// A paused partition delivers nothing until it is resumed or revoked. Both calls fail with `illegal_state` if a
+  /// partition is not assigned.
   Result<void> pause(const std::vector<TopicPartition>& partitions);
   Result<void> resume(const std::vector<TopicPartition>& partitions);
+  /// The part of `assignment()` that is paused.
   std::vector<TopicPartition> paused() const;
 
   /// How far the position is behind the end offset in the last fetch. It never waits, and is empty while unknown.
@@ -103,7 +113,8 @@ class Consumer {
   /// It has no effect under the consumer protocol.
   Result<void> enforce_rebalance(std::string reason = {});
 
-  /// Ends the call that is blocking, or else the next one that could block, with `cancelled`. Thread-safe.
+  /// Ends the call that is blocking, or else the next one that could block, with `cancelled`. Thread-safe, but the
+  /// consumer must not be moved or destroyed meanwhile.
   void wakeup();
 
   /// Thread-safe, and waits for neither a broker nor a poll. It also works after `close()`.

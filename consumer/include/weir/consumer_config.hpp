@@ -17,6 +17,7 @@ enum class OffsetReset { earliest, latest, none };
 /// `consumer` is the protocol of KIP-848, in which the broker assigns. It needs Kafka 4.0.
 enum class GroupProtocol { classic, consumer };
 
+/// `read_committed` leaves out aborted records, and waits at the first record of an open transaction.
 enum class IsolationLevel { read_uncommitted, read_committed };
 
 /// A member is named after Java's key, without `.ms`, and has Java's default; docs/configuration.md describes each.

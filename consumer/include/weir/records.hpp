@@ -10,7 +10,7 @@
 
 namespace weir {
 
-/// One partition's share of a poll, in offset order.
+/// One partition's share of a poll, in offset order. Its references live as long as the `Records`.
 struct PartitionRecords {
   const TopicPartition& partition;
   /// Empty if the position moved only over transaction markers or removed records.
@@ -28,7 +28,8 @@ struct RecycleStorage {
 }  // namespace detail
 
 /// What one poll returned. It owns the bytes behind its records, so their views stay valid for as long as it lives:
-/// across polls and moves, on another thread, and after the consumer has closed.
+/// across polls and moves, on another thread, and after the consumer has closed. It cannot be copied, and a move leaves
+/// it empty. Several threads may read it at once.
 class Records {
  public:
   Records() = default;
@@ -37,12 +38,14 @@ class Records {
   const RecordView* end() const { return begin() + size(); }
   std::size_t size() const { return all().size(); }
   bool empty() const { return size() == 0; }
+  /// Requires `index < size()`, which is not checked.
   const RecordView& operator[](std::size_t index) const { return all()[index]; }
 
   /// The same records by partition. Each partition appears at most once.
   std::span<const PartitionRecords> partitions() const;
 
-  /// What to commit once all these records are processed.
+  /// What to commit once all these records are processed. It can have entries although `empty()` is true, because
+  /// positions also move over transaction markers.
   Offsets next_offsets() const;
 
  private:

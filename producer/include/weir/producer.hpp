@@ -31,7 +31,12 @@ struct ProducerRecord {
   std::optional<Timestamp> timestamp{};
 };
 
-enum class Persistence { persisted, not_persisted, unknown };
+/// Whether a record is in the log.
+enum class Persistence {
+  persisted,      ///< The broker acknowledged it.
+  not_persisted,  ///< No attempt can have written it, so it is safe to send again.
+  unknown,        ///< An attempt may have written it. With acks=0, every success ends so.
+};
 
 /// How one record's delivery ended. Valid only during the callback.
 struct Delivery {
@@ -50,12 +55,14 @@ struct Delivery {
 /// Callbacks never overlap. If one throws, the next `poll()`, `flush()` or `close()` fails with `callback_failed`.
 using DeliveryCallback = std::function<void(const Delivery&)>;
 
-/// Writes records in batches, by default idempotently. Any number of threads may use one producer at once.
+/// Writes records in batches, by default idempotently. Any number of threads may use one producer at once,
+/// but all their calls must have returned before it is moved or destroyed.
 class Producer {
  public:
   /// Checks the config and starts the threads. It does not wait for a broker.
   static Result<Producer> open(const ProducerConfig& config);
 
+  /// A producer that was moved from answers `closed`. Assignment ends the old one as the destructor does.
   Producer(Producer&&) noexcept;
   Producer& operator=(Producer&&) noexcept;
   /// Waits a few seconds at most for what is unsent, runs no callback, and logs what it had to drop.
@@ -67,7 +74,7 @@ class Producer {
   Result<void> send(const ProducerRecord& record, DeliveryCallback callback = {}, const Wait& wait = {});
 
   /// Runs the callbacks of finished deliveries, waiting for the first if there is none. Returns how many ran,
-  /// which is 0 after a timeout. A wait without a timeout has no limit.
+  /// which is 0 after a timeout. Unlike in `Consumer::poll()`, a wait without a timeout has no limit.
   Result<std::size_t> poll(const Wait& wait);
 
   /// Sends everything queued so far and waits for its outcome, by default until `delivery.timeout.ms` decides it.

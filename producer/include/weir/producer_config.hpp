@@ -12,7 +12,7 @@
 
 namespace weir {
 
-/// Which replicas must have a record before it counts as delivered.
+/// Which replicas must have a record before it counts as delivered. `all` means those that are in sync.
 enum class Acks : std::int16_t { none = 0, leader = 1, all = -1 };
 
 /// How a key picks its partition, under librdkafka's names. Those that end in `random` spread the records that have no

@@ -10,7 +10,8 @@
 
 namespace weir {
 
-/// What the application can do about an error.
+/// What the application can do about an error. It concerns the call, not the client: after `fatal` the client is still
+/// usable, except for a transactional producer, whose rules are in <weir/producer.hpp>.
 enum class Recovery {
   retry,              ///< The same call may succeed later.
   abort_transaction,  ///< Abort the open transaction, then go on.

@@ -29,7 +29,7 @@ enum class ErrorCode : std::int16_t {
   transaction_aborted = -118,  ///< The record was dropped with the rest of its transaction.
 
   unknown_server_error = -1,
-  none = 0,
+  none = 0,  ///< A broker's word for success. A call that succeeds has no `Error`.
   offset_out_of_range = 1,
   corrupt_message = 2,
   unknown_topic_or_partition = 3,
@@ -131,7 +131,8 @@ enum class ErrorCode : std::int16_t {
 /// The name that Kafka's documentation and logs use, such as "UNKNOWN_TOPIC_OR_PARTITION".
 std::string to_string(ErrorCode code);
 
-/// Whether the same request may succeed later with nothing changed by the application.
+/// Whether the same request may succeed later with nothing changed by the application. This gives an `Error` its
+/// default recovery; given one, go by `Error::recovery()`, which also knows the circumstances.
 bool is_retriable(ErrorCode code);
 
 }  // namespace weir

@@ -14,11 +14,13 @@ namespace weir {
 using Timestamp = std::int64_t;
 inline constexpr Timestamp no_timestamp = -1;
 
+/// Who set a record's timestamp: its producer, or the broker as it stored the record.
 enum class TimestampType : std::uint8_t { none, create_time, log_append_time };
 
 /// Borrowed bytes that may be null. Null differs from empty: only a null value is a tombstone.
 using NullableBytes = std::optional<std::string_view>;
 
+/// A header that borrows its bytes.
 struct HeaderView {
   std::string_view key{};
   NullableBytes value{};
@@ -26,6 +28,7 @@ struct HeaderView {
   friend bool operator==(const HeaderView&, const HeaderView&) = default;
 };
 
+/// A header that owns its bytes.
 struct Header {
   std::string key{};
   std::optional<std::string> value{};
@@ -37,7 +40,8 @@ namespace detail {
 struct HeadersAccess;
 }  // namespace detail
 
-/// A fetched record's headers, in order, decoded as they are visited. Keys may repeat.
+/// A fetched record's headers, in order, decoded as they are visited. Keys may repeat. The view, its iterators and
+/// the headers are valid as long as the `Records` that it came from.
 class HeadersView {
  public:
   class Iterator {
@@ -109,6 +113,7 @@ struct RecordView {
   HeadersView headers{};
   TimestampType timestamp_type = TimestampType::none;
 
+  /// A copy that may outlive the `Records`.
   Record to_owned() const;
 };
 

@@ -31,14 +31,14 @@ class [[nodiscard]] Result {
   const T& value() const& { return checked(*this); }
   T value() && { return std::move(checked(*this)); }
 
-  /// The same as `value()`.
+  /// The same as `value()`: unlike those of `std::expected`, they check and throw.
   T& operator*() & { return value(); }
   const T& operator*() const& { return value(); }
   T operator*() && { return std::move(value()); }
   T* operator->() { return &value(); }
   const T* operator->() const { return &value(); }
 
-  /// Requires `!has_value()`.
+  /// Requires `!has_value()`. The reference lives as long as this result, so copy the error out of a temporary.
   const Error& error() const { return std::get<1>(state_); }
 
  private:
@@ -66,7 +66,7 @@ class [[nodiscard]] Result<void> {
     if (error_) detail::throw_error(*error_);
   }
 
-  /// Requires `!has_value()`.
+  /// Requires `!has_value()`. The reference lives as long as this result, so copy the error out of a temporary.
   const Error& error() const { return error_.value(); }
 
  private:

@@ -23,6 +23,7 @@ std::string to_string(const TopicPartition& partition);
 struct Uuid {
   std::array<std::uint8_t, 16> bytes{};
 
+  /// A version 4 UUID, never zero. Thread-safe. It is meant for names, not for secrets.
   static Uuid random();
   bool is_zero() const { return *this == Uuid{}; }
 

@@ -28,6 +28,7 @@ struct Location {
   friend bool operator==(const Location&, const Location&) = default;
 };
 
+/// The result of a query for one key. Look at `location` first.
 template <class V>
 struct Answer {
   Location location{};
@@ -47,6 +48,7 @@ struct PageOptions {
   std::optional<std::int32_t> partition{};
 };
 
+/// One part of a scan's results. It owns its entries.
 template <class K, class V>
 struct Page {
   /// Those of all local partitions, merged in order.

@@ -44,7 +44,8 @@ enum class ErrorResponse {
   shutdown_application,  ///< Stop all instances with this application id, in `State::error`.
 };
 
-/// These run on Weir's threads or inside a call to the Application, and may call it.
+/// These run on Weir's threads or inside a call to the Application, and may call it. An exception from one is logged;
+/// from `uncaught_error` it also counts as `shutdown_client`.
 struct Listeners {
   /// Hears each transition once, in order, one at a time.
   std::function<void(State from, State to)> state_changed{};
@@ -55,13 +56,15 @@ struct Listeners {
   std::function<void(const RestoreProgress&)> restore_progress{};
 };
 
-/// One instance of a streams application. Any thread may call it.
+/// One instance of a streams application. Any thread may call it, but none while it is moved.
 class Application {
  public:
   /// Checks the topology and the config, and locks a slot in `state.dir` unless all stores are in memory. It does not
-  /// wait for a broker.
+  /// wait for a broker. It copies what it needs, so both may then be destroyed, or used for further instances.
   static Result<Application> open(const Topology& topology, const Config& config, Listeners listeners = {});
 
+  /// One that was moved from answers `closed`, and is `not_running`. Assignment ends the old one as the destructor
+  /// does.
   Application(Application&&) noexcept;
   Application& operator=(Application&&) noexcept;
   /// Closes, waiting a few seconds at most for the brokers, but in any case for running processors to return.
@@ -77,7 +80,7 @@ class Application {
 
   /// Commits, and leaves the group unless the members are static. Returns in time, by default 60 seconds, whether or
   /// not the brokers are up. After an error, some input will be processed again. Called from a listener or a
-  /// processor, it only begins to close.
+  /// processor, it only begins to close. It may be called before `start()`, and more than once.
   Result<void> close(const Wait& wait = {});
 
   /// Deletes the application's state in `state.dir`, except that of other instances that are open. Stores are then
@@ -96,6 +99,7 @@ class Application {
   /// Not counting threads that are being removed.
   std::int32_t stream_thread_count() const;
 
+  /// It may have changed by the time the call returns. `Listeners::state_changed` misses no transition.
   State state() const;
 
   /// The failure that stopped the instance, or is stopping it. It stays readable after `close()`.

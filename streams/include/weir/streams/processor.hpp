@@ -33,6 +33,8 @@ struct Record {
   Timestamp timestamp = no_timestamp;
   std::span<const HeaderView> headers{};
 
+  /// These borrow their argument too. `forward(record.with_value(f(x)))` is safe, but a result that is kept in a
+  /// variable outlives such a temporary.
   template <class NewKey>
   Record<NewKey, V> with_key(const NewKey& new_key) const {
     return {new_key, value, timestamp, headers};
@@ -43,7 +45,7 @@ struct Record {
   }
 };
 
-/// Where the input record that is being processed came from.
+/// Where the input record that is being processed came from. `topic` is valid during that processing.
 struct RecordMetadata {
   std::string_view topic{};
   std::int32_t partition = -1;
@@ -103,14 +105,16 @@ class ProcessorContext {
     return store_as<SessionStore<K, V>>(name);
   }
 
-  /// The punctuator runs on the task's thread, between records, and may forward.
+  /// The punctuator runs on the task's thread, between records, and may forward. An empty one, or an interval
+  /// below 1 ms, is misuse.
   virtual Cancellable schedule(std::chrono::milliseconds interval, PunctuationType type, Punctuator punctuator) = 0;
 
   /// Asks for a commit after the current batch of records.
   virtual void request_commit() = 0;
 
   /// Numbers that are committed with the task's offsets, and read back when it starts. They should never fall:
-  /// where its input partitions disagree, the highest wins.
+  /// where its input partitions disagree, the highest wins. The task's processors share the keys, and those that
+  /// begin with the name of one of the DSL's stores or nodes are reserved for it.
   virtual std::optional<std::int64_t> commit_metadata(std::string_view key) const = 0;
   virtual void set_commit_metadata(std::string_view key, std::int64_t value) = 0;
 
@@ -140,7 +144,7 @@ class ProcessorContext {
 
 /// One step of a topology. Each task has its own instance and calls it from one thread. An exception from `process()`
 /// or a punctuator goes to `Config::processing_exception_handler`. If that fails the thread, so that `forward()` throws
-/// in the nodes above, catching it there changes nothing.
+/// in the nodes above, catching it there changes nothing. What it inherits from `detail` is not API.
 template <class KIn, class VIn, class KOut = KIn, class VOut = VIn>
 class Processor : public detail::Receiver<KIn, VIn> {
  public:
@@ -162,6 +166,7 @@ class Processor : public detail::Receiver<KIn, VIn> {
   /// Has all children process the record, in the order in which they were added. Not for `init()` or `close()`.
   void forward(const Record<KOut, VOut>& record) { detail::forward_to_children(wiring_of(*this), record); }
 
+  /// The same for one child. Throws `invalid_argument` if no child has that name.
   void forward(const Record<KOut, VOut>& record, std::string_view child) {
     detail::forward_to(detail::child_named(wiring_of(*this), child), record);
   }

@@ -29,7 +29,7 @@ class ReadOnlyKeyValueStore {
 
   Result<Page<K, V>> all(const PageOptions& page = {}) const { return prefix({}, page); }
 
-  /// Includes both ends.
+  /// Includes both ends. It is empty if the bytes of `from` come after those of `to`.
   Result<Page<K, V>> range(const K& from, const K& to, const PageOptions& page = {}) const {
     return queries_.scan(
         detail::Cursor::of_range(queries_.query_key(from).bytes, queries_.query_key(to).bytes, page.order), page);

@@ -10,12 +10,14 @@
 
 namespace weir::streams {
 
+/// A copy of a stored value, with the timestamp that it was written with.
 template <class V>
 struct Timestamped {
   V value{};
   Timestamp timestamp = no_timestamp;
 };
 
+/// The same with its key.
 template <class K, class V>
 struct Entry {
   K key{};
@@ -50,6 +52,7 @@ class Scan {
     bool ended_ = false;
   };
 
+  /// Call it once: each call takes a step. The scan must not be moved afterwards.
   Iterator begin() { return ++Iterator(*this); }
   std::default_sentinel_t end() const { return {}; }
 

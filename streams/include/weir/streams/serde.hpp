@@ -19,11 +19,13 @@ namespace weir::streams {
 
 /// Turns a `T` into bytes and back. Specialise it for your own types, with these two members, static or const:
 ///
-///     void serialize(const T& value, std::string& out);            // appends to `out`
+///     void serialize(const T& value, std::string& out);            // appends to `out`, or throws
 ///     Result<void> deserialize(std::string_view bytes, T& value);  // overwrites `value`, which is reused
 ///
 /// Neither sees null: a type that may be null is `std::optional<T>`, which uses the serde of `T`. Several threads may
 /// call a serde at once. `T` must be default-constructible.
+///
+/// The member name `window_bytes` is reserved for the serdes of windowed keys: it changes how a sink partitions.
 template <class T>
 struct Serde {};
 
@@ -183,7 +185,8 @@ class NullableSerde {
 
 namespace weir::streams {
 
-/// The serde of one topic or store: `Serde<T>`, or any object with the same two members.
+/// The serde of one topic or store: `Serde<T>`, or any object with the same two members. Copies share that object,
+/// and so do all tasks and threads. The members that it inherits from `detail` are not API.
 template <class T>
 class AnySerde : public detail::NullableSerde<T> {
   using Value = detail::NonNull<T>;

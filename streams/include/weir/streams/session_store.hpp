@@ -26,6 +26,7 @@ class SessionStore final : public detail::TypedStore {
     return row != nullptr ? std::optional<V>(row->value) : std::nullopt;
   }
 
+  /// It takes no timestamp and `get` gives none: as in Java, a session's time is its end. Negative times throw.
   void put(const K& key, Window session, const V& value) { write(key, session, &value); }
   void erase(const K& key, Window session) { write(key, session, nullptr); }
 

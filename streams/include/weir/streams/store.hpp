@@ -42,7 +42,7 @@ class KeyValueStore final : public detail::TypedStore {
 
   Scan<K, V> all(Order order = Order::ascending) const { return prefix({}, order); }
 
-  /// Includes both ends.
+  /// Includes both ends. It is empty if the bytes of `from` come after those of `to`.
   Scan<K, V> range(const K& from, const K& to, Order order = Order::ascending) const {
     const std::string first(bytes_of(from));
     return scan(detail::Cursor::of_range(first, bytes_of(to), order));

@@ -76,6 +76,7 @@ class TestDriver {
   }
 
   /// Every record that the topology has written to any topic, in order. Reading a topic removes nothing from it.
+  /// Its elements may move whenever the driver processes or commits.
   const std::vector<weir::Record>& written() const;
 
   Timestamp wall_clock_time() const;
@@ -133,6 +134,7 @@ class TestDriver {
 template <class K, class V>
 class TestInputTopic {
  public:
+  /// Appends a record to the topic, and processes all that follows from it. Defaults are as in `TestRecord`.
   void pipe(const K& key, const V& value, std::optional<Timestamp> timestamp = {}) { pipe({key, value, timestamp}); }
 
   void pipe(const TestRecord<K, V>& record) {

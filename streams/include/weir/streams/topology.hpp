@@ -16,14 +16,15 @@
 
 namespace weir::streams {
 
-/// Names a node of a topology that gives out `Record<K, V>`.
+/// Names a node of a topology that gives out `Record<K, V>`. It is only a name, meant for the topology that made it.
 template <class K, class V>
 struct Node {
   std::string name{};
 };
 
 /// The graph of sources, processors and sinks that an application runs. Types are checked as it is built; other
-/// mistakes, such as a name that is used twice, are reported by `Application::open`.
+/// mistakes, such as a name that is used twice, are reported by `Application::open`. It is a value: several threads may
+/// read one that none changes. Copies share the serdes, and whatever the suppliers refer to.
 class Topology {
  public:
   /// No other source may read these topics.

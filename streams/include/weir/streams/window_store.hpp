@@ -42,6 +42,7 @@ class WindowStore final : public detail::TypedStore {
     return row != nullptr ? std::optional(Timestamped<V>{row->value, row->timestamp}) : std::nullopt;
   }
 
+  /// A write to a window that has expired is no error, but no read will see it. A negative `start` throws.
   void put(const K& key, Timestamp start, const V& value) { put(key, start, value, binding_.current_timestamp); }
   void put(const K& key, Timestamp start, const V& value, Timestamp timestamp) {
     if (windows_.retain_duplicates) {

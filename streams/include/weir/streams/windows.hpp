@@ -29,6 +29,7 @@ struct SessionWindows {
   std::chrono::milliseconds grace{};
 };
 
+/// The options of `WindowedStream::emit_on_window_close`.
 struct FinalResults {
   /// Once no record has come for this long, stream time follows the wall clock until the open windows have closed.
   /// Only time during which the task is known to have processed all its input counts. Empty waits for records.

@@ -23,6 +23,7 @@ class GroupedStream {
  public:
   explicit GroupedStream(detail::GroupedPlace<K, V> grouped) : grouped_(std::move(grouped)) {}
 
+  /// The number of records of each key.
   template <detail::NodeName Name = std::string>
   Table<Key, std::int64_t> count(Name name = {}) const {
     return add_count(detail::no_store_options<Key, std::int64_t>(), std::move(name));

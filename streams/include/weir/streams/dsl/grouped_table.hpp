@@ -30,6 +30,7 @@ class GroupedTable {
                name);
   }
 
+  /// A group's first value is stored as it is. Later changes go to the two reducers.
   template <class Add, class Subtract>
   Table<K, V> reduce(Add adder, Subtract subtractor, Materialized<K, V> store = detail::no_store_options<K, V>(),
                      const std::string& name = {}) const {
@@ -38,6 +39,7 @@ class GroupedTable {
                detail::ReduceFold<Subtract>{std::move(subtractor)}, std::move(store), name);
   }
 
+  /// Each group starts from a copy of `initial`.
   template <class A, class Add, class Subtract>
   Table<K, A> aggregate(const A& initial, Add adder, Subtract subtractor,
                         std::type_identity_t<Materialized<K, A>> store = {}, const std::string& name = {}) const {

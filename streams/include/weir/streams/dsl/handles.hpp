@@ -7,6 +7,9 @@
 // Streams and tables are cheap handles into a Builder; using one twice makes a branch. Each task gets its own copy of
 // a function that is passed to an operator. An operator's `name` names its node. As in Java, what has no name is
 // numbered in the order of the calls, and those numbers are part of the names of internal topics.
+//
+// A handle keeps its Builder's graph alive, so it may outlive the Builder. Giving an operator a handle from another
+// Builder is an `invalid_topology` error.
 
 namespace weir::streams {
 

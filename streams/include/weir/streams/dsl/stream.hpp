@@ -34,6 +34,7 @@ class Stream {
     return with_same_records(add<detail::Filter<K, V, F>>("KSTREAM-FILTER-", std::move(name), std::move(predicate)));
   }
 
+  /// Keeps the records that `filter` would drop.
   template <class F>
   Stream filter_not(F predicate, std::string name = {}) const {
     return filter(detail::Negated<F>{std::move(predicate)}, std::move(name));
@@ -198,6 +199,7 @@ class Stream {
     return detail::join_global_table<detail::JoinKind::inner>(at_, place_of(table), std::move(selector),
                                                               std::move(joiner), std::move(name));
   }
+  /// The same, but a record without a row is joined too, with an empty optional.
   template <class TableKey, class Row, class Select, class F>
   auto left_join(const GlobalTable<TableKey, Row>& table, Select selector, F joiner, std::string name = {}) const {
     return detail::join_global_table<detail::JoinKind::left>(at_, place_of(table), std::move(selector),

@@ -150,12 +150,14 @@ class WindowedCogroupedStream {
   WindowedCogroupedStream(detail::CogroupedPlace<K, A> at, const Windows& windows)
       : at_(std::move(at)), rules_(detail::rules_of(windows, *at_.draft)) {}
 
+  /// Each window of a key starts from a copy of `initial`, and takes each record through its stream's aggregator.
   Table<Windowed<K>, A> aggregate(const A& initial, Materialized<K, A> store = {}, std::string name = {}) const
     requires(!sessions)
   {
     return add({rules_, std::move(store), initial}, std::move(name));
   }
 
+  /// For sessions. `merger` is as in `WindowedStream::aggregate`.
   template <class M>
     requires(sessions)
   Table<Windowed<K>, A> aggregate(const A& initial, M merger, Materialized<K, A> store = {},
