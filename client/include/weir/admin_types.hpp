@@ -10,6 +10,7 @@
 
 namespace weir {
 
+/// A broker, at the address that it advertises to this client.
 struct BrokerDescription {
   std::int32_t id = 0;
   std::string host{};
@@ -52,8 +53,6 @@ struct ConfigEntry {
 };
 
 using ConfigChanges = std::map<std::string, std::optional<std::string>>;
-
-using PartitionOffsets = std::map<TopicPartition, std::int64_t>;
 
 /// Its words are the broker's own, since each release adds some.
 struct GroupListing {

@@ -23,6 +23,7 @@ std::string to_string(const TopicPartition& partition);
 struct Uuid {
   std::array<std::uint8_t, 16> bytes{};
 
+  /// A version 4 UUID, never zero. Thread-safe. It is meant for names, not for secrets.
   static Uuid random();
   bool is_zero() const { return *this == Uuid{}; }
 
@@ -44,6 +45,7 @@ struct OffsetAndMetadata {
 };
 
 using Offsets = std::map<TopicPartition, OffsetAndMetadata>;
+using PartitionOffsets = std::map<TopicPartition, std::int64_t>;
 
 /// Who a consumer is in its group.
 struct GroupMetadata {

@@ -23,11 +23,12 @@ struct Location {
   /// -1 for a global store, and while the instance does not know the partitions yet.
   std::int32_t partition = -1;
   /// If it is remote: that instance's `application.server`, which is empty if it has none.
-  std::string host{};
+  std::string application_server{};
 
   friend bool operator==(const Location&, const Location&) = default;
 };
 
+/// The result of a query for one key. Look at `location` first.
 template <class V>
 struct Answer {
   Location location{};
@@ -47,6 +48,7 @@ struct PageOptions {
   std::optional<std::int32_t> partition{};
 };
 
+/// One part of a scan's results. It owns its entries.
 template <class K, class V>
 struct Page {
   /// Those of all local partitions, merged in order.
