@@ -153,6 +153,13 @@ TEST_CASE_METHOD(Member, "partitions of an unknown topic id are kept until it ha
   CHECK(last_event<Target>().partitions == Partitions{{"t", 0}, {"u", 3}});
 }
 
+TEST_CASE_METHOD(Member, "a partition whose topic has no name yet counts as held, since it may get one at any time") {
+  answer(beat(), 1, Numbers{0});
+  CHECK(last_event<Target>().partitions.empty());
+  acknowledge();
+  CHECK(owned_in(next<Heartbeat>()) == Numbers{0});
+}
+
 TEST_CASE_METHOD(Member, "a commit that raced with a new epoch goes again under it") {
   hold({0});
   auto heartbeat = beat();

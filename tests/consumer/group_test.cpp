@@ -284,6 +284,30 @@ TEST_CASE_METHOD(Group, "commits go out in order, and before the next join") {
   CHECK(std::ranges::all_of(outcomes, &Result<void>::has_value));
 }
 
+TEST_CASE_METHOD(Group, "a commit shares its connection with no request that could hold it up") {
+  become_stable();
+  commit(5, false);
+  const auto request = next<OffsetCommitRequest>();
+  CHECK(request.route().lane != client::Lane::coordinator);
+  CHECK(request.route().lane != client::Lane::control);
+}
+
+TEST_CASE_METHOD(Group, "a commit that has timed out but may still be stored holds up lookups and the next join") {
+  become_stable();
+  commit(5, true);
+  auto late = next<OffsetCommitRequest>();
+  ask_to_join();
+  pass(11s);
+  ask_committed();
+  CHECK(!sends<JoinGroupRequest>());
+  CHECK(!sends<OffsetFetchRequest>());
+  late.reply({.topics = {{.name = "t", .partitions = {{0, none}}}}}, now);
+  CHECK(sends<JoinGroupRequest>());
+  CHECK(sends<OffsetFetchRequest>());
+  REQUIRE(outcomes.size() == 1);
+  CHECK(outcomes[0].error().code() == timed_out);
+}
+
 TEST_CASE_METHOD(Group, "a commit that fails") {
   become_stable();
   SECTION("is not tried again if it is asynchronous") {

@@ -129,9 +129,9 @@ void ClassicMembership::send_join(client::Route route, client::Outbox& outbox) {
                                .protocol_type = protocol_type,
                                .protocols = join_.protocols,
                                .reason = join_.reason.substr(0, max_reason_length)},
-              [this, epoch = epoch_](const auto& reply, Time now) {
+              [this, epoch = epoch_, asks_for_id = member_.member_id.empty()](const auto& reply, Time now) {
                 if (epoch == epoch_) return handle(reply, now);
-                if (!leave_without_id_) return;
+                if (!asks_for_id || !leave_without_id_) return;
                 if (reply.response) member_.member_id = reply.response->member_id;
                 depart(*std::exchange(leave_without_id_, std::nullopt));
               });

@@ -59,7 +59,7 @@ void ConsumerMembership::poll(Time now, client::Outbox& outbox) {
   if (is_member()) resolve_target(now, outbox);
   if (acknowledged_after_ && committer_.has_settled(*acknowledged_after_)) {
     acknowledged_after_.reset();
-    may_own_ = offered_;
+    may_own_ = target_;
     move_to(stable);
     sends_everything_ = true;
   }
@@ -92,15 +92,12 @@ void ConsumerMembership::resolve_target(Time now, client::Outbox& outbox) {
   if (!std::exchange(has_news_for_application_, false) && !has_new_names) return;
 
   Target event{member_};
-  offered_.clear();
   for (const auto& [id, number] : target_) {
-    const std::string* name = names_.find(id);
-    if (!name) continue;
-    offered_.emplace(id, number);
-    event.partitions.push_back({*name, number});
+    if (const std::string* name = names_.find(id)) event.partitions.push_back({*name, number});
   }
   std::ranges::sort(event.partitions);
-  may_own_.insert(offered_.begin(), offered_.end());
+  // Also those without a name, which may get one while a heartbeat that released them is under way.
+  may_own_.insert(target_.begin(), target_.end());
   acknowledged_after_.reset();
   move_to(reconciling);
   notify(std::move(event));
@@ -176,7 +173,6 @@ void ConsumerMembership::end_membership(State next) {
   in_flight_ = has_news_for_application_ = false;
   member_.generation_id = Request::join_epoch;
   target_.clear();
-  offered_.clear();
   may_own_.clear();
   acknowledged_after_.reset();
 }

@@ -14,7 +14,7 @@ namespace weir::consumer {
 /// Membership under the consumer protocol (KIP-848), where the coordinator assigns and one heartbeat carries it all.
 ///
 /// The coordinator hands a partition on as soon as a heartbeat no longer lists it. So the member lists all that it has
-/// ever offered to the application, until the application has acknowledged a target without it.
+/// ever been assigned, until the application has acknowledged a target without it.
 class ConsumerMembership final : public Membership {
  public:
   enum class State {
@@ -58,9 +58,8 @@ class ConsumerMembership final : public Membership {
   GroupMetadata member_;
   Subscribe subscription_;
 
-  /// The coordinator's latest assignment, and the part of it that the application has been offered.
+  /// The coordinator's latest assignment.
   Partitions target_;
-  Partitions offered_;
   bool has_news_for_application_ = false;
   Partitions may_own_;
   std::optional<OffsetCommitter::Ticket> acknowledged_after_;

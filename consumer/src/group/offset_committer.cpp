@@ -80,13 +80,17 @@ void OffsetCommitter::poll(Time now, client::Outbox& outbox) {
 
 void OffsetCommitter::expire(Time now) {
   std::erase_if(queue_, [&](Pending& pending) {
-    if (!alarm_.has_come(pending.attempts.deadline(), now)) return false;
-    pending.commit.done(pending.attempts.timeout("committing offsets"));
-    return true;
+    if (!pending.commit.done || !alarm_.has_come(pending.attempts.deadline(), now)) return false;
+    std::exchange(pending.commit.done, nullptr)(pending.attempts.timeout("committing offsets"));
+    // One that is on its way may yet be stored, so what waits for it to settle goes on waiting.
+    return !pending.is_sent;
   });
 }
 
 void OffsetCommitter::send(client::Route route, client::Outbox& outbox) {
+  // Commits have a connection to themselves. One that waited behind a JoinGroup or a heartbeat would fail with it, and
+  // the broker might still read it after its successor.
+  route.lane = client::Lane::data;
   const Commit& first = queue_.front().commit;
   Offsets offsets;
   for (Pending& pending : queue_) {
@@ -145,6 +149,7 @@ void OffsetCommitter::handle(const GroupMetadata& member, const TopicIds& ids, c
 
   std::erase_if(queue_, [&](Pending& pending) {
     if (!std::exchange(pending.is_sent, false)) return false;
+    if (!pending.commit.done) return true;
     Result<void> result = reply.response ? outcome(pending.commit.offsets, codes, config_) : reply.response.error();
     if (!result && should_retry(pending, result.error())) {
       pending.attempts.failed(result.error(), now);
