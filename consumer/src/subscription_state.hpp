@@ -31,6 +31,8 @@ struct AssignedPartition {
   std::optional<OffsetReset> reset{};
   /// When to look; `never` while a lookup is under way.
   client::Time lookup_at{};
+  /// The last run in which a failed lookup was logged.
+  RunId delay_logged_in = 0;
 
   /// The position is in a topic that has been deleted. Committed to its successor, it would skip records.
   bool is_obsolete = false;

@@ -89,13 +89,15 @@ struct Fetching : Stepping {
   }
 
   ConsumerConfig config;
+  std::vector<std::string> warnings;
+  client::Logger logger{{.log_sink = [this](const LogEvent& event) { warnings.emplace_back(event.message); }}, "test"};
   Uuid topic_id{{1}};
   FakeMetadata metadata;
   consumer::PollErrors errors;
   consumer::SubscriptionState subscriptions{errors};
-  consumer::CompletedFetches fifo{config, {}, subscriptions, errors};
-  consumer::Fetcher fetcher{
-      config, {}, metadata, [this](consumer::FetchResult result) { fifo.push(std::move(result)); }};
+  consumer::CompletedFetches fifo{config, logger, subscriptions, errors};
+  consumer::Fetcher fetcher{config, logger, metadata,
+                            [this](consumer::FetchResult result) { fifo.push(std::move(result)); }};
 };
 
 }  // namespace weir::test

@@ -20,6 +20,8 @@ using protocol::FetchResponse;
 constexpr int max_buffered_per_partition = 2;
 constexpr protocol::Version last_version_with_names = 12;
 constexpr Millis min_wait{5};
+// How long past fetch.max.wait.ms a broker may be silent before its partitions are suspected to have moved.
+constexpr Millis answer_patience{5'000};
 
 bool is_session_error(ErrorCode code) {
   return code == ErrorCode::fetch_session_id_not_found || code == ErrorCode::invalid_fetch_session_epoch ||
@@ -64,11 +66,13 @@ void Fetcher::poll(Time now, client::Outbox& outbox) {
   locate_runs();
   std::map<NodeId, Plan> plans = plan(now);
   for (auto& [node, next] : plans) {
-    const Broker& target = broker(node);
+    Broker& target = broker(node);
     if (target.reserved || next.is_ahead || next.slots.empty()) continue;
     if (!alarm_.has_come(target.backoff.ready_at(), now)) continue;
+    target.asked_at = now;
     if (const auto max_bytes = budget(next, plans.size())) send(node, next, *max_bytes, outbox);
   }
+  if (!slots_.empty() && alarm_.has_come(stalls_.next_review(), now)) review_stalls(now);
 }
 
 Fetcher::Broker& Fetcher::broker(NodeId node) {
@@ -161,6 +165,9 @@ void Fetcher::handle(NodeId node, const Reply& reply, Time now) {
     handle_failure(node, Error(reply.response->error_code, "the broker refused to fetch"), result, now);
   } else {
     source.backoff.reset();
+    source.obstacle.reset();
+    if (reply.response->throttle_time_ms > 0 && reply.response->responses.empty())
+      source.obstacle = fmt::format("broker {} holds records back because of a quota", node);
     source.session.succeeded(*reply.response);
     handle_answers(node, *reply.response, result, now);
   }
@@ -182,6 +189,7 @@ void Fetcher::handle_failure(NodeId node, const Error& failure, FetchResult& res
   Broker& source = broker(node);
   source.session.failed(failure.code());
   source.backoff.failed(now);
+  source.obstacle = failure.with_broker(node).message();
   if (is_session_error(failure.code())) return;
 
   metadata_.request_refresh();
@@ -218,6 +226,35 @@ Fetcher::Slot* Fetcher::asked_slot(const TopicPartition& partition, NodeId node)
   // A new run starts out as not asked, so an answer that was meant for the one before never reaches it.
   const auto found = slots_.find(partition);
   return found != slots_.end() && found->second.run.asked() == node ? &found->second : nullptr;
+}
+
+void Fetcher::review_stalls(Time now) {
+  if (std::ranges::any_of(brokers_, [&](const auto& entry) { return is_overdue(entry.second, now); }))
+    metadata_.request_refresh();
+  std::vector<StallWatch::Obstructed> obstructed;
+  for (const auto& [partition, slot] : slots_) {
+    if (auto cause = obstacle_of(slot.run, now)) obstructed.push_back({&slot.run, std::move(*cause)});
+  }
+  stalls_.review(obstructed, now);
+  alarm_.has_come(stalls_.next_review(), now);
+}
+
+std::optional<std::string> Fetcher::obstacle_of(const PartitionRun& run, Time now) {
+  if (!run.awaits_records()) return std::nullopt;
+  const NodeId node = run.source(now);
+  if (node == no_node) {
+    if (metadata_.failure()) return "no leader is known: " + metadata_.failure()->message();
+    const bool exists = metadata_.cluster()->find_partition(run.partition()) != nullptr;
+    return exists ? "no broker leads it" : "the cluster does not list it";
+  }
+  const Broker& source = broker(node);
+  if (source.obstacle) return source.obstacle;
+  if (is_overdue(source, now)) return fmt::format("broker {} does not answer", node);
+  return run.obstacle(node);
+}
+
+bool Fetcher::is_overdue(const Broker& target, Time now) const {
+  return target.reserved && now >= client::after(target.asked_at, config_.fetch_max_wait + answer_patience);
 }
 
 }  // namespace weir::consumer

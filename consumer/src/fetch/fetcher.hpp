@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include <weir/consumer_config.hpp>
@@ -15,6 +16,7 @@
 #include "consumer/src/fetch/fetch_session.hpp"
 #include "consumer/src/fetch/messages.hpp"
 #include "consumer/src/fetch/partition_run.hpp"
+#include "consumer/src/fetch/stall_watch.hpp"
 
 namespace weir::consumer {
 
@@ -47,6 +49,9 @@ class Fetcher final : public client::Machine {
     client::Backoff backoff;
     /// The memory set aside for the answer, while a request is under way.
     std::optional<std::int64_t> reserved{};
+    client::Time asked_at{};
+    /// Why its latest answer was of no use to any partition.
+    std::optional<std::string> obstacle{};
   };
 
   /// The next request to one broker.
@@ -69,6 +74,10 @@ class Fetcher final : public client::Machine {
   /// Null if the run has ended since `node` was asked.
   Slot* asked_slot(const TopicPartition& partition, client::NodeId node);
 
+  void review_stalls(client::Time now);
+  std::optional<std::string> obstacle_of(const PartitionRun& run, client::Time now);
+  bool is_overdue(const Broker& target, client::Time now) const;
+
   const ConsumerConfig& config_;
   client::Logger logger_;
   client::MetadataSource& metadata_;
@@ -81,6 +90,7 @@ class Fetcher final : public client::Machine {
   /// Of the frames that the application's thread has not released, and those reserved for answers to come.
   std::int64_t used_bytes_ = 0;
   Alarm alarm_;
+  StallWatch stalls_{config_.client.request_timeout, logger_};
 };
 
 }  // namespace weir::consumer

@@ -36,7 +36,9 @@ std::optional<CompletedFetch> PartitionRun::locate(const client::Cluster& cluste
   const bool replica_remains = replica_ && description && cluster.brokers.contains(replica_->node) &&
                                std::ranges::count(description->replicas, replica_->node) > 0;
   if (!replica_remains || epoch != current_leader_epoch_) replica_.reset();
-  leader_ = description ? description->leader : no_node;
+  const NodeId former = std::exchange(leader_, description ? description->leader : no_node);
+  // A former leader may be dead, and its successor need not wait for the request to time out.
+  if (former != leader_ && asked_ == former) asked_ = no_node;
   current_leader_epoch_ = epoch;
 
   const TopicDescription* topic = cluster.find_topic(partition_.topic);
@@ -54,6 +56,8 @@ NodeId PartitionRun::source(Time now) const {
 std::optional<CompletedFetch> PartitionRun::handle(const protocol::FetchResponse::Partition& answer, NodeId node,
                                                    client::MetadataSource& metadata, Time now) {
   if (has_ended_) return std::nullopt;
+  last_code_ = answer.error_code;
+  high_watermark_ = answer.high_watermark;
   if (answer.error_code != ErrorCode::none) return handle_error(answer.error_code, node, metadata, now);
   if (answer.diverging_epoch.end_offset >= 0) return handle_divergence(answer.diverging_epoch.end_offset, node);
   backoff_.reset();
@@ -156,6 +160,16 @@ CompletedFetch PartitionRun::end(const Error& cause, NodeId node) {
   const Error error = cause.with_partition(partition_).with_offset(position_.offset);
   return {
       .partition = partition_, .run = id_, .broker = node, .error = node == no_node ? error : error.with_broker(node)};
+}
+
+std::optional<std::string> PartitionRun::obstacle(NodeId source) const {
+  if (last_code_ != ErrorCode::none) return fmt::format("broker {} answers {}", source, to_string(last_code_));
+  if (high_watermark_ <= position_.offset) return std::nullopt;
+  if (reported_end_offset_ && *reported_end_offset_ <= position_.offset)
+    return "a transaction is still open there, and isolation.level is read_committed";
+  // It is not asked while the application is behind on other partitions.
+  if (asked_ == no_node) return std::nullopt;
+  return fmt::format("broker {} has later offsets, but sends no records", source);
 }
 
 }  // namespace weir::consumer

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 
 #include <weir/consumer_config.hpp>
 
@@ -21,6 +22,8 @@ class PartitionRun {
 
   const TopicPartition& partition() const { return partition_; }
   RunId id() const { return id_; }
+  /// The next to fetch.
+  std::int64_t offset() const { return position_.offset; }
 
   void set_paused(bool paused, client::Time now);
   std::optional<client::Time> paused_since() const { return paused_since_; }
@@ -49,6 +52,11 @@ class PartitionRun {
   void handle_broker_failure() { replica_.reset(); }
   CompletedFetch end(const Error& cause, client::NodeId node);
 
+  /// Whether it is up to the cluster, and not the application, to move it on.
+  bool awaits_records() const { return !has_ended_ && !paused_since_ && buffered_ == 0; }
+  /// What the latest answer about this partition shows to be in its way, if anything.
+  std::optional<std::string> obstacle(client::NodeId source) const;
+
  private:
   struct Replica {
     client::NodeId node;
@@ -68,6 +76,8 @@ class PartitionRun {
   int buffered_ = 0;
   bool has_ended_ = false;
   std::optional<std::int64_t> reported_end_offset_;
+  ErrorCode last_code_ = ErrorCode::none;
+  std::int64_t high_watermark_ = -1;
 
   client::NodeId leader_ = client::no_node;
   std::int32_t current_leader_epoch_ = -1;

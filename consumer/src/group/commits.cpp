@@ -11,6 +11,7 @@ using client::Clock;
 using client::Time;
 
 constexpr client::Millis min_idle_interval{100};
+constexpr client::Millis commit_warning_interval{30'000};
 
 Commits::Commits(Context& context)
     : context_(context),
@@ -28,7 +29,7 @@ void Commits::commit_async(Offsets offsets, CommitCallback callback) {
     if (callback) {
       due_callbacks_.emplace_back([=] { callback(offsets, result); });
     } else if (!result) {
-      context_.logger.warn("a commit failed: {}", result.error().message());
+      warn_of(result.error());
     }
   };
   send(std::move(offsets), after(Clock::now(), context_.config.client.request_timeout), false, std::move(done));
@@ -54,6 +55,16 @@ void Commits::run_callbacks() {
     due_callbacks_.pop_front();
     if (auto ran = run_user_code("a commit callback", callback); !ran) context_.errors.push(ran.error());
   }
+}
+
+// In an outage every commit fails, with whichever of the transient errors it happens to meet.
+void Commits::warn_of(const Error& failure) {
+  const Time now = Clock::now();
+  const ErrorCode kind = is_retriable(failure.code()) ? ErrorCode::timed_out : failure.code();
+  if (kind == warned_of_ && now < quiet_until_) return context_.logger.debug("a commit failed: {}", failure.message());
+  context_.logger.warn("a commit failed: {}", failure.message());
+  warned_of_ = kind;
+  quiet_until_ = after(now, commit_warning_interval);
 }
 
 void Commits::send(Offsets offsets, Time deadline, bool retry, std::function<void(Result<void>)> done) {

@@ -38,6 +38,7 @@ class Commits {
   bool has_open_commits() const { return open_commits_ > 0; }
 
  private:
+  void warn_of(const Error& failure);
   void send(Offsets offsets, client::Time deadline, bool retry, std::function<void(Result<void>)> done);
 
   Context& context_;
@@ -45,6 +46,9 @@ class Commits {
   std::size_t open_commits_ = 0;
   std::deque<std::function<void()>> due_callbacks_;
   client::Time next_auto_commit_;
+  /// The latest failure that was logged because no callback heard it, and until when others like it are not.
+  ErrorCode warned_of_ = ErrorCode::none;
+  client::Time quiet_until_{};
 };
 
 }  // namespace weir::consumer

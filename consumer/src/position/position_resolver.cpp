@@ -10,6 +10,7 @@ void PositionResolver::poll(Time now) {
   const bool has_news = context_.subscriptions.take_new_lookups();
   if (!std::exchange(needs_turn_, false) && !has_news && now < alarm_.at()) return;
   alarm_.reset();
+  log_delays();
 
   Runs need_committed;
   Runs need_reset;
@@ -87,11 +88,18 @@ void PositionResolver::start_from_reset_policy(AssignedPartition& partition) {
 void PositionResolver::fail(AssignedPartition& partition, const Error& error) {
   if (error.recovery() == Recovery::fatal) {
     context_.errors.push(error.with_partition(*partition.name));
-  } else {
-    context_.logger.warn("{} has no position yet: {}", to_string(*partition.name), error.message());
+  } else if (std::exchange(partition.delay_logged_in, partition.run) != partition.run) {
+    delays_[error.cause()].push_back(*partition.name);
   }
   partition.lookup_at = client::after(client::Clock::now(), context_.config.client.retry_backoff_max);
   needs_turn_ = true;
+}
+
+void PositionResolver::log_delays() {
+  for (const auto& [cause, partitions] : std::exchange(delays_, {})) {
+    context_.logger.warn("no position yet for {}{}: {}", to_string(partitions.front()),
+                         partitions.size() > 1 ? fmt::format(" and {} more", partitions.size() - 1) : "", cause);
+  }
 }
 
 }  // namespace weir::consumer

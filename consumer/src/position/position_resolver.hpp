@@ -1,6 +1,8 @@
 #pragma once
 
 #include <map>
+#include <string>
+#include <vector>
 
 #include "consumer/src/alarm.hpp"
 #include "consumer/src/context.hpp"
@@ -28,10 +30,13 @@ class PositionResolver {
   AssignedPartition* still_waiting(const TopicPartition& name, const Runs& runs);
   void start_from_reset_policy(AssignedPartition& partition);
   void fail(AssignedPartition& partition, const Error& error);
+  void log_delays();
 
   Context& context_;
   bool needs_turn_ = false;
   Alarm alarm_;
+  /// The partitions whose lookups have run into transient failures that are not logged yet, by cause.
+  std::map<std::string, std::vector<TopicPartition>> delays_;
 };
 
 }  // namespace weir::consumer
