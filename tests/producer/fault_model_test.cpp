@@ -70,18 +70,33 @@ class Simulation {
     publish_leaders();
   }
 
-  void run() {
-    for (int i = 0; i < 500; ++i) {
+  void run(int steps) {
+    for (int i = 0; i < steps; ++i) {
       if (chance(50)) produce();
       if (chance(2)) logs[pick(partition_count)].leader = 1 + pick(2);
       if (chance(10)) publish_leaders();
       if (chance(40)) serve(1 + pick(2), true);
       step(client::Millis(chance(2) ? pick(1500) : pick(10)));
     }
+  }
+
+  void heal() {
     publish_leaders();
     for (int i = 0; i < 5000 && std::ssize(rig.reports) < produced; ++i) {
       serve(1 + i % 2, false);
       step(20ms);
+    }
+  }
+
+  /// As when the deadline of `close()` has come. The brokers may still apply what is on its way.
+  void close() {
+    rig.accumulator.close();
+    rig.accumulator.seal_all();
+    step({});
+    rig.sender.abort(Error(ErrorCode::closed, "the producer closed"), rig.now);
+    rig.deliveries.run_callbacks();
+    for (const auto& [node, requests] : connections_) {
+      for (const Produce& request : requests) apply(request, false);
     }
   }
 
@@ -166,25 +181,40 @@ bool tells_the_truth(const Report& report, const Strings& log) {
   return report.persistence == Persistence::unknown || found == log.end();
 }
 
+void check_history(const Simulation& simulation) {
+  const std::vector<Report>& reports = simulation.rig.reports;
+  REQUIRE(std::ssize(reports) == simulation.produced);
+  std::array<Strings, partition_count> reported;
+  for (const Report& report : reports) {
+    reported.at(report.partition).push_back(report.value);
+    if (!tells_the_truth(report, simulation.logs[report.partition].values)) FAIL("misreported " << report.value);
+  }
+  for (std::int32_t partition = 0; partition < partition_count; ++partition) {
+    REQUIRE(rises_strictly(simulation.logs[partition].values));
+    REQUIRE(rises_strictly(reported[partition]));
+  }
+}
+
 TEST_CASE("under lost requests, lost answers and leader moves no record is lost, repeated or reordered") {
   const bool has_holes = GENERATE(false, true);
   for (unsigned seed = 0; seed < 150; ++seed) {
     CAPTURE(has_holes, seed);
     Simulation simulation(seed, has_holes);
-    simulation.run();
-    const std::vector<Report>& reports = simulation.rig.reports;
-    REQUIRE(std::ssize(reports) == simulation.produced);
-    if (!has_holes) REQUIRE(std::ranges::none_of(reports, [](const Report& r) { return r.error.has_value(); }));
+    simulation.run(500);
+    simulation.heal();
+    check_history(simulation);
+    if (has_holes) continue;
+    REQUIRE(std::ranges::none_of(simulation.rig.reports, [](const Report& r) { return r.error.has_value(); }));
+  }
+}
 
-    std::array<Strings, partition_count> reported;
-    for (const Report& report : reports) {
-      reported.at(report.partition).push_back(report.value);
-      if (!tells_the_truth(report, simulation.logs[report.partition].values)) FAIL("misreported " << report.value);
-    }
-    for (std::int32_t partition = 0; partition < partition_count; ++partition) {
-      REQUIRE(rises_strictly(simulation.logs[partition].values));
-      REQUIRE(rises_strictly(reported[partition]));
-    }
+TEST_CASE("a close at any point of a faulty run reports each record once, and truthfully") {
+  for (unsigned seed = 0; seed < 2000; ++seed) {
+    CAPTURE(seed);
+    Simulation simulation(seed, seed % 2 == 0);
+    simulation.run(static_cast<int>(seed % 97));
+    simulation.close();
+    check_history(simulation);
   }
 }
 

@@ -55,6 +55,10 @@ class FakeOutbox final : public client::Outbox {
 
   bool empty() const { return calls_.empty(); }
 
+  void forward_all(client::Outbox& other) {
+    for (auto& [route, call] : std::exchange(calls_, {})) other.submit(std::move(route), std::move(call));
+  }
+
   template <class Request>
   std::size_t count() const {
     return std::ranges::count(calls_, Request::api_key, api_key);
