@@ -134,6 +134,7 @@ class FetchSchedule final : public Schedule {
 
   void publish() {
     std::vector<client::NodeId> leaders;
+    leaders.reserve(partitions_.size());
     for (const Partition& partition : partitions_) leaders.push_back(fault(10) ? client::no_node : partition.leader);
     if (std::ranges::count(leaders, client::no_node) == 0 &&
         published_ == std::tuple{leaders, leader_epoch_, topic_id_})
@@ -316,8 +317,10 @@ class FetchSchedule final : public Schedule {
 };
 
 TEST_CASE("in any schedule, the fetcher delivers each visible record once and reaches the end") {
+  constexpr unsigned log_count = 30;
   std::vector<AwkwardLog> logs;
-  for (unsigned seed = 0; seed < 30; ++seed) logs.emplace_back(seed);
+  logs.reserve(log_count);
+  for (unsigned seed = 0; seed < log_count; ++seed) logs.emplace_back(seed);
   for_seeds(2000, [&](unsigned seed) { FetchSchedule(seed, logs).run(); });
 }
 

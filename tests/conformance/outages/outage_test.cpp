@@ -43,6 +43,7 @@ class Fleet {
   /// One more, which has yet to find its positions.
   void add_latecomer() {
     std::vector<TopicPartition> all;
+    all.reserve(partitions);
     for (std::int32_t number = 0; number < partitions; ++number) all.push_back({topic_, number});
     add_consumer(consumer_config("", cluster_)).assign(all).value();
   }
