@@ -44,6 +44,8 @@ weir_configure_test_target(fuzz_targets)
 weir_merge_sources(fuzz_targets)
 target_link_libraries(fuzz_targets PRIVATE weir::streams)
 
+weir_add_test_program(schedule_tests schedules unit weir::consumer weir::producer)
+
 weir_add_test_program(client_conformance conformance/client conformance weir::client)
 weir_add_test_program(consumer_conformance conformance/consumer conformance weir::consumer weir::producer)
 weir_add_test_program(producer_conformance conformance/producer conformance weir::consumer weir::producer)
@@ -58,6 +60,9 @@ weir_add_test_program(takeover_conformance conformance/takeover conformance weir
 target_sources(takeover_conformance PRIVATE conformance/streams/helpers.cpp)
 weir_add_test_program(metrics_conformance conformance/metrics conformance weir::streams)
 target_sources(metrics_conformance PRIVATE conformance/streams/helpers.cpp)
+
+weir_add_test_program(outage_conformance conformance/outages conformance weir::streams)
+target_sources(outage_conformance PRIVATE conformance/streams/helpers.cpp conformance/consumer/consuming.cpp)
 weir_add_test_program(interop_conformance conformance/interop conformance weir::consumer weir::producer absl::strings)
 weir_add_test_program(mixed_conformance conformance/mixed conformance weir::consumer weir::producer)
 target_sources(mixed_conformance PRIVATE conformance/consumer/consuming.cpp)
