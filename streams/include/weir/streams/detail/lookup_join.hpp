@@ -19,7 +19,7 @@ namespace weir::detail {
 struct OwnKey {
   template <class K, class V>
   const K& operator()(const K& key, const V& /*value*/) const {
-    return key;
+    return key;  // NOLINT(bugprone-return-const-ref-from-parameter): the key outlives the lookup.
   }
 };
 
