@@ -56,7 +56,7 @@ class FakeKafka final : public streams::Environment {
   Result<std::unique_ptr<streams::RestoreConsumer>> open_restore_consumer(const std::string& name) override;
   Result<std::unique_ptr<streams::OutputProducer>> open_producer(const std::string& name,
                                                                  const std::string& transactional_id) override;
-  Result<void> delete_records(const streams::PartitionOffsets& before, const Wait& wait) override;
+  Result<void> delete_records(const PartitionOffsets& before, const Wait& wait) override;
   Result<void> remove_static_member(std::int32_t thread_index, const Wait& wait) override;
   Result<void> await_cluster(const Wait& wait) override;
   streams::Now now() const override;

@@ -93,6 +93,8 @@ class Producer {
   //    but `close()` is allowed until it has returned its outcome.
   //  - `abort_transaction`: call `abort_transaction()`, and the producer can begin another.
   //  - `fatal`: close the producer. Only `illegal_state` and errors in the arguments leave it as it was.
+  // A producer has one transaction at a time, whichever threads send. A `send()` that races with a commit or abort may
+  // be refused with `illegal_state`, so finish the sends first.
 
   /// Fences earlier producers with this id and settles their open transaction. Call it once, first.
   Result<void> init_transactions(const Wait& wait = {});

@@ -31,13 +31,13 @@ class ClusterConsumer final : public ws::RestoreConsumer {
     return inner_->seek(partition, offset);
   }
   Result<ws::Fetched> poll(const Wait& wait) override { return inner_->poll(wait); }
-  Result<ws::PartitionOffsets> beginning_offsets(const ws::Partitions& partitions, const Wait& wait) override {
+  Result<PartitionOffsets> beginning_offsets(const ws::Partitions& partitions, const Wait& wait) override {
     for (const auto& partition : partitions) {
       if (cluster_.silent.contains(partition)) return Error(ErrorCode::timed_out, "no answer");
     }
     return inner_->beginning_offsets(partitions, wait);
   }
-  Result<ws::PartitionOffsets> end_offsets(const ws::Partitions& partitions, const Wait& wait) override {
+  Result<PartitionOffsets> end_offsets(const ws::Partitions& partitions, const Wait& wait) override {
     return inner_->end_offsets(partitions, wait);
   }
   Result<ws::ChangelogDescription> describe(const std::string& /*topic*/, const Wait& /*wait*/) override {

@@ -114,7 +114,7 @@ class ProcessorContext {
 
   /// Numbers that are committed with the task's offsets, and read back when it starts. They should never fall:
   /// where its input partitions disagree, the highest wins. The task's processors share the keys, and those that
-  /// begin with the name of one of the DSL's stores or nodes are reserved for it.
+  /// begin with the name of one of the DSL's stores are reserved for it.
   virtual std::optional<std::int64_t> commit_metadata(std::string_view key) const = 0;
   virtual void set_commit_metadata(std::string_view key, std::int64_t value) = 0;
 
