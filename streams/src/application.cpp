@@ -29,6 +29,8 @@ Result<std::unique_ptr<LocalStorage>> open_storage(const Config& config) {
   return LocalStorage::open({state_dir_of(config), config.application_id, memory, {config.client, name}});
 }
 
+Error moved_from_application() { return {ErrorCode::closed, "the application was moved from"}; }
+
 }  // namespace
 
 class Application::Impl : public Instance {
@@ -62,27 +64,36 @@ Result<Application> Application::open(const Topology& topology, const Config& co
 
 Application::Application(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
 Application::Application(Application&&) noexcept = default;
-Application& Application::operator=(Application&&) noexcept = default;
 
 // A listener may still call the Application while it closes, so the pointer has to outlast that.
 Application::~Application() {
   if (impl_) impl_->shut_down();
 }
 
-Result<void> Application::start() { return impl_->start(); }
-Result<void> Application::run(std::stop_token stop) { return impl_->run(stop); }
-Result<void> Application::close(const Wait& wait) { return impl_->close(wait); }
-Result<void> Application::add_stream_thread() { return impl_->add_stream_thread(); }
-Result<void> Application::remove_stream_thread(const Wait& wait) { return impl_->remove_stream_thread(wait); }
-std::int32_t Application::stream_thread_count() const { return impl_->stream_thread_count(); }
-Result<void> Application::clean_up() { return impl_->clean_up(); }
-State Application::state() const { return impl_->state(); }
-std::optional<Error> Application::error() const { return impl_->error(); }
-Metrics Application::metrics() const { return impl_->metrics(); }
+Application& Application::operator=(Application&& other) noexcept {
+  if (this == &other) return *this;
+  if (impl_) impl_->shut_down();
+  impl_ = std::move(other.impl_);
+  return *this;
+}
+
+Result<void> Application::start() { return impl_ ? impl_->start() : moved_from_application(); }
+Result<void> Application::run(std::stop_token stop) { return impl_ ? impl_->run(stop) : moved_from_application(); }
+Result<void> Application::close(const Wait& wait) { return impl_ ? impl_->close(wait) : moved_from_application(); }
+Result<void> Application::add_stream_thread() { return impl_ ? impl_->add_stream_thread() : moved_from_application(); }
+Result<void> Application::remove_stream_thread(const Wait& wait) {
+  return impl_ ? impl_->remove_stream_thread(wait) : moved_from_application();
+}
+std::int32_t Application::stream_thread_count() const { return impl_ ? impl_->stream_thread_count() : 0; }
+Result<void> Application::clean_up() { return impl_ ? impl_->clean_up() : moved_from_application(); }
+State Application::state() const { return impl_ ? impl_->state() : State::not_running; }
+std::optional<Error> Application::error() const { return impl_ ? impl_->error() : std::nullopt; }
+Metrics Application::metrics() const { return impl_ ? impl_->metrics() : Metrics(); }
 
 Result<std::shared_ptr<const detail::QuerySource>> Application::find_store(std::string_view name,
                                                                            detail::StoreKind kind,
                                                                            const std::type_info& options) const {
+  if (!impl_) return moved_from_application();
   return impl_->queries().open(name, kind, options);
 }
 

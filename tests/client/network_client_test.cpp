@@ -5,9 +5,12 @@
 #include <regex>
 #include <set>
 
+#include <weir/admin.hpp>
+
 #include "client/src/loop/network_thread.hpp"
 #include "protocol/src/messages/heartbeat.hpp"
 #include "tests/client/fake_transport.hpp"
+#include "tests/conformance/client/local_server.hpp"
 #include "tests/support/catch.hpp"
 
 namespace weir::test {
@@ -478,6 +481,31 @@ TEST_CASE("a network thread may drop the last reference to itself") {
   };
   handed_over.set_value(std::make_shared<NetworkThread>(std::move(transport), "test"));
   CHECK(is_dropped.wait_for(60s) == std::future_status::ready);
+}
+
+TEST_CASE("an Admin that was moved from answers closed") {
+  const LocalServer refusing;
+  auto admin = Admin::open({.bootstrap_servers = {refusing.address()}, .log_level = LogLevel::off});
+  const Admin taker = std::move(*admin);
+
+  const auto is_closed = [](const auto& result) { return !result && result.error().code() == ErrorCode::closed; };
+  CHECK(is_closed(admin->describe_cluster()));
+  CHECK(is_closed(admin->create_topic({.name = "t"})));
+  CHECK(is_closed(admin->describe_topic("t")));
+  CHECK(is_closed(admin->list_topics()));
+  CHECK(is_closed(admin->delete_topic("t")));
+  CHECK(is_closed(admin->create_partitions("t", 2)));
+  CHECK(is_closed(admin->describe_topic_configs("t")));
+  CHECK(is_closed(admin->alter_topic_configs("t", {})));
+  CHECK(is_closed(admin->beginning_offsets({})));
+  CHECK(is_closed(admin->end_offsets({})));
+  CHECK(is_closed(admin->delete_records({})));
+  CHECK(is_closed(admin->list_groups()));
+  CHECK(is_closed(admin->describe_group("g")));
+  CHECK(is_closed(admin->delete_group("g")));
+  CHECK(is_closed(admin->remove_static_member("g", "m")));
+  CHECK(is_closed(admin->list_group_offsets("g")));
+  CHECK(is_closed(admin->alter_group_offsets("g", {})));
 }
 
 }  // namespace

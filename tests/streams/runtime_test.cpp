@@ -2,7 +2,10 @@
 #include <thread>
 #include <utility>
 
+#include <weir/metrics.hpp>
+
 #include "streams/src/runtime/instance.hpp"
+#include "tests/conformance/client/local_server.hpp"
 #include "tests/streams/fake_kafka.hpp"
 #include "tests/support/catch.hpp"
 
@@ -456,6 +459,45 @@ TEST_CASE("close() returns at its deadline when the brokers do not answer") {
   CHECK(rig.instance->close(50ms).error().code() == ErrorCode::timed_out);
   rig.await(State::not_running);
   CHECK(rig.kafka->offset_of(in) == -1);
+}
+
+Result<ws::Application> open_copier(const LocalServer& server, ws::Listeners listeners = {}) {
+  ws::Topology topology;
+  topology.add_sink("sink", "out", {topology.add_source<std::string, std::string>("source", {"in"})});
+  const ClientConfig quiet{.bootstrap_servers = {server.address()}, .log_level = LogLevel::off};
+  return ws::Application::open(topology, {.client = quiet, .application_id = "app"}, std::move(listeners));
+}
+
+TEST_CASE("An application that was moved from answers closed") {
+  const LocalServer refusing;
+  auto app = open_copier(refusing);
+  const ws::Application taker = std::move(*app);
+  CHECK(taker.state() == State::created);
+
+  const auto is_closed = [](const auto& result) { return !result && result.error().code() == ErrorCode::closed; };
+  CHECK(is_closed(app->start()));
+  CHECK(is_closed(app->run({})));
+  CHECK(is_closed(app->close()));
+  CHECK(is_closed(app->clean_up()));
+  CHECK(is_closed(app->add_stream_thread()));
+  CHECK(is_closed(app->remove_stream_thread()));
+  CHECK(is_closed(app->store<std::string, std::string>("store")));
+  CHECK(app->state() == State::not_running);
+  CHECK(app->stream_thread_count() == 0);
+  CHECK(!app->error());
+  CHECK(app->metrics().samples.empty());
+}
+
+TEST_CASE("Assignment closes an application while its listeners can still call it") {
+  const LocalServer refusing;
+  States seen;
+  std::optional<ws::Application> app;
+  app = open_copier(refusing, {.state_changed = [&](State, State) { seen.push_back(app->state()); }}).value();
+
+  *app = open_copier(refusing).value();
+  REQUIRE(!seen.empty());
+  CHECK(seen.back() == State::not_running);
+  CHECK(app->state() == State::created);
 }
 
 }  // namespace

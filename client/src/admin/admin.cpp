@@ -22,6 +22,7 @@ Admin& Admin::operator=(Admin&&) noexcept = default;
 Admin::~Admin() = default;
 
 Result<ClusterDescription> Admin::describe_cluster(const Wait& wait) {
+  if (!impl_) return Impl::moved_from();
   client::Operation operation = impl_->begin(wait, "describe the cluster");
   const auto cluster = operation.retry([&] { return operation.look_up({}, std::vector<std::string>{}); });
   if (!cluster) return cluster.error();

@@ -13,6 +13,8 @@ namespace weir {
 
 class Admin::Impl {
  public:
+  static Error moved_from() { return {ErrorCode::closed, "the admin client was moved from"}; }
+
   Impl(ClientConfig config, std::unique_ptr<client::NetworkClient> network)
       : config_(std::move(config)), client_(std::move(network)) {}
 

@@ -45,11 +45,13 @@ bool shows(const ConfigChanges& changes, const Configs& before, const Configs& n
 }  // namespace
 
 Result<Configs> Admin::describe_topic_configs(const std::string& topic, const Wait& wait) {
+  if (!impl_) return Impl::moved_from();
   Operation operation = impl_->begin(wait, "describe the configs of topic " + topic);
   return operation.retry([&] { return read_configs(operation, {}, topic); });
 }
 
 Result<void> Admin::alter_topic_configs(const std::string& topic, const ConfigChanges& changes, const Wait& wait) {
+  if (!impl_) return Impl::moved_from();
   using Request = protocol::IncrementalAlterConfigsRequest;
   Request::Resource resource{.resource_type = topic_resource, .resource_name = topic};
   for (const auto& [name, value] : changes) {

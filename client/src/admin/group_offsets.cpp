@@ -50,6 +50,7 @@ Result<void> check_committed(const protocol::OffsetCommitResponse& response, Off
 }  // namespace
 
 Result<Offsets> Admin::list_group_offsets(const std::string& group_id, const Wait& wait) {
+  if (!impl_) return Impl::moved_from();
   const protocol::OffsetFetchRequest request{
       .group_id = group_id, .topics = std::nullopt, .groups = {{.group_id = group_id, .topics = std::nullopt}}};
   Operation operation = impl_->begin(wait, "list the offsets of group " + group_id);
@@ -64,6 +65,7 @@ Result<Offsets> Admin::list_group_offsets(const std::string& group_id, const Wai
 }
 
 Result<void> Admin::alter_group_offsets(const std::string& group_id, const Offsets& offsets, const Wait& wait) {
+  if (!impl_) return Impl::moved_from();
   using Request = protocol::OffsetCommitRequest;
   if (offsets.empty()) return {};
   const std::string purpose = "alter the offsets of group " + group_id;

@@ -68,6 +68,7 @@ Result<GroupDescription> describe(Operation& operation, const std::string& id) {
 }  // namespace
 
 Result<std::vector<GroupListing>> Admin::list_groups(const Wait& wait) {
+  if (!impl_) return Impl::moved_from();
   Operation operation = impl_->begin(wait, "list groups");
   return operation.retry([&]() -> Result<std::vector<GroupListing>> {
     const auto cluster = operation.look_up({}, std::vector<std::string>{});
@@ -90,6 +91,7 @@ Result<std::vector<GroupListing>> Admin::list_groups(const Wait& wait) {
 }
 
 Result<GroupDescription> Admin::describe_group(const std::string& group_id, const Wait& wait) {
+  if (!impl_) return Impl::moved_from();
   Operation operation = impl_->begin(wait, "describe group " + group_id);
   auto group = operation.retry([&] { return describe(operation, group_id); });
   if (!group) return group;
@@ -99,6 +101,7 @@ Result<GroupDescription> Admin::describe_group(const std::string& group_id, cons
 }
 
 Result<void> Admin::delete_group(const std::string& group_id, const Wait& wait) {
+  if (!impl_) return Impl::moved_from();
   using Request = protocol::DeleteGroupsRequest;
   Operation operation = impl_->begin(wait, "delete group " + group_id);
   // Only for a group that was there is "not found" the echo of an attempt whose answer was lost.
@@ -114,6 +117,7 @@ Result<void> Admin::delete_group(const std::string& group_id, const Wait& wait) 
 
 Result<void> Admin::remove_static_member(const std::string& group_id, const std::string& group_instance_id,
                                          const Wait& wait) {
+  if (!impl_) return Impl::moved_from();
   constexpr protocol::Version first_with_instance_ids = 3;
   const protocol::LeaveGroupRequest request{.group_id = group_id,
                                             .members = {{.group_instance_id = group_instance_id}}};

@@ -123,16 +123,19 @@ Result<PartitionOffsets> list_offsets(Operation operation, const std::vector<Top
 }  // namespace
 
 Result<PartitionOffsets> Admin::beginning_offsets(const std::vector<TopicPartition>& partitions, const Wait& wait) {
+  if (!impl_) return Impl::moved_from();
   constexpr std::int64_t earliest = -2;
   return list_offsets(impl_->begin(wait, "list beginning offsets"), partitions, earliest);
 }
 
 Result<PartitionOffsets> Admin::end_offsets(const std::vector<TopicPartition>& partitions, const Wait& wait) {
+  if (!impl_) return Impl::moved_from();
   constexpr std::int64_t latest = -1;
   return list_offsets(impl_->begin(wait, "list end offsets"), partitions, latest);
 }
 
 Result<PartitionOffsets> Admin::delete_records(const PartitionOffsets& before, const Wait& wait) {
+  if (!impl_) return Impl::moved_from();
   using Request = protocol::DeleteRecordsRequest;
   for (const auto& [partition, offset] : before) {
     if (offset >= 0) continue;

@@ -61,6 +61,7 @@ Result<protocol::CreateTopicsResponse::Topic> try_to_create(Operation& operation
 }  // namespace
 
 Result<void> Admin::create_topic(const NewTopic& topic, const Wait& wait) {
+  if (!impl_) return Impl::moved_from();
   protocol::CreateTopicsRequest::Topic wanted{
       .name = topic.name, .num_partitions = topic.partitions, .replication_factor = topic.replication_factor};
   for (const auto& [name, value] : topic.configs) wanted.configs.push_back({name, value});
@@ -84,6 +85,7 @@ Result<void> Admin::create_topic(const NewTopic& topic, const Wait& wait) {
 }
 
 Result<TopicDescription> Admin::describe_topic(const std::string& name, const Wait& wait) {
+  if (!impl_) return Impl::moved_from();
   Operation operation = impl_->begin(wait, "describe topic " + name);
   return operation.retry([&]() -> Result<TopicDescription> {
     const auto cluster = operation.look_up({}, std::vector{name});
@@ -95,6 +97,7 @@ Result<TopicDescription> Admin::describe_topic(const std::string& name, const Wa
 }
 
 Result<std::vector<TopicDescription>> Admin::list_topics(const Wait& wait) {
+  if (!impl_) return Impl::moved_from();
   Operation operation = impl_->begin(wait, "list topics");
   const auto cluster = operation.retry([&] { return operation.look_up({}, std::nullopt); });
   if (!cluster) return cluster.error();
@@ -103,6 +106,7 @@ Result<std::vector<TopicDescription>> Admin::list_topics(const Wait& wait) {
 }
 
 Result<void> Admin::delete_topic(const std::string& name, const Wait& wait) {
+  if (!impl_) return Impl::moved_from();
   using Request = protocol::DeleteTopicsRequest;
   Operation operation = impl_->begin(wait, "delete topic " + name);
   const auto before = look_at(operation, name);
@@ -134,6 +138,7 @@ Result<void> Admin::delete_topic(const std::string& name, const Wait& wait) {
 }
 
 Result<void> Admin::create_partitions(const std::string& topic, std::int32_t total, const Wait& wait) {
+  if (!impl_) return Impl::moved_from();
   using Request = protocol::CreatePartitionsRequest;
   const Request::Topic wanted{.name = topic, .count = total, .assignments = std::nullopt};
 
