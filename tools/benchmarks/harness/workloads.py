@@ -29,8 +29,9 @@ class Workload:
     quick_divisor: int = 4
 
 
-CONSUME = Workload("consume-100-none", "consume", 6_000_000, warm_ups=2, quick_divisor=2)
-PRODUCE = Workload("produce-100-none", "produce", 3_000_000, warm_ups=2, quick_divisor=2)
+# On one core, Java's clients get faster for about six runs.
+CONSUME = Workload("consume-100-none", "consume", 6_000_000, warm_ups=5, quick_divisor=2)
+PRODUCE = Workload("produce-100-none", "produce", 3_000_000, warm_ups=5, quick_divisor=2)
 COUNT = Workload("streams-count", "streams", 4_000_000, keys=100_000, zipf=True, topology="count")
 COUNT_EOS = replace(COUNT, name="streams-count-eos", exactly_once=True)
 
