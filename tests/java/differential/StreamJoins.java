@@ -38,6 +38,10 @@ final class StreamJoins implements Family {
         stream(builder, "left").join(stream(builder, "right"), StreamJoins::both, within(10, 0)).to("out");
     }
 
+    public static void innerPatient(StreamsBuilder builder) {
+        stream(builder, "left").join(stream(builder, "right"), StreamJoins::both, within(10, 3_600_000)).to("out");
+    }
+
     public static void left(StreamsBuilder builder) {
         stream(builder, "left").leftJoin(stream(builder, "right"), StreamJoins::withKey, within(6, 4)).to("out");
     }
