@@ -214,5 +214,19 @@ TEST_CASE("leaving uses epoch -1, or -2 for a static member, and later answers a
   CHECK((member.events.empty() && member.outbox.empty()));
 }
 
+TEST_CASE_METHOD(Member, "the late answer to a leave that was given up does not count for the next leave") {
+  hold({0});
+  membership.handle(Leave{"first", now + 1s}, now);
+  last_event<Left>();
+  auto late = next<Heartbeat>();
+  pass(2s);
+  subscribe();
+  answer(next<Heartbeat>(), 2);
+  membership.handle(Leave{"second", now + 5s}, now);
+  last_event<Left>();
+  answer(std::move(late), -1);
+  CHECK(next<Heartbeat>()->member_epoch == -1);
+}
+
 }  // namespace
 }  // namespace weir::consumer

@@ -25,7 +25,8 @@ void Departures::poll(Time now, client::Outbox& outbox) {
   auto route = coordinator_.route();
   if (!route) return;
 
-  const auto& [member_id, leave] = waiting_.front();
+  const std::string& member_id = waiting_.front().member_id;
+  const Leave& leave = waiting_.front().leave;
   if (config_.group_protocol == GroupProtocol::consumer) {
     using Heartbeat = protocol::ConsumerGroupHeartbeatRequest;
     const std::int32_t epoch = config_.group_instance_id ? Heartbeat::absence_epoch : Heartbeat::leave_epoch;
@@ -41,14 +42,14 @@ void Departures::poll(Time now, client::Outbox& outbox) {
 template <class Request>
 void Departures::send(client::Route route, Request request, client::Outbox& outbox) {
   in_flight_ = true;
-  outbox.send(std::move(route), std::move(request),
-              [this, member_id = waiting_.front().member_id](const auto& reply, Time now) {
-                in_flight_ = false;
-                const ErrorCode code = reply.response ? reply.response->error_code : reply.response.error().code();
-                coordinator_.note_failure(reply.exchange.node, code, now);
-                const bool has_moved = code == ErrorCode::not_coordinator;
-                if (!has_moved && !waiting_.empty() && waiting_.front().member_id == member_id) finish_first();
-              });
+  waiting_.front().was_sent = true;
+  outbox.send(std::move(route), std::move(request), [this](const auto& reply, Time now) {
+    in_flight_ = false;
+    const ErrorCode code = reply.response ? reply.response->error_code : reply.response.error().code();
+    coordinator_.note_failure(reply.exchange.node, code, now);
+    const bool has_moved = code == ErrorCode::not_coordinator;
+    if (!has_moved && !waiting_.empty() && waiting_.front().was_sent) finish_first();
+  });
 }
 
 void Departures::finish_first() {

@@ -28,6 +28,8 @@ class Departures final : public client::Machine {
   struct Departure {
     std::string member_id;
     Leave leave;
+    /// Member ids repeat under KIP-848, so they cannot tell whether a late answer is for this departure.
+    bool was_sent = false;
   };
 
   template <class Request>
