@@ -1,4 +1,5 @@
 import java.nio.charset.StandardCharsets;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
@@ -7,17 +8,22 @@ import java.util.Set;
 import java.util.function.BiFunction;
 import java.util.regex.Pattern;
 import org.apache.kafka.common.header.internals.RecordHeaders;
+import org.apache.kafka.common.serialization.Deserializer;
+import org.apache.kafka.common.serialization.Serde;
 import org.apache.kafka.common.serialization.Serdes;
+import org.apache.kafka.common.serialization.Serializer;
 import org.apache.kafka.streams.KeyValue;
 import org.apache.kafka.streams.StreamsBuilder;
 import org.apache.kafka.streams.kstream.Branched;
 import org.apache.kafka.streams.kstream.BranchedKStream;
 import org.apache.kafka.streams.kstream.Consumed;
+import org.apache.kafka.streams.kstream.Grouped;
 import org.apache.kafka.streams.kstream.KStream;
 import org.apache.kafka.streams.kstream.Materialized;
 import org.apache.kafka.streams.kstream.Named;
 import org.apache.kafka.streams.kstream.Produced;
 import org.apache.kafka.streams.kstream.Repartitioned;
+import org.apache.kafka.streams.kstream.TimeWindows;
 import org.apache.kafka.streams.processor.RecordContext;
 import org.apache.kafka.streams.processor.StreamPartitioner;
 import org.apache.kafka.streams.processor.TimestampExtractor;
@@ -222,5 +228,35 @@ final class Stateless implements Family {
         builder.<String, String>addGlobalStore(
                 Stores.keyValueStoreBuilder(Stores.inMemoryKeyValueStore("third"), Serdes.String(), Serdes.String()),
                 "g3", Consumed.with(null, null), Idle::new);
+    }
+
+    private static Serde<String> marked(String mark) {
+        Serializer<String> write =
+                (topic, text) -> text == null ? null : (mark + text).getBytes(StandardCharsets.UTF_8);
+        Deserializer<String> read = (topic, bytes) -> {
+            if (bytes == null) return null;
+            String text = new String(bytes, StandardCharsets.UTF_8);
+            return text.startsWith(mark) ? text.substring(1) : text;
+        };
+        return Serdes.serdeFrom(write, read);
+    }
+
+    public static void chosenSerdes(StreamsBuilder builder) {
+        KStream<String, String> in = builder.stream("in", Consumed.with(marked("<"), marked(">")));
+        in.filter(Stateless::isEven).to("both");
+        in.mapValues(Stateless::joined).to("keys");
+        in.selectKey(Stateless::valueOf).to("values");
+        in.map(Stateless::swapped).to("neither");
+        in.merge(in.peek(Stateless::nothing)).to("merged");
+        in.toTable().toStream().to("table");
+        in.groupByKey().reduce((earlier, value) -> value).toStream().to("latest");
+        in.groupBy(Stateless::valueOf).count().toStream().to("counts");
+        in.groupByKey().windowedBy(TimeWindows.ofSizeWithNoGrace(Duration.ofMillis(10))).count().toStream().to("timed");
+
+        in.repartition().to("through");
+        in.groupBy(Stateless::valueOf, Grouped.<String, String>as("named"))
+                .reduce((earlier, value) -> value)
+                .toStream()
+                .to("regrouped");
     }
 }

@@ -144,6 +144,36 @@ void among_globals(ws::Builder& builder) {
   builder.add_global_store<std::string, std::string>({.name = "third"}, "g3", [] { return std::make_unique<Tag>(); });
 }
 
+/// Shows which serde has written a text. The input has no marks.
+struct Marked {
+  void serialize(const std::string& text, std::string& out) const { out.append(1, mark).append(text); }
+  Result<void> deserialize(std::string_view bytes, std::string& text) const {
+    text = bytes.starts_with(mark) ? bytes.substr(1) : bytes;
+    return {};
+  }
+
+  char mark = 0;
+};
+
+void chosen_serdes(ws::Builder& builder) {
+  const auto latest = [](const std::string& /*earlier*/, const std::string& value) { return value; };
+  const auto in = builder.stream<Text, Text>("in", {.key_serde = Marked{'<'}, .value_serde = Marked{'>'}});
+  in.filter(is_even).to("both");
+  in.map_values(joined).to("keys");
+  in.select_key(value_of).to("values");
+  in.map(swapped).to("neither");
+  in.merge(in.peek(nothing)).to("merged");
+  in.to_table().to_stream().to("table");
+  in.group_by_key().reduce(latest).to_stream().to("latest");
+  in.group_by(value_of).count().to_stream().to("counts");
+  in.group_by_key().windowed_by(ws::TimeWindows{.size = std::chrono::milliseconds{10}}).count().to_stream().to("timed");
+
+  // Java does not inherit these, but takes its default.
+  const ws::Serde<std::string> plain{};
+  in.repartition({.key_serde = plain}).to("through", {.key_serde = Marked{'<'}});
+  in.group_by(value_of, {.name = "named", .value_serde = plain}).reduce(latest).to_stream().to("regrouped");
+}
+
 const Inputs short_run{.steps = 40};
 
 const Family stateless(
@@ -167,6 +197,7 @@ const Family stateless(
         {.name = "pattern", .build = pattern, .inputs = {.topics = {{.name = "in-a"}, {.name = "in-b"}}, .steps = 10}},
         {.name = "among_globals", .build = among_globals, .inputs = {.steps = 10}},
         {.name = "extracted_times", .build = extracted_times, .inputs = short_run},
+        {.name = "chosen_serdes", .build = chosen_serdes, .inputs = {.steps = 20}},
     });
 
 }  // namespace
