@@ -123,9 +123,9 @@ const Family stream_joins(
         {.name = "outer_rekeyed", .build = outer_rekeyed, .inputs = two_topics({5, 3})},
         {.name = "with_itself", .build = with_itself, .inputs = {.steps = 50, .edges = {4, 2}}},
         {.name = "table_inner", .build = table_inner, .inputs = two_topics(), .tables = {"out"}, .restarts = true},
-        {.name = "table_left", .build = table_left, .inputs = two_topics()},
+        {.name = "table_left", .build = table_left, .inputs = two_topics(), .tables = {"out"}, .restarts = true},
         {.name = "table_rekeyed", .build = table_rekeyed, .inputs = two_topics()},
-        {.name = "global_inner", .build = global_inner, .inputs = two_topics()},
+        {.name = "global_inner", .build = global_inner, .inputs = two_topics(), .tables = {"out"}, .restarts = true},
         {.name = "global_left", .build = global_left, .inputs = two_topics()},
     });
 
