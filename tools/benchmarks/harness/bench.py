@@ -29,33 +29,47 @@ class Bench:
     loader: Program
     # See data.cpp.
     data: Program
+    # The same, for what runs while a client is measured.
+    data_on_broker_core: Program
     _run_numbers: Iterator[int] = dataclasses.field(default_factory=itertools.count)
 
     def measure(self, workload: Workload, clients: list[Client]) -> list[Row]:
+        """A client that fails in any run has no row, and the others go on."""
         say(f"{workload.name}: {workload.records:,} records")
         job: Job = {"bootstrap": self.bootstrap, "topic": workload.name, "payloads": str(self.directory / "payloads"),
                     **{name: getattr(workload, name) for name in JOB_FIELDS}}
-        read = self._prepare(workload, job)
-        written = self.data.measure("expect", job) if workload.action in ("produce", "streams") else None
-        # Writing the data back to disk would otherwise compete with the first runs.
-        os.sync()
-        rows = [Row(workload, client.name, []) for client in clients]
         with contextlib.ExitStack() as stack:
-            programs = [stack.enter_context(Program([*on_core(self.client_core), *client.command], client.resident))
-                        for client in clients]
-            turns = range(-workload.warm_ups, workload.runs)
-            for turn, (client, row, program) in itertools.product(turns, list(zip(clients, rows, programs))):
+            stack.callback(self._drop, job, workload.name)
+            read = self._prepare(workload, job)
+            written = self.data.measure("expect", job) if workload.action in ("produce", "streams") else None
+            # Writing the data back to disk would otherwise compete with the first runs.
+            os.sync()
+            rows = {client: Row(workload, client.name, []) for client in clients}
+            programs = {client: stack.enter_context(
+                Program([*on_core(self.client_core), *client.command], client.resident, workload.timeout))
+                for client in clients}
+            for turn, client in itertools.product(range(-workload.warm_ups, workload.runs), clients):
                 # A process that ends after each run has nothing to warm up.
-                if turn < 0 and not client.resident:
+                if client not in rows or (turn < 0 and not client.resident):
                     continue
                 try:
-                    result = self._run_once(workload, program, job, read, written)
+                    result = self._run_once(workload, programs[client], job, read, written)
                 except ToolError as error:
-                    raise ToolError(f"{row.client} failed in {workload.name}: {error}") from error
+                    say(f"{client.name} failed in {workload.name}: {error}")
+                    # One that hangs would go on using the core.
+                    programs[client].close()
+                    del rows[client]
+                    continue
                 if turn >= 0:
-                    row.runs.append(result)
-        self.data.do("drop", job)
-        return rows
+                    rows[client].runs.append(result)
+        return list(rows.values())
+
+    def _drop(self, job: Job, topic: str) -> None:
+        """Topics that stay behind only take up space, which is no reason to lose a result."""
+        try:
+            self.data.do("drop", {**job, "topic": topic})
+        except ToolError as error:
+            say(f"cannot delete {topic}: {error}")
 
     def _prepare(self, workload: Workload, job: Job) -> Run | None:
         """Makes the input that all runs share, and returns what a run must find in it."""
@@ -76,24 +90,24 @@ class Bench:
         name = f"run-{next(self._run_numbers)}"
         state = self.directory / name
         job = {**job, "run": name, "state_dir": str(state)}
-        self.data.do("create", {**job, "topic": f"{name}-out"})
-        with ThreadPoolExecutor(1) as pool:
+        with contextlib.ExitStack() as stack:
+            stack.callback(shutil.rmtree, state, ignore_errors=True)
+            stack.callback(self._drop, job, name)
+            self.data.do("create", {**job, "topic": f"{name}-out"})
             filling = None
             if workload.action == "restore":
-                changelog = {**job, "topic": f"{name}-store-changelog"}
+                changelog: Job = {**job, "topic": f"{name}-store-changelog"}
                 self.data.do("create", changelog)
                 read = self.data.measure("fill", changelog)
             elif workload.action == "streams" and workload.rate:
                 job = {**job, "topic": f"{name}-in"}
                 self.data.do("create", job)
-                filling = pool.submit(self.data.do, "fill", job)
+                filling = stack.enter_context(ThreadPoolExecutor(1)).submit(self.data_on_broker_core.do, "fill", job)
             result = checked("read", program.measure(workload.action, job), read)
             if filling:
                 filling.result()
-        if written:
-            checked("wrote", self.data.measure("read_back", job), written)
-        self.data.do("drop", {**job, "topic": name})
-        shutil.rmtree(state, ignore_errors=True)
+            if written:
+                checked("wrote", self.data.measure("read_back", job), written)
         return result
 
 
@@ -114,6 +128,7 @@ def started_bench(loader: Client, data: str) -> Iterator[Bench]:
             # From the jars, because a container would not inherit the core.
             address = run([*on_core(cores[0]), broker, "up", "--local", "--benchmark", f"--owner={os.getpid()}"])
             yield Bench(address.strip(), Path(directory), client_core=cores[-1], broker_core=cores[0],
-                        loader=Program([*on_core(cores[-1]), *loader.command]), data=Program([data]))
+                        loader=Program([*on_core(cores[-1]), *loader.command]), data=Program([data]),
+                        data_on_broker_core=Program([*on_core(cores[0]), data]))
         finally:
             run([broker, "down"])

@@ -26,6 +26,11 @@ def processor() -> str:
     return match[1] if match else os.uname().machine
 
 
+def hardware() -> str:
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return f"{processor()}, {os.cpu_count()} cores, {memory / 2**30:.0f} GiB"
+
+
 def positive(text: str) -> int:
     if not text.isdecimal() or int(text) == 0:
         raise argparse.ArgumentTypeError(f"{text} is not a whole number above 0")
@@ -76,16 +81,29 @@ def build_clients(workload: Workload, options: argparse.Namespace) -> list[Clien
     return [build() for name, build in able.items() if name in wanted]
 
 
-def measure_all(bench: Bench, plan: dict[Workload, list[Client]]) -> list[Row]:
-    """A workload that fails has no rows, and the others still run."""
-    rows = []
-    for workload, clients in plan.items():
-        start = time.monotonic()
-        try:
-            rows += bench.measure(workload, clients)
-            say(f"  took {time.monotonic() - start:.0f} s")
-        except ToolError as error:
-            say(str(error))
+def save(rows: list[Row], options: argparse.Namespace) -> None:
+    if options.json:
+        write_json(rows, options.json)
+    if options.chart:
+        write_chart(rows, options.chart)
+
+
+def measure_all(bench: Bench, plan: dict[Workload, list[Client]], options: argparse.Namespace) -> list[Row]:
+    """Goes on after a workload that fails. What has finished is saved at once, and printed however this ends."""
+    rows: list[Row] = []
+    try:
+        for workload, clients in plan.items():
+            start = time.monotonic()
+            try:
+                finished = bench.measure(workload, clients)
+            except (ToolError, OSError) as error:
+                say(f"{workload.name} failed: {error}")
+                continue
+            rows += finished
+            say(f"{tables(finished)}\n  took {time.monotonic() - start:.0f} s")
+            save(rows, options)
+    finally:
+        print(tables(rows), flush=True)
     return rows
 
 
@@ -94,18 +112,14 @@ def compare(options: argparse.Namespace) -> None:
     plan = {workload: clients for workload, clients in plan.items() if clients}
     if not plan:
         raise ToolError("none of these clients runs any of these workloads")
-    with started_bench(librdkafka(), build_program("bench_data")) as bench:
-        rows = measure_all(bench, plan)
     for client in dict.fromkeys(client for clients in plan.values() for client in clients):
-        print(client.describe())
-    print(f"Kafka {DEFAULT_VERSION}; {processor()}; client on core {bench.client_core}, "
-          f"broker on core {bench.broker_core}\n")
-    print(tables(rows))
-    if options.json:
-        write_json(rows, options.json)
-    if options.chart:
-        write_chart(rows, options.chart)
-    if failed := [workload.name for workload in plan if all(row.workload != workload for row in rows)]:
+        print(f"- {client.describe()}")
+    with started_bench(librdkafka(), build_program("bench_data")) as bench:
+        print(f"- Kafka {DEFAULT_VERSION}; {hardware()}; client on core {bench.client_core}, "
+              f"broker on core {bench.broker_core}\n", flush=True)
+        measured = {(row.workload, row.client) for row in measure_all(bench, plan, options)}
+    if failed := [f"{client.name} in {workload.name}" for workload, clients in plan.items() for client in clients
+                  if (workload, client.name) not in measured]:
         raise ToolError(f"no results for {', '.join(failed)}; the causes are above")
 
 
