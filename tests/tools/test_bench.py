@@ -56,6 +56,9 @@ class HarnessTest(unittest.TestCase):
         rows = self.measure({workload: [client("weir"), java] for workload in workloads})
         self.assertEqual(rows, [(each.name, name, 1) for each in workloads for name in ("weir", "java")])
 
+    def test_a_workload_has_more_records_than_keys(self):
+        self.assertEqual([each.name for each in SCALING if each.keys >= each.records], [])
+
     def test_a_client_that_fails_loses_only_its_own_row(self):
         for cause, broken in {
             "exited with 1": client("java", "exit 1"),

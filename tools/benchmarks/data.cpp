@@ -106,7 +106,8 @@ class Keys {
 
   std::string next() {
     if (count_ == 0) return key_of(drawn_++);
-    if (cumulative_.empty()) return key_of(random_() % count_);
+    // Each key comes once first, as random draws alone would leave many out.
+    if (cumulative_.empty()) return key_of(drawn_ < count_ ? drawn_++ : random_() % count_);
     const double point = std::uniform_real_distribution(0.0, cumulative_.back())(random_);
     return key_of(std::ranges::lower_bound(cumulative_, point) - cumulative_.begin());
   }

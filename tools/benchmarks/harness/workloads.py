@@ -76,7 +76,7 @@ SCALING = (
     replace(COUNT, name="count-tenfold-backlog", records=10 * COUNT.records, clients=("weir",), runs=1),
     replace(MANY_KEYS, name="count-200k-keys", keys=200_000, records=2_000_000),
     replace(MANY_KEYS, name="count-1m-keys", keys=1_000_000, records=2_000_000),
-    replace(MANY_KEYS, name="count-10m-keys", keys=10_000_000, records=10_000_000, warm_ups=0, timeout=900),
+    replace(MANY_KEYS, name="count-10m-keys", keys=10_000_000, records=15_000_000, warm_ups=0, timeout=900),
     replace(COUNT_EOS, name="count-eos-100k-per-second", rate=100_000, records=1_000_000, clients=("weir", "java"),
             runs=1),
     Workload("assign-10000-tasks", "assign", 10_000, fixed_size=True),
