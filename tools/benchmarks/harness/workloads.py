@@ -58,7 +58,8 @@ RESPONSIVENESS = (
     Workload("idle-streams", "idle_streams", 0, topology="count", runs=1),
 )
 
-MANY_KEYS = replace(COUNT, zipf=False, runs=1, clients=("weir", "java"), fixed_size=True)
+# A single run has no median to hide the compiler's work, so Java gets more runs first.
+MANY_KEYS = replace(COUNT, zipf=False, runs=1, warm_ups=2, clients=("weir", "java"), fixed_size=True)
 
 CONSUME_TEN = replace(CONSUME, name="consume-10-partitions", records=3_000_000, partitions=10,
                       clients=("weir", "librdkafka"))
@@ -78,6 +79,6 @@ SCALING = (
     replace(MANY_KEYS, name="count-1m-keys", keys=1_000_000, records=2_000_000),
     replace(MANY_KEYS, name="count-10m-keys", keys=10_000_000, records=15_000_000, warm_ups=0, timeout=900),
     replace(COUNT_EOS, name="count-eos-100k-per-second", rate=100_000, records=1_000_000, clients=("weir", "java"),
-            runs=1),
+            runs=1, warm_ups=3),
     Workload("assign-10000-tasks", "assign", 10_000, fixed_size=True),
 )
