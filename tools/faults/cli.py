@@ -11,13 +11,14 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from common import ROOT, ToolError, run, say
+from common import ROOT, ToolError, locked, run, say
 from faults import resources
 from faults.checker import Kind
 from faults.history import History
 from faults.run import PROGRESS_SECONDS, Outcome, Plan, perform
 from faults.workloads import TOPICS
 
+RUNS = ROOT / "build/chaos"
 EXAMPLES_PER_KIND = 5
 ANOMALY_STATUS, TROUBLE_STATUS = 1, 2
 
@@ -119,9 +120,12 @@ def main() -> None:
     # So that the cluster and the workers are taken down, as they are on Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        program = options.worker.resolve() if options.worker else build_worker()
-        (ROOT / "build/chaos").mkdir(parents=True, exist_ok=True)
-        directory = Path(tempfile.mkdtemp(prefix=f"seed-{options.seed}-", dir=ROOT / "build/chaos"))
+        RUNS.mkdir(parents=True, exist_ok=True)
+        with locked(RUNS):
+            original = options.worker or build_worker()
+            directory = Path(tempfile.mkdtemp(prefix=f"seed-{options.seed}-", dir=RUNS))
+            # Clients restart throughout the run, and meanwhile a build may replace the original.
+            program = Path(shutil.copy(original, directory / "chaos_worker"))
         sys.exit(conduct(Plan(options.seed, options.minutes, options.soak, program, directory), options.keep))
     except (ToolError, OSError) as error:
         say(f"tools/chaos: {error}")
