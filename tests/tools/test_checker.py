@@ -238,3 +238,4 @@ class ExitStatusTest(unittest.TestCase):
 
     def test_a_run_that_breaks_down_does_not_pass(self):
         self.assertEqual(self.conduct(side_effect=OSError("no java"))[:2], (2, True))
+        self.assertEqual(self.conduct(side_effect=ValueError("a bad line"))[:2], (2, True))

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import traceback
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -107,6 +108,10 @@ def conduct(plan: Plan, keep: bool) -> int:
         status = ANOMALY_STATUS if outcome.anomalies else 0
     except (ToolError, OSError) as error:
         say(f"tools/chaos: {error}")
+        status = TROUBLE_STATUS
+    except Exception:
+        # Python's own status for it would be that of an anomaly.
+        traceback.print_exc()
         status = TROUBLE_STATUS
     if status or keep:
         say(f"The journals and logs are in {plan.directory}")

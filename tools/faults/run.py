@@ -184,6 +184,9 @@ def perform(plan: Plan) -> Outcome:
     with running_cluster(plan) as cluster, Proxy(cluster.spec.nodes).running() as proxy:
         run = Run(plan, cluster, proxy)
         run.perform()
+        # A stuck client can leave a transaction open, and then there is no read-back and no summary.
+        for anomaly in run.outcome.anomalies:
+            run.log(f"ANOMALY {anomaly.kind.value}: {anomaly.detail}")
         run.log("Reading the topics back with Java.")
         read_back(cluster, classpath, plan.directory)
     outcome = run.outcome
