@@ -187,6 +187,11 @@ class WorkerTest(unittest.TestCase):
         worker.kill()
         self.assertEqual(worker.anomalies, [(Kind.CRASHED, "producer-1.1 ended with status 1: boom")])
 
+    def test_a_data_race_ends_a_client_at_once(self):
+        worker = self.start("echo $TSAN_OPTIONS")
+        worker.process.wait()
+        self.assertIn("halt_on_error=1", worker.file(".journal").read_text())
+
     def test_a_client_that_does_not_close_is_an_anomaly(self):
         worker = self.start("exec sleep 600")
         with mock.patch.object(subprocess.Popen, "wait", side_effect=[subprocess.TimeoutExpired("", 0), 0]):

@@ -1,5 +1,6 @@
 """The Weir processes of a run."""
 
+import os
 import shutil
 import signal
 import subprocess
@@ -46,9 +47,11 @@ class Worker:
         command = [str(self.program), self.client.role, "-b", self.bootstrap]
         for key, value in settings.items():
             command += ["-X", f"{key}={value}"]
+        # ThreadSanitizer would otherwise fail a process only at its exit, which one that is killed never reaches.
+        environment = {**os.environ, "TSAN_OPTIONS": "halt_on_error=1:" + os.environ.get("TSAN_OPTIONS", "")}
         with open(self.file(JOURNAL_SUFFIX), "wb") as journal, open(self.file(".log"), "wb") as log:
-            self.process = SPAWNER.submit(
-                lambda: subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=journal, stderr=log)).result()
+            self.process = SPAWNER.submit(lambda: subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=journal, stderr=log, env=environment)).result()
 
     def send(self, number: signal.Signals) -> None:
         if self.process:
