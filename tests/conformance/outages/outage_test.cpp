@@ -12,6 +12,13 @@ namespace {
 
 using namespace std::chrono_literals;
 
+// One thread that spins would use all six seconds of an outage.
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+constexpr std::clock_t most_idle_cpu_ms = 3'000;
+#else
+constexpr std::clock_t most_idle_cpu_ms = 1'000;
+#endif
+
 /// Clients of every kind at work behind one relay, with timeouts so short that an outage of seconds crosses them.
 class Fleet {
  public:
@@ -110,8 +117,7 @@ TEST_CASE("in an outage the clients idle and say little, and afterwards they go 
   for (const auto end = Clock::now() + 6s; Clock::now() < end;) fleet.poll();
   const std::clock_t cpu_ms = (std::clock() - cpu_before) * 1000 / CLOCKS_PER_SEC;
   const std::size_t lines = fleet.log.count("") - lines_before;
-  // One thread that spins would use all six seconds.
-  CHECK(cpu_ms < 1'000);
+  CHECK(cpu_ms < most_idle_cpu_ms);
   // About one for each connection pool and each stall, and none for each partition or attempt.
   CHECK(lines <= 25);
   CHECK(fleet.log.count("no progress for") >= 1);
