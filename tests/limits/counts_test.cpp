@@ -4,6 +4,7 @@
 #include <weir/client_config.hpp>
 #include <weir/partition_assignor.hpp>
 
+#include "protocol/src/compression/decompressor.hpp"
 #include "protocol/src/limits.hpp"
 #include "protocol/src/messages/consumer_protocol.hpp"
 #include "protocol/src/messages/metadata.hpp"
@@ -51,6 +52,14 @@ TEST_CASE_METHOD(MemoryCap, "a record may have a million headers, and no more") 
   CHECK(read_batches(batch_of_records({record})).at(0).headers.size() == 1'000'000);
   record.headers.emplace_back();
   CHECK_THROWS_WITH(read_batches(batch_of_records({record})), mentions("limit of a million headers"));
+}
+
+TEST_CASE_METHOD(MemoryCap, "a zstd frame may have a window of 128 MiB, and no more") {
+  // A header with only a window size, then one last block of 100,000 times 'x'.
+  const auto frame = [](char window) { return std::string("\x28\xb5\x2f\xfd") + '\0' + window + "\x03\x35\x0cx"; };
+  protocol::Decompressor decompressor(protocol::BufferPool(0), 1 << 20);
+  CHECK(decompressor.decompress(Compression::zstd, frame('\x88')).value()->size() == 100'000);
+  CHECK_THROWS_WITH(decompressor.decompress(Compression::zstd, frame('\x89')).value(), mentions("too much memory"));
 }
 
 }  // namespace

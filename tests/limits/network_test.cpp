@@ -50,6 +50,14 @@ TEST_CASE_METHOD(MemoryCap, "a port that speaks HTTP is named as such, and not t
   CHECK_THAT(error.message(), mentions(web.address()) && mentions("speaks HTTP"));
 }
 
+TEST_CASE_METHOD(MemoryCap, "a peer that has not shown itself to be Kafka may not send more than 1 MiB") {
+  LocalServer stranger;
+  stranger.answer_with(big_endian((1 << 20) + 1));
+  const Error error = poll_error(stranger.address());
+  CHECK(error.code() == ErrorCode::malformed_response);
+  CHECK_THAT(error.message(), mentions("announced a response of 1048577 bytes"));
+}
+
 TEST_CASE_METHOD(MemoryCap, "a response above the limit is refused by its first bytes") {
   const std::int32_t size = GENERATE((256 << 20) + 1, std::numeric_limits<std::int32_t>::max());
   const ScriptedBroker broker(
