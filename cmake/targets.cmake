@@ -11,6 +11,10 @@ function(weir_configure_target target)
     # GCC 12 reports these inside std::string and std::optional, for correct code.
     target_compile_options(${target} PRIVATE -Wno-restrict -Wno-maybe-uninitialized)
   endif()
+  if(fmt_VERSION VERSION_GREATER_EQUAL 12)
+    # The sources keep to fmt 9's API, which has fmt::format in <fmt/core.h> and lacks format_string::get().
+    target_compile_definitions(${target} PRIVATE FMT_DEPRECATED_HEAVY_CORE FMT_DEPRECATED=)
+  endif()
   if(WEIR_SANITIZE)
     set(sanitizers $<IF:$<STREQUAL:${WEIR_SANITIZE},address>,address$<COMMA>undefined,${WEIR_SANITIZE}>)
     target_compile_options(${target} PRIVATE -fsanitize=${sanitizers} -fno-sanitize-recover=all -fno-omit-frame-pointer)
