@@ -66,11 +66,13 @@ class Packaging(unittest.TestCase):
         run("cmake", "--build", build)
         self.check_counts(build / "count_words")
 
-        search_path = f"{next(self.prefix.rglob('pkgconfig'))}:{os.environ.get('PKG_CONFIG_PATH', '')}"
+        pc_files = next(self.prefix.rglob("pkgconfig"))
+        search_path = f"{pc_files}:{os.environ.get('PKG_CONFIG_PATH', '')}"
         flags = run("pkg-config", "--cflags", "--libs", "weir-streams",
                     env={**os.environ, "PKG_CONFIG_PATH": search_path}).split()
         self.assertTrue(any(Path(flag[2:], "weir/streams.hpp").exists() for flag in flags if flag.startswith("-I")))
-        run(os.environ["CXX"], next(build.rglob("count_words.cpp.o")), *flags, "-o", build / "by_pkg_config")
+        run(os.environ["CXX"], next(build.rglob("count_words.cpp.o")), *flags, f"-Wl,-rpath,{pc_files.parent}",
+            "-o", build / "by_pkg_config")
         self.check_counts(build / "by_pkg_config")
 
     def test_word_count_builds_from_a_git_url(self) -> None:
@@ -112,5 +114,8 @@ class Packaging(unittest.TestCase):
         for name in ("usr/bin/weir", "usr/include/weir/streams.hpp", "weir-config.cmake", "weir-consumer.pc"):
             self.assertIn(name, files)
         depends = run("dpkg-deb", "--field", package, "Depends")
-        for name in ("librocksdb-dev", "libisal-dev", "libstdc++6"):
+        for name in ("librocksdb", "libisal", "libstdc++6"):
             self.assertIn(name, depends)
+        # Only static libraries leave their dependencies for the user to link.
+        for name in ("librocksdb-dev", "libisal-dev"):
+            self.assertEqual(name in depends, "libweir_streams.a" in files, name)
