@@ -8,6 +8,8 @@
 
 #include <fmt/core.h>
 
+#include <weir/version.hpp>
+
 #include "tools/cli/admin/doctor.hpp"
 #include "tools/cli/admin/groups.hpp"
 #include "tools/cli/admin/streams_reset.hpp"
@@ -272,6 +274,8 @@ void add_streams(CLI::App& app, Arguments& arguments) {
 
 void add_commands(CLI::App& app, Arguments& arguments) {
   app.require_subcommand(1)->footer(examples::weir);
+  app.set_version_flag("--version",
+                       fmt::format("weir {}.{}.{}", WEIR_VERSION_MAJOR, WEIR_VERSION_MINOR, WEIR_VERSION_PATCH));
   add_consume(app, arguments);
   add_produce(app, arguments);
   add_topics(app, arguments);

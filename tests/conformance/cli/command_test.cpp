@@ -230,6 +230,7 @@ TEST_CASE("every command's help has an example of it") {
                                                          {"groups", "list"},
                                                          {"groups", "describe"},
                                                          {"groups", "reset"},
+                                                         {"streams", "describe"},
                                                          {"streams", "reset"}}) {
     std::string example = "  weir";
     for (const std::string& word : command) example += " " + word;
@@ -240,6 +241,7 @@ TEST_CASE("every command's help has an example of it") {
 TEST_CASE("help is no failure, but a missing command, topic or broker is") {
   const std::string program = build_path("bin/weir");
   CHECK_THAT(output_of({{program, "consume", "--help"}}), mentions("--bootstrap-server"));
+  CHECK(output_of({{program, "--version"}}).starts_with("weir "));
   check_failure(run({{program}}), "subcommand");
   check_failure(run({{program, "topics"}}), "subcommand");
   check_failure(run({{program, "topics", "list"}}), "bootstrap.servers");
