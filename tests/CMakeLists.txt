@@ -85,7 +85,7 @@ endif()
 if(TARGET price_bars)
   weir_add_test_program(examples_tests examples unit price_bars_topology order_enrichment_topology)
   weir_add_test_program(examples_conformance conformance/examples conformance weir::consumer weir::producer
-                        PkgConfig::httplib)
+                        httplib::httplib)
   target_sources(examples_conformance PRIVATE conformance/streams/helpers.cpp)
   add_dependencies(examples_conformance price_bars order_enrichment)
 endif()

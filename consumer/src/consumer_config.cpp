@@ -5,6 +5,7 @@
 #include <utility>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "client/src/config/client_table.hpp"
 #include "client/src/config/text.hpp"

@@ -1,6 +1,7 @@
 #include <limits>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "tests/producer/rig.hpp"
 #include "tests/support/catch.hpp"

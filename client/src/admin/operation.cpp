@@ -5,6 +5,7 @@
 #include <set>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "client/src/metadata/coordinator_lookup.hpp"
 #include "client/src/metadata/metadata_response.hpp"

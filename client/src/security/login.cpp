@@ -7,6 +7,7 @@
 #include <utility>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "protocol/src/invariant.hpp"
 #include "protocol/src/messages/sasl.hpp"

@@ -6,6 +6,7 @@
 
 #include <absl/strings/ascii.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "client/src/config/text.hpp"
 #include "client/src/security/jaas.hpp"

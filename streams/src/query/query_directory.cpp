@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "producer/src/partitioner.hpp"
 #include "streams/src/query/page_builder.hpp"

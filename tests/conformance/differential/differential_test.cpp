@@ -3,6 +3,7 @@
 #include <iterator>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "tests/conformance/differential/runs.hpp"
 #include "tests/support/catch.hpp"

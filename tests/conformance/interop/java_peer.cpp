@@ -7,6 +7,7 @@
 
 #include <absl/strings/escaping.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "tests/support/catch.hpp"
 #include "tests/support/process.hpp"
