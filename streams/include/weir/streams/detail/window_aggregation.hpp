@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <span>
@@ -204,9 +205,7 @@ class WindowGetter final : public ValueGetter<streams::Windowed<K>, A> {
 
   Found<A> get(const streams::Windowed<K>& key) override {
     const auto [start, end] = key.window;
-    // The window store that Java has for final results shows one millisecond more.
-    const std::int64_t leeway = final_results_ && !sessions_ ? 1 : 0;
-    const Row<A>* row = store_.find(key.key, sessions_ ? end : start, sessions_ ? start : 0, flushed_.get(), leeway);
+    const Row<A>* row = store_.find(key.key, sessions_ ? end : start, sessions_ ? start : 0, flushed_.get(), leeway());
     return row != nullptr ? Found<A>{&row->value, sessions_ ? end : row->timestamp} : Found<A>{};
   }
 
@@ -216,6 +215,13 @@ class WindowGetter final : public ValueGetter<streams::Windowed<K>, A> {
   }
 
  private:
+  std::int64_t leeway() const {
+    // A cache may forward an update only after its window has expired, and a join must still find the partner.
+    if (store_.rows().is_write_back()) return std::numeric_limits<std::int64_t>::max();
+    // The window store that Java has for final results shows one millisecond more.
+    return final_results_ && !sessions_ ? 1 : 0;
+  }
+
   TimedRows<K, A>& store_;
   bool sessions_;
   bool final_results_;
