@@ -254,6 +254,14 @@ TEST_CASE("a session that an idle timeout has closed is not extended") {
   CHECK(rig.read("late").size() == 1);
 }
 
+TEST_CASE("an idle timeout ends a time limit") {
+  const UntilTimeLimit limit{.limit = 10s, .idle_timeout = 5s};
+  Rig rig([&](Builder& builder) { report(grouped(builder).windowed_by(tumbling).count().suppress(limit)); });
+  rig.pipe("a", 1);
+  CHECK(rig.wait(14s).empty());
+  CHECK(rig.wait(1s) == Lines{"a[0,10]=1"});
+}
+
 TEST_CASE("an idle timeout waits for what upstream tasks have not committed") {
   Rig rig(
       [](Builder& builder) {
