@@ -14,6 +14,11 @@ namespace {
 /// Far more than fit in a group's metadata. It keeps a damaged count from using up the memory.
 constexpr std::int64_t max_tasks = 1'000'000;
 
+Error over_limit(std::uint64_t limit, const std::string& unit) {
+  return {ErrorCode::malformed_response,
+          "the directory of hosts exceeds the limit of " + std::to_string(limit) + " " + unit};
+}
+
 /// `numbered` is sorted. Tasks that it lacks are left out.
 std::string pack(const std::vector<AssignedTask>& tasks, TaskRole role, const std::vector<TaskId>& numbered) {
   std::vector<std::uint32_t> numbers;
@@ -75,12 +80,13 @@ Result<HostDirectory> unpack_directory(const DirectoryEntry& entry) {
   const Error damaged(ErrorCode::malformed_response, "the directory of hosts is damaged");
   HostDirectory directory;
   for (const auto& [name, partitions] : entry.topics) {
-    if (partitions < 1 || partitions > max_tasks) return damaged;
+    if (partitions < 1) return damaged;
+    if (partitions > max_tasks) return over_limit(max_tasks, "partitions of a topic");
     directory.partition_counts[name] = partitions;
   }
   std::vector<TaskHosts*> numbered;
   for (const auto& [id, tasks] : entry.subtopologies) {
-    if (std::ssize(numbered) + tasks > max_tasks) return damaged;
+    if (std::ssize(numbered) + tasks > max_tasks) return over_limit(max_tasks, "tasks");
     for (std::int32_t partition = 0; partition < tasks; ++partition)
       numbered.push_back(&directory.tasks[{id, partition}]);
   }
@@ -89,7 +95,9 @@ Result<HostDirectory> unpack_directory(const DirectoryEntry& entry) {
     // Each byte of a list can stand for a copy of the endpoint.
     endpoint_bytes +=
         (host.active_tasks.size() + host.standby_tasks.size()) * (sizeof(std::string) + host.endpoint.size());
-    if (endpoint_bytes > protocol::max_parsed_member_bytes) return damaged;
+    if (endpoint_bytes > protocol::max_parsed_member_bytes) {
+      return over_limit(protocol::max_parsed_member_bytes, "bytes of endpoints");
+    }
     if (!unpack(host.active_tasks, numbered, [&](TaskHosts& task) { task.active = host.endpoint; }) ||
         !unpack(host.standby_tasks, numbered, [&](TaskHosts& task) { task.standbys.push_back(host.endpoint); })) {
       return damaged;
