@@ -41,8 +41,7 @@ class BatchBuilder {
   /// Of the whole batch, before compression.
   std::size_t size() const { return buffer_.size(); }
   std::int32_t record_count() const { return record_count_; }
-  /// These two are `no_timestamp` while the batch is empty.
-  Timestamp first_timestamp() const { return first_timestamp_; }
+  /// `no_timestamp` while the batch is empty.
   Timestamp max_timestamp() const { return max_timestamp_; }
 
   /// Compresses the records, and gives the buffer back holding a batch that lacks only `stamp_batch`.
