@@ -6,6 +6,7 @@
 #include "protocol/src/wire/reader.hpp"
 #include "tests/protocol/message_samples.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/hex.hpp"
 #include "tests/support/process.hpp"
 
 namespace weir::test {
@@ -23,12 +24,6 @@ struct JavaSample {
 
 /// By message, version and kind.
 using JavaSamples = std::map<std::tuple<std::string, Version, std::string>, JavaSample>;
-
-std::string from_hex(const std::string& hex) {
-  std::string bytes;
-  for (std::size_t i = 0; i < hex.size(); i += 2) bytes += static_cast<char>(std::stoi(hex.substr(i, 2), nullptr, 16));
-  return bytes;
-}
 
 JavaSamples run_java() {
   std::vector<std::string> arguments;

@@ -10,6 +10,7 @@
 
 #include "tests/conformance/differential/family.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/hex.hpp"
 #include "tests/support/process.hpp"
 
 namespace weir::differential {
@@ -38,7 +39,7 @@ class Questions {
     add(line, [=](const std::string& hex) {
       std::string buffer;
       CHECK(absl::BytesToHexString(std::string(*serde.write(value, buffer))) == hex);
-      const std::string bytes = absl::HexStringToBytes(hex);
+      const std::string bytes = test::from_hex(hex);
       T read{};
       serde.read(bytes, read).value();
       CHECK(same(read, value));

@@ -10,6 +10,7 @@
 #include <fmt/ranges.h>
 
 #include "tests/support/catch.hpp"
+#include "tests/support/hex.hpp"
 #include "tests/support/process.hpp"
 
 namespace weir::test {
@@ -39,7 +40,7 @@ std::string to_text(const NullableBytes& bytes) {
   return bytes ? "x" + absl::BytesToHexString(std::string(*bytes)) : "-";
 }
 
-std::string bytes_from_text(std::string_view text) { return absl::HexStringToBytes(std::string(text.substr(1))); }
+std::string bytes_from_text(std::string_view text) { return test::from_hex(std::string(text.substr(1))); }
 
 std::vector<std::string> to_texts(const std::vector<Record>& records) {
   std::vector<std::string> texts;
