@@ -8,7 +8,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from common import last_lines
+from common import ROOT, last_lines
 from faults.checker import Anomaly, Kind
 from faults.history import JOURNAL_SUFFIX
 from faults.workloads import COMMON, Client
@@ -48,7 +48,8 @@ class Worker:
         for key, value in settings.items():
             command += ["-X", f"{key}={value}"]
         # ThreadSanitizer would otherwise fail a process only at its exit, which one that is killed never reaches.
-        environment = {**os.environ, "TSAN_OPTIONS": "halt_on_error=1:" + os.environ.get("TSAN_OPTIONS", "")}
+        options = f"halt_on_error=1:suppressions={ROOT}/tools/tsan.supp:{os.environ.get('TSAN_OPTIONS', '')}"
+        environment = {**os.environ, "TSAN_OPTIONS": options}
         with open(self.file(JOURNAL_SUFFIX), "wb") as journal, open(self.file(".log"), "wb") as log:
             self.process = SPAWNER.submit(lambda: subprocess.Popen(
                 command, stdin=subprocess.DEVNULL, stdout=journal, stderr=log, env=environment)).result()
