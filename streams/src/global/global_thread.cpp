@@ -70,6 +70,7 @@ bool GlobalThread::load() {
   // The registry closes when the instance stops.
   if (!state_) return false;
   std::vector<PlannedStore> stores;
+  stores.reserve(instance_.plan.globals.size());
   for (const GlobalGroup& group : instance_.plan.globals) stores.push_back(group.subtopology.stores.front());
   state_->open(stores);
 

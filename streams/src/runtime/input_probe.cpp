@@ -69,6 +69,7 @@ Result<bool> InputProbe::finish_round(OffsetSource& source) {
   for (; noted_ < stages_.size(); ++noted_) {
     if (noted_ > 0) {
       std::vector<TopicPartition> partitions;
+      partitions.reserve(next_.ends.size());
       for (const auto& [partition, end] : next_.ends) partitions.push_back(partition);
       auto consumed = source.consumed(partitions);
       if (!consumed) return consumed.error();
