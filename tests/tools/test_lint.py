@@ -1,4 +1,4 @@
-"""The key under which tools/lint remembers a clean translation unit."""
+"""Which translation units tools/lint checks, and the key under which it remembers a clean one."""
 
 import tempfile
 import unittest
@@ -35,3 +35,14 @@ class CacheKeyTest(unittest.TestCase):
         keys = [key({}), key({}, flag="-O0"), key({}, version="20"), key({"m/.clang-tidy": ""}),
                 *(key({name: FILES[name] + "\n"}) for name in FILES if "unrelated" not in name)]
         self.assertEqual(len(set(keys)), len(keys))
+
+
+class CoverTest(unittest.TestCase):
+    def test_an_uncompiled_file_takes_the_nearest_flags_even_beside_generated_code(self):
+        with tempfile.TemporaryDirectory() as directory:
+            root = Path(directory).resolve()
+            for name in ("generated.pb.cc", "a.cpp", "lonely.hpp"):
+                (root / name).write_text("")
+            compiled = [tidy.Unit(root / "generated.pb.cc", ("-DGENERATED",)), tidy.Unit(root / "a.cpp", ("-DA",))]
+            self.assertEqual(tidy.units_covering([root / "lonely.hpp"], compiled),
+                             [tidy.Unit(root / "lonely.hpp", ("-DA",))])

@@ -50,7 +50,8 @@ class Unit:
         return found
 
     def closeness_to(self, other: Path) -> int:
-        return max(len(os.path.commonpath([file, other])) for file in self.files if file.suffix == ".cpp")
+        sources = (file for file in self.files if file.suffix == ".cpp")
+        return max((len(os.path.commonpath([source, other])) for source in sources), default=0)
 
     def key(self, tool_version: str) -> str:
         """Covers all that decides the result, but not where the checkout is."""
