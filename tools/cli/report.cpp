@@ -57,6 +57,7 @@ void append_block(const std::vector<Line>& lines, std::string& out) {
 std::string to_text(const Report& report) {
   std::string text;
   std::vector<Line> lines;
+  lines.reserve(report.fields.size());
   for (const auto& [name, cell] : report.fields) lines.push_back({heading_of(name), text_of(cell)});
   append_block(lines, text);
 

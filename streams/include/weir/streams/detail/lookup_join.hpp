@@ -49,7 +49,7 @@ class LookupJoin final : public streams::Processor<K, V, OutKey, JoinResult<J>> 
  private:
   static const OutKey& out_key(const K& key) {
     if constexpr (std::is_same_v<OutKey, K>) {
-      return key;
+      return key;  // NOLINT(bugprone-return-const-ref-from-parameter): the record outlives the call.
     } else {
       return *key;
     }
