@@ -161,6 +161,7 @@ TEST_CASE("Loading a global store reports its progress, and ends on a marker") {
   rig.start();
   CHECK(rig.get("a") == "123");
   std::vector<std::pair<Stage, std::int64_t>> heard;
+  heard.reserve(rig.progress.size());
   for (const auto& each : rig.progress) heard.emplace_back(each.stage, each.offset);
   CHECK(heard == decltype(heard){{Stage::started, 0}, {Stage::batch, 2}, {Stage::batch, 4}, {Stage::finished, 4}});
   CHECK(rig.progress.back().store == "names");

@@ -89,6 +89,7 @@ TEST_CASE("a mass expiry is spread over several turns, which need no input") {
   builder.stream<std::string, std::int32_t>("in")
       .flat_map([](const std::string&, std::int32_t rows) {
         std::vector<std::pair<std::int32_t, bool>> pairs;
+        pairs.reserve(rows);
         for (std::int32_t key = 0; key < rows; ++key) pairs.emplace_back(key, true);
         return pairs;
       })

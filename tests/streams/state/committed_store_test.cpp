@@ -201,6 +201,7 @@ TEST_CASE("All stores together stay within the memory limit", "[state]") {
   rig.memory = 4 << 20;
   const auto storage = rig.open_storage().value();
   std::vector<std::shared_ptr<ws::CommittedStore>> stores;
+  stores.reserve(20);
   for (std::int32_t task = 0; task < 20; ++task)
     stores.push_back(storage->open_store({0, task}, store_named("s").spec));
   std::mt19937 random(1);

@@ -253,6 +253,7 @@ TEST_CASE("A thousand stores open with a thousand file descriptors", "[state]") 
   const ResourceLimit limit(RLIMIT_NOFILE, 1024);
   StateRig rig;
   std::vector<ws::PlannedStore> stores;
+  stores.reserve(10);
   for (int n = 0; n < 10; ++n) stores.push_back(store_named(key_of(n)));
   int intact = 0;
   for (const bool writes : {true, false}) {
