@@ -16,3 +16,8 @@ add_test(NAME packaging_conformance COMMAND Python3::Interpreter -B -m unittest 
          WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 set_tests_properties(packaging_conformance PROPERTIES LABELS conformance
                      ENVIRONMENT "WEIR_BUILD_DIR=${PROJECT_BINARY_DIR};CXX=${CMAKE_CXX_COMPILER}")
+
+# The test builds it outside the checkout. This target is there so that tools/lint knows its flags.
+add_library(packaged_program OBJECT EXCLUDE_FROM_ALL project/count_words.cpp)
+weir_configure_target(packaged_program)
+target_link_libraries(packaged_program PRIVATE weir::streams)
