@@ -70,7 +70,7 @@ Result<void> streams::Serde<bool>::deserialize(std::string_view bytes, bool& val
 
 void streams::Serde<Uuid>::serialize(const Uuid& value, std::string& out) {
   for (std::size_t i = 0; i < value.bytes.size(); ++i) {
-    fmt::format_to(std::back_inserter(out), "{}{:02x}", dash_precedes(i) ? "-" : "", value.bytes[i]);
+    out += fmt::format("{}{:02x}", dash_precedes(i) ? "-" : "", value.bytes[i]);
   }
 }
 

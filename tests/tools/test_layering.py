@@ -80,6 +80,12 @@ class LayeringTest(unittest.TestCase):
                  if (reason := objection(source, include, files))]
         self.assertEqual("\n".join(found), "")
 
+    def test_nothing_calls_what_clang_cannot_link(self):
+        # Clang 18 and later mangle its helper differently from the GCC that built Debian's fmt.
+        callers = [path for top in (*PUBLIC_ACCESS, *PROGRAMS, "tests") for path in (ROOT / top).rglob("*.[ch]pp")
+                   if "fmt::format_to(" in path.read_text()]
+        self.assertEqual(callers, [])
+
     def test_the_rules_tell_good_from_bad(self):
         files = {f"{module}/{name}" for module in PUBLIC_ACCESS for name in (f"include/weir/{module}.hpp", "src/x.hpp")}
         for source, include, reason in [

@@ -52,7 +52,7 @@ std::string printable(std::string_view bytes, std::string_view allowed) {
       text += bytes.substr(0, size);
       bytes.remove_prefix(size);
     } else {
-      fmt::format_to(std::back_inserter(text), "\\x{:02x}", static_cast<unsigned char>(bytes.front()));
+      text += fmt::format("\\x{:02x}", static_cast<unsigned char>(bytes.front()));
       bytes.remove_prefix(1);
     }
   }
