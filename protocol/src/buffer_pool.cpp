@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstdint>
 #include <deque>
 #include <mutex>
 #include <utility>
@@ -24,10 +25,11 @@ class BufferPool::Shelf {
   /// Prefers the buffer used last, which is the likeliest to be in the processor's cache.
   Buffer take(std::size_t capacity) {
     const std::scoped_lock lock(mutex_);
-    const auto found = std::ranges::find_if(
-        idle_, [&](const Buffer& idle) { return idle.capacity() >= capacity && idle.capacity() / 2 <= capacity; });
+    const auto found = std::ranges::find_if(idle_, [&](const Idle& idle) {
+      return idle.buffer.capacity() >= capacity && idle.buffer.capacity() / 2 <= capacity;
+    });
     if (found == idle_.end()) return {};
-    Buffer buffer = std::move(*found);
+    Buffer buffer = std::move(found->buffer);
     idle_.erase(found);
     bytes_ -= buffer.capacity();
     return buffer;
@@ -38,9 +40,9 @@ class BufferPool::Shelf {
     buffer.clear();
     const std::scoped_lock lock(mutex_);
     bytes_ += buffer.capacity();
-    idle_.push_front(std::move(buffer));
-    while (bytes_ > max_bytes_ || idle_.size() > max_buffers) {
-      bytes_ -= idle_.back().capacity();
+    idle_.push_front({std::move(buffer), ++returns_});
+    while (bytes_ > max_bytes_ || idle_.size() > max_buffers || returns_ - idle_.back().since > max_idle_returns) {
+      bytes_ -= idle_.back().buffer.capacity();
       idle_.pop_back();
     }
   }
@@ -51,12 +53,22 @@ class BufferPool::Shelf {
   }
 
  private:
+  struct Idle {
+    Buffer buffer;
+    /// The count of returns with its own.
+    std::uint64_t since = 0;
+  };
+
   // Bounds the search in take().
   static constexpr std::size_t max_buffers = 256;
+  // A buffer goes once this many others have come back. Otherwise each burst would leave its sizes behind, and memory
+  // would creep up to the pool's limit over hours.
+  static constexpr std::uint64_t max_idle_returns = 1024;
 
   const std::size_t max_bytes_;
   mutable std::mutex mutex_;
-  std::deque<Buffer> idle_;
+  std::deque<Idle> idle_;
+  std::uint64_t returns_ = 0;
   std::size_t bytes_ = 0;
 };
 

@@ -79,6 +79,17 @@ TEST_CASE("a pool keeps no more than its limit") {
   CHECK(pool.idle_bytes() == 8192);
 }
 
+TEST_CASE("a pool lets go of the buffers that nobody asks for any more") {
+  BufferPool pool(16 << 20);
+  // A batch that outgrows its buffer returns a larger one than the next batch asks for.
+  for (int batch = 0; batch < 100; ++batch) pool.acquire(1024)->reserve(64 << 10);
+  for (int batch = 0; batch < 2000; ++batch) {
+    pool.acquire(1024);
+    if (batch % 500 == 0) pool.acquire(8192);
+  }
+  CHECK(pool.idle_bytes() == 1024 + 8192);
+}
+
 TEST_CASE("a buffer outlives its pool") {
   const auto buffer = BufferPool(1 << 20).acquire(16);
   buffer->append("still here");

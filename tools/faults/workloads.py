@@ -35,9 +35,10 @@ STREAMS: Settings = {
     "num.standby.replicas": 1,
     "probing.rebalance.interval.ms": 10_000,
     "repartition.purge.interval.ms": 5000,
-    "statestore.memory.max.bytes": 8 << 20,
+    # The least there is: state is saved often, and outgrows its memory early in a soak.
+    "statestore.memory.max.bytes": 1 << 20,
     "statestore.cache.max.bytes": 64 << 10,
-    "statestore.uncommitted.max.bytes": 1 << 20,
+    "statestore.uncommitted.max.bytes": 256 << 10,
 }
 
 
