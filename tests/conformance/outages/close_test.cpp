@@ -1,6 +1,7 @@
 #include <atomic>
 #include <future>
 #include <map>
+#include <optional>
 
 #include <weir/admin.hpp>
 
@@ -15,8 +16,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto close_timeout = 1s;
-/// For a busy machine. A close that waited for any timeout of the clients' would take far longer still.
-constexpr auto lateness = 8s;
+/// For a busy machine. It is too short for a close() that ignored its timeout and took a destructor's.
+constexpr auto tolerance = 1900ms;
 
 /// One client that is brought into a state and then ended. Scenes run side by side, so they throw instead of asserting.
 class Scene {
@@ -37,14 +38,17 @@ class Scene {
       if (calls_close_) std::ignore = ending.close(close_timeout);
     }
     const auto taken = std::chrono::ceil<std::chrono::milliseconds>(std::chrono::steady_clock::now() - start);
-    if (taken > allowed_ + lateness) throw std::runtime_error("it took " + std::to_string(taken.count()) + " ms");
+    lateness_ = taken - allowed_;
   }
+
+  std::chrono::milliseconds lateness() const { return lateness_.value(); }
 
  private:
   Relay relay_;
   Outage outage_;
   bool calls_close_;
   std::chrono::seconds allowed_;
+  std::optional<std::chrono::milliseconds> lateness_;
 
  public:
   ClientConfig cluster = relay_.client_config();
@@ -55,7 +59,7 @@ using States = std::map<std::string, std::function<void(Scene&)>>;
 void end_in_every_way(const States& states, std::chrono::seconds destructor_timeout) {
   const std::map<std::string, Outage> brokers{
       {"up", Outage::none}, {"refusing", Outage::refusing}, {"silent", Outage::silent}};
-  std::map<std::string, std::future<void>> scenes;
+  std::map<std::string, std::future<std::chrono::milliseconds>> scenes;
   for (const auto& state : states) {
     for (const auto& broker : brokers) {
       for (const bool calls_close : {true, false}) {
@@ -64,13 +68,14 @@ void end_in_every_way(const States& states, std::chrono::seconds destructor_time
         scenes[name] = std::async(std::launch::async, [=] {
           Scene scene(broker.second, calls_close, destructor_timeout);
           state.second(scene);
+          return scene.lateness();
         });
       }
     }
   }
   for (auto& [name, scene] : scenes) {
     INFO(name);
-    CHECK_NOTHROW(scene.get());
+    CHECK(scene.get() < tolerance);
   }
 }
 
