@@ -10,7 +10,7 @@
 namespace weir::cli {
 namespace {
 
-constexpr std::string_view tokens = "<>bBhHiIqQcs$ ";
+constexpr std::string_view layout_tokens = "<>bBhHiIqQcs$ ";
 
 /// In bytes. Zero for a token without a fixed width.
 std::size_t width_of(char token) {
@@ -42,11 +42,11 @@ std::string integer_text(std::string_view bytes, bool is_big_endian, bool is_sig
 }  // namespace
 
 Pack::Pack(std::string layout) : layout_(std::move(layout)) {
-  if (layout_.empty() || layout_.find_first_not_of(tokens) != std::string::npos) {
+  if (layout_.empty() || layout_.find_first_not_of(layout_tokens) != std::string::npos) {
     throw std::invalid_argument(
         fmt::format("-s: '{}' is neither a type (string, hex, short, int, long, float, double, windowed, session) nor "
                     "made of the tokens '{}'",
-                    layout_, tokens));
+                    layout_, layout_tokens));
   }
 }
 
