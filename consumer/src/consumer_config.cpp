@@ -148,6 +148,8 @@ client::Table table_of(ConsumerConfig& config) {
        "The most memory for records that no poll has returned yet. Weir's own key."},
       {"decompressed.batch.max.bytes", integer(config.decompressed_batch_max_bytes, 1),
        "The most that one batch may decompress to. Weir's own key."},
+      {"record.headers.max", integer(config.record_headers_max, 64),
+       "The most headers that one record may have. Weir's own key."},
       {"check.crcs", flag(config.check_crcs),
        "Verifies the checksum of each batch."},
       {"allow.auto.create.topics", flag(config.allow_auto_create_topics),

@@ -16,8 +16,9 @@ void Batch::encode(Compression compression, protocol::Compressor& compressor) {
 
 Halves halve(const protocol::Buffer& bytes, protocol::Compressor& compressor) {
   const protocol::BatchHeader header = protocol::read_batch_header(bytes.view()).value().value();
+  constexpr std::int32_t unlimited = std::numeric_limits<std::int32_t>::max();
   protocol::BatchReader reader(protocol::BufferPool(0),
-                               {.max_decompressed_bytes = std::numeric_limits<std::int32_t>::max()});
+                               {.max_decompressed_bytes = unlimited, .max_headers = unlimited});
   protocol::BatchCursor cursor = reader.open(header, bytes.view()).value();
 
   const auto take = [&](std::int32_t count) {

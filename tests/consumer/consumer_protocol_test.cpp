@@ -228,5 +228,14 @@ TEST_CASE_METHOD(Member, "the late answer to a leave that was given up does not 
   CHECK(next<Heartbeat>()->member_epoch == -1);
 }
 
+TEST_CASE("a target's copies of a topic's name count towards group.member.max.bytes") {
+  Member member;
+  member.config.client.group_member_max_bytes = 1000;
+  member.answer(member.beat(), 1, Numbers{0, 1, 2, 3, 4});
+  member.next<MetadataRequest>().reply({.topics = {{.name = std::string(200, 'n'), .topic_id = topic_id}}}, member.now);
+  const Lost lost = member.last_event<Lost>();
+  CHECK(lost.cause.message().find("limit of 1000 bytes (group.member.max.bytes)") != std::string::npos);
+}
+
 }  // namespace
 }  // namespace weir::consumer

@@ -27,15 +27,15 @@ void lead_consumer_group(std::string_view input) {
   } while (!input.empty() && elected.members.size() < max_members);
 
   Assignors assignors = only(factory);
-  if (const auto assignment = Assignors::read_assignment(elected.members.front().metadata)) {
+  if (const auto assignment = assignors.read_assignment(elected.members.front().metadata)) {
     assignors.announce(elected.protocol, *assignment, {}).value();
   }
   // No member, however odd, may keep the group from getting an assignment.
-  const auto members = Assignors::read_members(elected, {});
+  const auto members = assignors.read_members(elected, {});
   const auto decision = assignors.assign(elected.protocol, {{"a", 3}, {"b", 2}}, members).value();
   std::set<TopicPartition> given;
   for (const auto& share : decision.encoded) {
-    for (const TopicPartition& partition : Assignors::read_assignment(share.assignment).value().partitions) {
+    for (const TopicPartition& partition : assignors.read_assignment(share.assignment).value().partitions) {
       invariant(given.insert(partition).second, "no partition is assigned twice");
     }
   }

@@ -40,7 +40,7 @@ class ChangelogAdmin final : public TopicAdmin {
 GroupAssignment lead_streams_group(const std::vector<GroupMember>& members, bool knows_offsets) {
   const TopologyLayout layout{{{.source_topics = {"in"}, .changelogs = {{"log"}}, .stateful = true}}};
   const TaskLookup lookup(layout);
-  GroupRound round(members, lookup, {});
+  GroupRound round(members, lookup, {}, protocol::member_limit());
   ApplicationState state{.instances = round.instances(), .config = {.num_standby_replicas = 1}};
   for (std::int32_t number = 0; number < 4; ++number)
     state.tasks.push_back({{0, number}, {{"in", number}}, true, true});
@@ -55,9 +55,8 @@ bool read_streams_assignment(const std::optional<std::string>& bytes) {
   if (!metadata) return false;
   invariant(decode_assignment_metadata(encode_metadata(*metadata)).has_value(), "an assignment survives a round trip");
   if (error_of(*metadata) || !metadata->directory) return true;
-  // Up to a million tasks are allowed, but listing them would take all of the fuzzer's time.
-  const auto is_slow = [](const auto& entry) { return entry.tasks > 1000 && entry.tasks <= 1'000'000; };
-  return std::ranges::any_of(metadata->directory->subtopologies, is_slow) || unpack_directory(*metadata->directory);
+  // Listing as many tasks as the default limit allows would take all of the fuzzer's time.
+  return unpack_directory(*metadata->directory, protocol::member_limit(128 << 10)).has_value();
 }
 
 GroupMember leader() { return {"leader", {}, {.user_data = encode_metadata(SubscriptionMetadata{.endpoint = "a:1"})}}; }

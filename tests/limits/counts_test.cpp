@@ -20,7 +20,7 @@ TEST_CASE_METHOD(MemoryCap, "a member cannot have a long name copied for each of
   // 1 MB on the wire, and 8 GB as a list of partitions.
   const std::string name(32'000, 'n');
   const std::vector<std::int32_t> partitions(250'000);
-  const auto too_large = mentions("more than the limit of 67108864 bytes");
+  const auto too_large = mentions("more than the limit of 67108864 bytes (group.member.max.bytes)");
   const std::string subscription = protocol::write_subscription({.owned_partitions = {{name, partitions}}}).value();
   CHECK_THROWS_WITH(protocol::read_subscription(subscription).value(), too_large);
   const std::string assignment = protocol::write_assignment({{{name, partitions}}}).value();
@@ -48,10 +48,10 @@ TEST_CASE_METHOD(MemoryCap, "the metadata of a million partitions is within the 
 }
 
 TEST_CASE_METHOD(MemoryCap, "a record may have a million headers, and no more") {
-  Record record{.headers = std::vector<Header>(protocol::max_record_headers)};
+  Record record{.headers = std::vector<Header>(protocol::default_record_headers)};
   CHECK(read_batches(batch_of_records({record})).at(0).headers.size() == 1'000'000);
   record.headers.emplace_back();
-  CHECK_THROWS_WITH(read_batches(batch_of_records({record})), mentions("limit of a million headers"));
+  CHECK_THROWS_WITH(read_batches(batch_of_records({record})), mentions("limit of 1000000 (record.headers.max)"));
 }
 
 TEST_CASE_METHOD(MemoryCap, "a zstd frame may have a window of 128 MiB, and no more") {

@@ -95,7 +95,7 @@ TEST_CASE_METHOD(MemoryCap, "a decompression bomb is an error of its partition")
   CHECK_THAT(error.message(), mentions("268435456 bytes (decompressed.batch.max.bytes)") && mentions("t-0, offset 0"));
 }
 
-TEST_CASE("both limits can be set") {
+TEST_CASE("the limits on sizes can be set") {
   const std::string value(100'000, 'x');
   const auto config_with = [](const std::string& key, const std::string& bytes) {
     return ConsumerConfig::from_properties({{key, bytes}}).value();
@@ -105,6 +105,17 @@ TEST_CASE("both limits can be set") {
   const ScriptedBroker broker(serving(batch({value}, {.compression = codec})));
   CHECK_THAT(poll_error(broker.address(), config_with(key, "100000")).message(), mentions(key));
   CHECK(reader_of(broker.address(), config_with(key, "101000")).poll(60s).value().size() == 1);
+}
+
+TEST_CASE("the limit on headers can be lowered and raised") {
+  const std::int32_t limit = GENERATE(64, 1'000'001);
+  const ScriptedBroker broker(serving(batch_of_records({Record{.headers = std::vector<Header>(limit + 1)}})));
+  const auto config_with = [](std::int32_t headers) {
+    return ConsumerConfig::from_properties({{"record.headers.max", std::to_string(headers)}}).value();
+  };
+  CHECK_THAT(poll_error(broker.address(), config_with(limit)).message(),
+             mentions("limit of " + std::to_string(limit) + " (record.headers.max)"));
+  CHECK(reader_of(broker.address(), config_with(limit + 1)).poll(60s).value().size() == 1);
 }
 
 TEST_CASE("a fetch asks for no more than a response may hold") {

@@ -301,7 +301,7 @@ TEST_CASE("the records before a malformed one are delivered, and then the error 
       {raw_record(varints({0, 2, -2, -1, 0})), "key length"},
       {raw_record(varints({0, 2, -1, 2, 0})), "value length"},
       {raw_record(varints({0, 2, -1, -1, -1})), "header count"},
-      {raw_record(varints({0, 2, -1, -1, std::int64_t{1} << 32})), "limit of a million headers"},
+      {raw_record(varints({0, 2, -1, -1, std::int64_t{1} << 32})), "limit of 1000000 (record.headers.max)"},
       {raw_record(varints({0, 2, -1, -1, 1, -1, -1})), "malformed header"},
       {raw_record(varints({0, 2, -1, -1, 0, 0})), "longer than its fields"},
       {record_at(1), "out of order"},

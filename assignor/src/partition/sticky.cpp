@@ -52,7 +52,7 @@ Claim eager_claim(const Subscription& subscription) {
     const std::string_view topic = in.read_string();
     std::size_t partitions = in.read_count();
     parsed_bytes += partitions * (sizeof(TopicPartition) + topic.size());
-    if (parsed_bytes > protocol::max_parsed_member_bytes) return {};
+    if (parsed_bytes > protocol::member_limit().bytes) return {};
     for (; partitions > 0 && !in.failed(); --partitions) {
       claim.partitions.push_back({std::string(topic), in.read_int32()});
     }

@@ -42,6 +42,8 @@ struct ClientConfig {
   std::int32_t receive_buffer_bytes = -1;
   /// The largest response, both as received and as parsed. Java has no such limit.
   std::int32_t receive_message_max_bytes = 256 << 20;
+  /// The most memory that one group member's subscription or assignment may take. Java has no such limit.
+  std::int32_t group_member_max_bytes = 64 << 20;
 
   LogLevel log_level = LogLevel::warn;
   /// Empty writes to standard error.

@@ -41,11 +41,12 @@ Result<GroupDescription> describe_classic_group(Operation& operation, const Rout
   if (group->group_state == dead) return client::refusal(ErrorCode::group_id_not_found);
   GroupDescription description{
       id, "classic", group->protocol_type, group->group_state, group->protocol_data, coordinator.node};
+  const auto limit = protocol::member_limit(operation.config().group_member_max_bytes);
   for (const auto& member : group->members) {
     MemberDescription& described = description.members.emplace_back(
         MemberDescription{member.member_id, member.group_instance_id, member.client_id, member.client_host});
     if (group->protocol_type != "consumer") continue;
-    const auto assignment = protocol::read_assignment(member.member_assignment);
+    const auto assignment = protocol::read_assignment(member.member_assignment, limit);
     if (!assignment) return assignment.error().with_context("the assignment of member " + member.member_id);
     for (const auto& topic : assignment->assigned_partitions) {
       for (const std::int32_t index : topic.partitions) described.assignment.push_back({topic.topic, index});

@@ -76,6 +76,8 @@ class Operation {
   /// Brings the deadline forward, if it is more than `limit` away.
   void hurry(Millis limit) { deadline_ = std::min(deadline_, after(Clock::now(), limit)); }
 
+  const ClientConfig& config() const { return config_; }
+
   /// How long a broker may work on a request before it has to answer.
   std::int32_t broker_timeout_ms() const;
 

@@ -84,6 +84,8 @@ Table table_of(ClientConfig& config) {
        "A socket's receive buffer. -1 lets the system adapt it; Java fixes it.", {"socket.receive.buffer.bytes"}},
       {"receive.message.max.bytes", integer(config.receive_message_max_bytes, 1000),
        "The largest response, both as received and as parsed. librdkafka's key."},
+      {"group.member.max.bytes", integer(config.group_member_max_bytes, 1000),
+       "The most memory that one group member's subscription or assignment may take. Weir's own key."},
       {"log.level", log_level(config.log_level),
        "The least severe lines to log. Weir's own key."},
   }} + security_table(config);

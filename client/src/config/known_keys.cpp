@@ -18,7 +18,8 @@ namespace {
 
 // Keys that only Weir has.
 constexpr std::string_view weir_keys = R"(
-    allow.missing.changelogs decompressed.batch.max.bytes fetch.buffer.max.bytes log.level statestore.memory.max.bytes)";
+    allow.missing.changelogs decompressed.batch.max.bytes fetch.buffer.max.bytes group.member.max.bytes log.level
+    record.headers.max statestore.memory.max.bytes)";
 
 // Java's consumer, producer and admin client.
 constexpr std::string_view java_client_keys = R"(
@@ -118,7 +119,9 @@ const Names& known_names() {
   return names;
 }
 
-std::size_t edit_distance(std::string_view from, std::string_view to) {
+/// Gives up, and returns `too_far`, once the distance cannot be less.
+std::size_t edit_distance(std::string_view from, std::string_view to, std::size_t too_far) {
+  if (from.size() >= to.size() + too_far || to.size() >= from.size() + too_far) return too_far;
   std::vector<std::size_t> row(to.size() + 1);
   std::iota(row.begin(), row.end(), 0);
   for (const char letter : from) {
@@ -128,6 +131,7 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
       diagonal = row[i];
       row[i] = std::min({replace, row[i] + 1, row[i - 1] + 1});
     }
+    if (std::ranges::min(row) >= too_far) return too_far;
   }
   return row.back();
 }
@@ -143,7 +147,7 @@ std::optional<std::string> nearest_key(std::string_view key) {
   std::optional<std::string> nearest;
   std::size_t least = std::max<std::size_t>(2, plain.size() / 3) + 1;
   for (const std::string& name : known_names()) {
-    if (const std::size_t distance = edit_distance(plain, name); distance < least) {
+    if (const std::size_t distance = edit_distance(plain, name, least); distance < least) {
       least = distance;
       nearest = std::string(prefix) + name;
     }

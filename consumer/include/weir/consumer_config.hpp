@@ -53,6 +53,8 @@ struct ConsumerConfig {
   std::int64_t fetch_buffer_max_bytes = 128 << 20;
   /// A batch that decompresses to more is an error. Java has no such limit.
   std::int32_t decompressed_batch_max_bytes = 256 << 20;
+  /// A record with more headers is an error. Java has no such limit.
+  std::int32_t record_headers_max = 1'000'000;
   bool check_crcs = true;
   bool allow_auto_create_topics = true;
   bool exclude_internal_topics = true;

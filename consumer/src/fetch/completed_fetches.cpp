@@ -22,7 +22,8 @@ CompletedFetches::CompletedFetches(const ConsumerConfig& config, client::Logger 
       errors_(errors),
       reader_(protocol::BufferPool(static_cast<std::size_t>(unpacked_bytes_limit(config))),
               {.check_crcs = config.check_crcs,
-               .max_decompressed_bytes = static_cast<std::size_t>(config.decompressed_batch_max_bytes)}),
+               .max_decompressed_bytes = static_cast<std::size_t>(config.decompressed_batch_max_bytes),
+               .max_headers = config.record_headers_max}),
       storages_(std::make_shared<detail::RecordsStorage::Pool>()) {}
 
 void CompletedFetches::push(FetchResult result) {

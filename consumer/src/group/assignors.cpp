@@ -65,6 +65,7 @@ Result<void> check_cooperative(const GroupAssignment& assignment, std::span<cons
 
 Result<Assignors> Assignors::create(const ConsumerConfig& config) {
   Assignors all;
+  all.limit_ = protocol::member_limit(config.client.group_member_max_bytes);
   for (const AssignorFactory& factory : config.partition_assignment_strategy) {
     Named next;
     auto made = run_user_code("an assignor's factory", [&] {
@@ -102,11 +103,11 @@ Result<std::vector<protocol::JoinGroupRequest::Protocol>> Assignors::offer(const
   return protocols;
 }
 
-std::vector<GroupMember> Assignors::read_members(const Elected& elected, const client::Logger& logger) {
+std::vector<GroupMember> Assignors::read_members(const Elected& elected, const client::Logger& logger) const {
   std::vector<GroupMember> members;
   for (const auto& joined : elected.members) {
     GroupMember& member = members.emplace_back(GroupMember{joined.member_id, joined.group_instance_id});
-    if (auto read = protocol::read_subscription(joined.metadata)) {
+    if (auto read = protocol::read_subscription(joined.metadata, limit_)) {
       member.subscription = {std::move(read->topics), std::move(read->user_data), flatten(read->owned_partitions),
                              read->generation_id, std::move(read->rack_id)};
     } else {
@@ -138,8 +139,8 @@ Result<Assignors::Decision> Assignors::assign(const std::string& name, const Par
   return decision;
 }
 
-Result<Assignment> Assignors::read_assignment(const std::string& bytes) {
-  auto read = protocol::read_assignment(bytes);
+Result<Assignment> Assignors::read_assignment(const std::string& bytes) const {
+  auto read = protocol::read_assignment(bytes, limit_);
   if (!read) return read.error().with_context("the group's leader sent an unreadable assignment");
   Assignment assignment{flatten(read->assigned_partitions), std::move(read->user_data)};
   std::ranges::sort(assignment.partitions);

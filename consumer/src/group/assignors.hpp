@@ -8,6 +8,7 @@
 
 #include "client/src/logger.hpp"
 #include "consumer/src/group/messages.hpp"
+#include "protocol/src/limits.hpp"
 
 namespace weir::consumer {
 
@@ -28,10 +29,10 @@ class Assignors {
   Result<std::vector<protocol::JoinGroupRequest::Protocol>> offer(const Subscription& subscription);
 
   /// A member whose subscription cannot be read counts as subscribed to nothing, so that it cannot stop the group.
-  static std::vector<GroupMember> read_members(const Elected& elected, const client::Logger& logger);
+  std::vector<GroupMember> read_members(const Elected& elected, const client::Logger& logger) const;
   Result<Decision> assign(const std::string& name, const PartitionCounts& topics, std::span<const GroupMember> members);
 
-  static Result<Assignment> read_assignment(const std::string& bytes);
+  Result<Assignment> read_assignment(const std::string& bytes) const;
   Result<void> announce(const std::string& name, const Assignment& assignment, const GroupMetadata& group);
 
  private:
@@ -44,6 +45,7 @@ class Assignors {
 
   std::vector<Named> assignors_;
   bool are_cooperative_ = true;
+  protocol::ParseLimit limit_;
 };
 
 }  // namespace weir::consumer

@@ -47,7 +47,7 @@ void ClassicRebalancer::abandon_round() {
 }
 
 void ClassicRebalancer::lead(const Elected& event) {
-  election_ = {event, Assignors::read_members(event, context_.logger)};
+  election_ = {event, assignors_.read_members(event, context_.logger)};
   std::set<std::string> topics;
   for (const GroupMember& member : election_.members) {
     topics.insert(member.subscription.topics.begin(), member.subscription.topics.end());
@@ -58,7 +58,7 @@ void ClassicRebalancer::lead(const Elected& event) {
 
 void ClassicRebalancer::accept(const Assigned& event, Time now) {
   if (!event.is_leader) set_group_topics({});
-  auto assignment = Assignors::read_assignment(event.assignment);
+  auto assignment = assignors_.read_assignment(event.assignment);
   if (!assignment) return fail(assignment.error(), now);
   backoff_.reset();
   group_ = event.group;

@@ -4,8 +4,11 @@
 #include <array>
 #include <utility>
 
+#include <fmt/core.h>
+
 #include "consumer/src/group/group_errors.hpp"
 #include "protocol/src/invariant.hpp"
+#include "protocol/src/limits.hpp"
 
 namespace weir::consumer {
 namespace {
@@ -20,6 +23,12 @@ constexpr std::array legal_moves{std::pair{unjoined, joining}, std::pair{joining
 
 std::optional<std::string> null_if_empty(const std::string& text) {
   return text.empty() ? std::nullopt : std::optional(text);
+}
+
+Error oversized_assignment(const protocol::ParseLimit& limit) {
+  return {
+      ErrorCode::malformed_response,
+      fmt::format("in memory, the assignment would take more than the limit of {} bytes ({})", limit.bytes, limit.key)};
 }
 
 }  // namespace
@@ -92,8 +101,14 @@ void ConsumerMembership::resolve_target(Time now, client::Outbox& outbox) {
   if (!std::exchange(has_news_for_application_, false) && !has_new_names) return;
 
   Target event{member_};
+  const protocol::ParseLimit limit = protocol::member_limit(config_.client.group_member_max_bytes);
+  std::size_t bytes = 0;
   for (const auto& [id, number] : target_) {
-    if (const std::string* name = names_.find(id)) event.partitions.push_back({*name, number});
+    const std::string* name = names_.find(id);
+    if (name == nullptr) continue;
+    bytes += sizeof(TopicPartition) + name->size();
+    if (bytes > limit.bytes) return lose(oversized_assignment(limit));
+    event.partitions.push_back({*name, number});
   }
   std::ranges::sort(event.partitions);
   // Also those without a name, which may get one while a heartbeat that released them is under way.

@@ -22,11 +22,11 @@ Result<std::string> write_versioned(const Message& message, Version version) {
 }
 
 template <class Message>
-Result<Message> read_versioned(std::string_view bytes) {
+Result<Message> read_versioned(std::string_view bytes, const ParseLimit& limit) {
   Reader in(bytes);
   const Version version = in.read_int16();
   if (in.failed()) return Error(ErrorCode::malformed_response, std::string(message_name<Message>) + " has no version");
-  return decode<Message>(in.rest(), std::min(version, Message::versions.max));
+  return decode<Message>(in.rest(), std::min(version, Message::versions.max), limit);
 }
 
 }  // namespace
@@ -39,13 +39,13 @@ Result<std::string> write_assignment(const ConsumerProtocolAssignment& assignmen
   return write_versioned(assignment, version);
 }
 
-Result<ConsumerProtocolSubscription> read_subscription(std::string_view bytes) {
-  return read_versioned<ConsumerProtocolSubscription>(bytes);
+Result<ConsumerProtocolSubscription> read_subscription(std::string_view bytes, const ParseLimit& limit) {
+  return read_versioned<ConsumerProtocolSubscription>(bytes, limit);
 }
 
-Result<ConsumerProtocolAssignment> read_assignment(std::string_view bytes) {
+Result<ConsumerProtocolAssignment> read_assignment(std::string_view bytes, const ParseLimit& limit) {
   if (bytes.empty()) return ConsumerProtocolAssignment{};
-  return read_versioned<ConsumerProtocolAssignment>(bytes);
+  return read_versioned<ConsumerProtocolAssignment>(bytes, limit);
 }
 
 }  // namespace weir::protocol

@@ -8,6 +8,7 @@
 
 #include <weir/result.hpp>
 
+#include "protocol/src/limits.hpp"
 #include "protocol/src/wire/field.hpp"
 #include "protocol/src/wire/versions.hpp"
 
@@ -76,8 +77,9 @@ Result<std::string> write_assignment(const ConsumerProtocolAssignment& assignmen
                                      Version version = ConsumerProtocolAssignment::versions.max);
 
 /// Newer versions only add fields at the end, so these read one as the newest that we know, and ignore what follows.
-Result<ConsumerProtocolSubscription> read_subscription(std::string_view bytes);
+Result<ConsumerProtocolSubscription> read_subscription(std::string_view bytes,
+                                                       const ParseLimit& limit = member_limit());
 /// No bytes at all, which is what a member that the leader left out receives, are an empty assignment.
-Result<ConsumerProtocolAssignment> read_assignment(std::string_view bytes);
+Result<ConsumerProtocolAssignment> read_assignment(std::string_view bytes, const ParseLimit& limit = member_limit());
 
 }  // namespace weir::protocol

@@ -1,15 +1,17 @@
 #include "protocol/src/records/batch_cursor.hpp"
 
+#include <string>
 #include <utility>
 
 #include <fmt/core.h>
 
-#include "protocol/src/limits.hpp"
 #include "protocol/src/records/layout.hpp"
 #include "protocol/src/records/record_format.hpp"
 
 namespace weir::protocol {
 namespace {
+
+constexpr const char* too_many_headers = "has more headers than the limit";
 
 struct Deltas {
   std::int64_t timestamp = 0;
@@ -79,7 +81,8 @@ constexpr std::size_t long_varint = 1 << 14;
 }
 
 /// Reads the key, value and headers of the record at `next`, and moves past it. Returns what is wrong, or null.
-[[gnu::always_inline]] inline const char* read_record(const char*& next, const char* batch_end, Deltas& deltas,
+[[gnu::always_inline]] inline const char* read_record(const char*& next, const char* batch_end,
+                                                      const std::int32_t& max_headers, Deltas& deltas,
                                                       RecordView& record) {
   if (read_short_record(next, batch_end, deltas, record)) [[likely]]
     return nullptr;
@@ -103,8 +106,8 @@ constexpr std::size_t long_varint = 1 << 14;
     return "has an impossible header count";
   record.headers = detail::HeadersAccess::view(next, end, static_cast<std::uint32_t>(count));
   if (count > 0) {
-    if (count > max_record_headers) [[unlikely]]
-      return "has more than the limit of a million headers";
+    if (count > max_headers) [[unlikely]]
+      return too_many_headers;
     next = skip_headers(next, end, count);
     if (next == nullptr) [[unlikely]]
       return "has a malformed header";
@@ -116,12 +119,14 @@ constexpr std::size_t long_varint = 1 << 14;
 
 }  // namespace
 
-BatchCursor::BatchCursor(const BatchHeader& header, std::string_view records, SharedBuffer buffer)
+BatchCursor::BatchCursor(const BatchHeader& header, std::string_view records, SharedBuffer buffer,
+                         std::int32_t max_headers)
     : header_(header),
       buffer_(std::move(buffer)),
       next_(records.data()),
       end_(records.data() + records.size()),
-      remaining_(header.record_count) {}
+      remaining_(header.record_count),
+      max_headers_(max_headers) {}
 
 Result<std::size_t> BatchCursor::read(const RecordSource& source, std::span<RecordView> out) {
   // The loop works on copies, because the compiler must assume that a store to a record changes any member.
@@ -140,7 +145,7 @@ Result<std::size_t> BatchCursor::read(const RecordSource& source, std::span<Reco
   for (; remaining > 0 && record != out_end; --remaining) {
     const char* after = next;
     Deltas deltas;
-    defect = read_record(after, end, deltas, *record);
+    defect = read_record(after, end, max_headers_, deltas, *record);
     if (defect != nullptr) [[unlikely]]
       break;
     if (deltas.offset <= previous_offset_delta || deltas.offset > header.last_offset_delta) [[unlikely]] {
@@ -176,8 +181,10 @@ Error BatchCursor::failure(const char* defect) const {
     return corrupt_batch(
         fmt::format("the batch has {} bytes after the last of its {} records", end_ - next_, header_.record_count));
   }
-  return corrupt_batch(fmt::format("record {} of the batch's {} {}", header_.record_count - remaining_ + 1,
-                                   header_.record_count, defect));
+  const std::string limit =
+      std::string_view(defect) == too_many_headers ? fmt::format(" of {} (record.headers.max)", max_headers_) : "";
+  return corrupt_batch(fmt::format("record {} of the batch's {} {}{}", header_.record_count - remaining_ + 1,
+                                   header_.record_count, defect, limit));
 }
 
 Result<void> BatchCursor::read_control_record() {

@@ -52,7 +52,7 @@ class BatchCursor {
  private:
   friend class BatchReader;
 
-  BatchCursor(const BatchHeader& header, std::string_view records, SharedBuffer buffer);
+  BatchCursor(const BatchHeader& header, std::string_view records, SharedBuffer buffer, std::int32_t max_headers);
 
   Result<void> read_control_record();
   Error failure(const char* defect) const;
@@ -62,6 +62,7 @@ class BatchCursor {
   const char* next_ = nullptr;
   const char* end_ = nullptr;
   std::int32_t remaining_ = 0;
+  std::int32_t max_headers_ = 0;
   std::int64_t previous_offset_delta_ = -1;
   std::optional<ControlType> control_type_;
 };

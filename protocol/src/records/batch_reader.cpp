@@ -10,7 +10,10 @@
 namespace weir::protocol {
 
 BatchReader::BatchReader(BufferPool pool, const BatchReaderOptions& options)
-    : pool_(std::move(pool)), check_crcs_(options.check_crcs), decompressor_(pool_, options.max_decompressed_bytes) {}
+    : pool_(std::move(pool)),
+      check_crcs_(options.check_crcs),
+      max_headers_(options.max_headers),
+      decompressor_(pool_, options.max_decompressed_bytes) {}
 
 Result<BatchCursor> BatchReader::open(const BatchHeader& header, std::string_view bytes) {
   invariant(header.size <= bytes.size(), "a batch is opened with its own header");
@@ -28,12 +31,13 @@ Result<BatchCursor> BatchReader::open_v2(const BatchHeader& header, std::string_
     if (!verified) return verified.error();
   }
   const std::string_view records = batch.substr(batch_header_size);
-  if (header.compression() == Compression::none || records.empty()) return BatchCursor(header, records, nullptr);
+  if (header.compression() == Compression::none || records.empty())
+    return BatchCursor(header, records, nullptr, max_headers_);
 
   auto buffer = decompressor_.decompress(header.compression(), records);
   if (!buffer) return buffer.error();
   const std::string_view decompressed = (*buffer)->view();
-  return BatchCursor(header, decompressed, std::move(*buffer));
+  return BatchCursor(header, decompressed, std::move(*buffer), max_headers_);
 }
 
 Result<BatchCursor> BatchReader::open_legacy(const BatchHeader& header, std::string_view message) {
@@ -49,7 +53,7 @@ Result<BatchCursor> BatchReader::open_legacy(const BatchHeader& header, std::str
   const auto records = pool_.acquire(messages.size());
   const auto converted = convert_legacy_messages(header, messages, check_crcs_, *records);
   if (!converted) return converted.error();
-  return BatchCursor(*converted, records->view(), records);
+  return BatchCursor(*converted, records->view(), records, max_headers_);
 }
 
 Result<SharedBuffer> BatchReader::unwrap(const BatchHeader& header, std::string_view message) {

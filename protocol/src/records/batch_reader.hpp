@@ -1,12 +1,14 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string_view>
 
 #include <weir/result.hpp>
 
 #include "protocol/src/buffer_pool.hpp"
 #include "protocol/src/compression/decompressor.hpp"
+#include "protocol/src/limits.hpp"
 #include "protocol/src/records/batch_cursor.hpp"
 #include "protocol/src/records/batch_header.hpp"
 
@@ -16,6 +18,8 @@ struct BatchReaderOptions {
   bool check_crcs = true;
   /// A batch that decompresses to more is an error.
   std::size_t max_decompressed_bytes = 256 << 20;
+  /// So is a record with more headers. At least 64: smaller counts are not checked.
+  std::int32_t max_headers = default_record_headers;
 };
 
 /// Opens batches of any magic, keeping codec contexts from one to the next. For one thread at a time.
@@ -35,6 +39,7 @@ class BatchReader {
 
   BufferPool pool_;
   bool check_crcs_;
+  std::int32_t max_headers_;
   Decompressor decompressor_;
 };
 

@@ -36,12 +36,12 @@ Result<Group> ask_coordinator(ClientConfig config, const std::string& id, const 
   });
 }
 
-Result<ApplicationDescription::Thread> read_thread(const Member& member) {
+Result<ApplicationDescription::Thread> read_thread(const Member& member, const protocol::ParseLimit& limit) {
   constexpr std::string_view client_suffix = "-consumer";
   ApplicationDescription::Thread thread{.name = member.client_id};
   if (thread.name.ends_with(client_suffix)) thread.name.resize(thread.name.size() - client_suffix.size());
 
-  const auto assignment = protocol::read_assignment(member.member_assignment);
+  const auto assignment = protocol::read_assignment(member.member_assignment, limit);
   if (!assignment) return assignment.error();
   for (const auto& topic : assignment->assigned_partitions) {
     for (const std::int32_t index : topic.partitions) thread.partitions.push_back({topic.topic, index});
@@ -50,7 +50,7 @@ Result<ApplicationDescription::Thread> read_thread(const Member& member) {
   // The leader has left this member out.
   if (assignment->user_data.value_or("").empty()) return thread;
 
-  const auto metadata = decode_assignment_metadata(assignment->user_data);
+  const auto metadata = decode_assignment_metadata(assignment->user_data, limit);
   if (!metadata) return metadata.error();
   std::vector<AssignedTask> tasks = known_tasks(metadata->tasks);
   std::ranges::sort(tasks);
@@ -60,12 +60,12 @@ Result<ApplicationDescription::Thread> read_thread(const Member& member) {
   return thread;
 }
 
-Result<void> add_member(const Member& member, Instances& instances) {
-  const auto subscription = protocol::read_subscription(member.member_metadata);
+Result<void> add_member(const Member& member, const protocol::ParseLimit& limit, Instances& instances) {
+  const auto subscription = protocol::read_subscription(member.member_metadata, limit);
   if (!subscription) return subscription.error();
-  const auto metadata = decode_subscription_metadata(subscription->user_data);
+  const auto metadata = decode_subscription_metadata(subscription->user_data, limit);
   if (!metadata) return metadata.error();
-  auto thread = read_thread(member);
+  auto thread = read_thread(member, limit);
   if (!thread) return thread.error();
 
   ApplicationDescription::Instance& instance = instances[metadata->process_id];
@@ -92,7 +92,7 @@ Result<ApplicationDescription> describe_application(const ClientConfig& config, 
 
   Instances instances;
   for (const Member& member : group->members) {
-    if (auto added = add_member(member, instances); !added) {
+    if (auto added = add_member(member, protocol::member_limit(config.group_member_max_bytes), instances); !added) {
       return added.error().with_context("cannot read the metadata of member " + member.member_id);
     }
   }

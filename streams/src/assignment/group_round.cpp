@@ -10,12 +10,13 @@
 
 namespace weir::streams {
 
-GroupRound::GroupRound(std::span<const GroupMember> members, const TaskLookup& lookup, const client::Logger& log)
+GroupRound::GroupRound(std::span<const GroupMember> members, const TaskLookup& lookup, const client::Logger& log,
+                       const protocol::ParseLimit& limit)
     : lookup_(lookup) {
   for (const GroupMember& joined : members) {
     Member& member = members_[joined.member_id];
     member.joined = &joined;
-    if (auto request = decode_subscription_metadata(joined.subscription.user_data)) {
+    if (auto request = decode_subscription_metadata(joined.subscription.user_data, limit)) {
       member.answer.incarnation = request->incarnation;
       member.answer.endpoint = request->endpoint;
       member.request = std::move(*request);

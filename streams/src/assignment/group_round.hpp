@@ -23,7 +23,8 @@ namespace weir::streams {
 class GroupRound {
  public:
   /// `members` and `lookup` must outlive it.
-  GroupRound(std::span<const GroupMember> members, const TaskLookup& lookup, const client::Logger& log);
+  GroupRound(std::span<const GroupMember> members, const TaskLookup& lookup, const client::Logger& log,
+             const protocol::ParseLimit& limit);
 
   /// The process that wants the application to stop, if any does.
   std::optional<Uuid> shutdown_requester() const;

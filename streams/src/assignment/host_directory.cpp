@@ -4,6 +4,8 @@
 #include <functional>
 #include <utility>
 
+#include <fmt/core.h>
+
 #include "protocol/src/limits.hpp"
 #include "protocol/src/wire/reader.hpp"
 #include "protocol/src/wire/writer.hpp"
@@ -11,13 +13,8 @@
 namespace weir::streams {
 namespace {
 
-/// Far more than fit in a group's metadata. It keeps a damaged count from using up the memory.
-constexpr std::int64_t max_tasks = 1'000'000;
-
-Error over_limit(std::uint64_t limit, const std::string& unit) {
-  return {ErrorCode::malformed_response,
-          "the directory of hosts exceeds the limit of " + std::to_string(limit) + " " + unit};
-}
+/// About what a task takes in the directory, with its node in the map.
+constexpr std::size_t bytes_per_task = 128;
 
 /// `numbered` is sorted. Tasks that it lacks are left out.
 std::string pack(const std::vector<AssignedTask>& tasks, TaskRole role, const std::vector<TaskId>& numbered) {
@@ -76,7 +73,12 @@ std::vector<DirectoryEntry> pack_directories(const std::vector<TaskInfo>& tasks,
   return directories;
 }
 
-Result<HostDirectory> unpack_directory(const DirectoryEntry& entry) {
+Result<HostDirectory> unpack_directory(const DirectoryEntry& entry, const protocol::ParseLimit& limit) {
+  const auto over_limit = [&](std::size_t most, std::string_view unit) {
+    return Error(ErrorCode::malformed_response,
+                 fmt::format("the directory of hosts exceeds the limit of {} {} ({})", most, unit, limit.key));
+  };
+  const auto max_tasks = static_cast<std::int64_t>(limit.bytes / bytes_per_task);
   const Error damaged(ErrorCode::malformed_response, "the directory of hosts is damaged");
   HostDirectory directory;
   for (const auto& [name, partitions] : entry.topics) {
@@ -90,14 +92,11 @@ Result<HostDirectory> unpack_directory(const DirectoryEntry& entry) {
     for (std::int32_t partition = 0; partition < tasks; ++partition)
       numbered.push_back(&directory.tasks[{id, partition}]);
   }
-  std::size_t endpoint_bytes = 0;
+  std::size_t bytes = numbered.size() * bytes_per_task;
   for (const DirectoryEntry::Host& host : entry.hosts) {
     // Each byte of a list can stand for a copy of the endpoint.
-    endpoint_bytes +=
-        (host.active_tasks.size() + host.standby_tasks.size()) * (sizeof(std::string) + host.endpoint.size());
-    if (endpoint_bytes > protocol::max_parsed_member_bytes) {
-      return over_limit(protocol::max_parsed_member_bytes, "bytes of endpoints");
-    }
+    bytes += (host.active_tasks.size() + host.standby_tasks.size()) * (sizeof(std::string) + host.endpoint.size());
+    if (bytes > limit.bytes) return over_limit(limit.bytes, "bytes");
     if (!unpack(host.active_tasks, numbered, [&](TaskHosts& task) { task.active = host.endpoint; }) ||
         !unpack(host.standby_tasks, numbered, [&](TaskHosts& task) { task.standbys.push_back(host.endpoint); })) {
       return damaged;

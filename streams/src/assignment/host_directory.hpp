@@ -19,6 +19,7 @@ struct Host {
 /// The directory for each of `hosts`. `tasks` is in order of id.
 std::vector<DirectoryEntry> pack_directories(const std::vector<TaskInfo>& tasks, const std::vector<Host>& hosts);
 
-Result<HostDirectory> unpack_directory(const DirectoryEntry& entry);
+Result<HostDirectory> unpack_directory(const DirectoryEntry& entry,
+                                       const protocol::ParseLimit& limit = protocol::member_limit());
 
 }  // namespace weir::streams

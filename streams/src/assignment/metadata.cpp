@@ -29,9 +29,9 @@ std::string to_bytes(const auto& metadata) {
 }
 
 template <class Metadata>
-Result<Metadata> from_bytes(const std::optional<std::string>& user_data) {
+Result<Metadata> from_bytes(const std::optional<std::string>& user_data, const protocol::ParseLimit& limit) {
   if (!user_data) return Error(ErrorCode::malformed_response, "there is no user data");
-  auto metadata = protocol::decode<Metadata>(*user_data, field_layout);
+  auto metadata = protocol::decode<Metadata>(*user_data, field_layout, limit);
   if (metadata && metadata->version < 1) {
     return Error(ErrorCode::malformed_response, fmt::format("there is no version {}", metadata->version));
   }
@@ -69,12 +69,14 @@ std::optional<Error> error_of(const AssignmentMetadata& metadata) {
 std::string encode_metadata(const SubscriptionMetadata& metadata) { return to_bytes(metadata); }
 std::string encode_metadata(const AssignmentMetadata& metadata) { return to_bytes(metadata); }
 
-Result<SubscriptionMetadata> decode_subscription_metadata(const std::optional<std::string>& user_data) {
-  return from_bytes<SubscriptionMetadata>(user_data);
+Result<SubscriptionMetadata> decode_subscription_metadata(const std::optional<std::string>& user_data,
+                                                          const protocol::ParseLimit& limit) {
+  return from_bytes<SubscriptionMetadata>(user_data, limit);
 }
 
-Result<AssignmentMetadata> decode_assignment_metadata(const std::optional<std::string>& user_data) {
-  return from_bytes<AssignmentMetadata>(user_data);
+Result<AssignmentMetadata> decode_assignment_metadata(const std::optional<std::string>& user_data,
+                                                      const protocol::ParseLimit& limit) {
+  return from_bytes<AssignmentMetadata>(user_data, limit);
 }
 
 }  // namespace weir::streams

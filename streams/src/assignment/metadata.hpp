@@ -9,6 +9,7 @@
 #include <weir/result.hpp>
 #include <weir/task_assignor.hpp>
 
+#include "protocol/src/limits.hpp"
 #include "protocol/src/wire/field.hpp"
 #include "protocol/src/wire/versions.hpp"
 
@@ -189,7 +190,9 @@ std::optional<Error> error_of(const AssignmentMetadata& metadata);
 
 std::string encode_metadata(const SubscriptionMetadata& metadata);
 std::string encode_metadata(const AssignmentMetadata& metadata);
-Result<SubscriptionMetadata> decode_subscription_metadata(const std::optional<std::string>& user_data);
-Result<AssignmentMetadata> decode_assignment_metadata(const std::optional<std::string>& user_data);
+Result<SubscriptionMetadata> decode_subscription_metadata(const std::optional<std::string>& user_data,
+                                                          const protocol::ParseLimit& limit = protocol::member_limit());
+Result<AssignmentMetadata> decode_assignment_metadata(const std::optional<std::string>& user_data,
+                                                      const protocol::ParseLimit& limit = protocol::member_limit());
 
 }  // namespace weir::streams

@@ -66,7 +66,8 @@ Error unreadable(const Error& error) {
 }
 
 Result<ThreadAssignment> read_answer(const AssignmentMetadata& metadata, const std::vector<TopicPartition>& partitions,
-                                     const TopologyLayout& layout, const TaskLookup& lookup) {
+                                     const AssignorSettings& settings, const TaskLookup& lookup) {
+  const TopologyLayout& layout = settings.layout;
   if (auto error = error_of(metadata)) return *error;
   const std::vector<AssignedTask> assigned = known_tasks(metadata.tasks);
   auto tasks = match_partitions(assigned, partitions, lookup);
@@ -85,7 +86,7 @@ Result<ThreadAssignment> read_answer(const AssignmentMetadata& metadata, const s
   if (metadata.probing_rebalance_after_ms >= 0)
     answer.probing_rebalance_after.emplace(metadata.probing_rebalance_after_ms);
   if (metadata.directory) {
-    auto hosts = unpack_directory(*metadata.directory);
+    auto hosts = unpack_directory(*metadata.directory, settings.group_member_max_bytes);
     if (!hosts) return unreadable(hosts.error());
     answer.hosts = std::make_shared<const HostDirectory>(std::move(*hosts));
   }
@@ -120,7 +121,7 @@ std::optional<std::string> StreamsPartitionAssignor::subscription_user_data(
 
 Result<GroupAssignment> StreamsPartitionAssignor::assign(const PartitionCounts& topics,
                                                          std::span<const GroupMember> members) {
-  GroupRound round(members, lookup_, settings_.log);
+  GroupRound round(members, lookup_, settings_.log, settings_.group_member_max_bytes);
   if (const auto placed = place_tasks(topics, round); !placed) {
     if (placed.error().recovery() == Recovery::retry) {
       settings_.log.warn("leaving all tasks where they are until another rebalance: {}", placed.error().message());
@@ -189,13 +190,13 @@ ThreadAssignment StreamsPartitionAssignor::interpret(const Assignment& assignmen
   promised_.clear();
   // The broker's answer to a member that the leader's assignment leaves out.
   if (assignment.partitions.empty() && assignment.user_data.value_or("").empty()) return {.follow_up_rebalance = true};
-  auto metadata = decode_assignment_metadata(assignment.user_data);
+  auto metadata = decode_assignment_metadata(assignment.user_data, settings_.group_member_max_bytes);
   if (!metadata) return {.error = unreadable(metadata.error())};
 
   // Meant for an earlier run of this static member. Its error may be long cured, and its partitions are not ours
   // to revoke, so nothing else would start the rebalance that the group is waiting for.
   const bool is_replay = !metadata->incarnation.is_zero() && metadata->incarnation != incarnation_;
-  auto answer = read_answer(*metadata, assignment.partitions, settings_.layout, lookup_);
+  auto answer = read_answer(*metadata, assignment.partitions, settings_, lookup_);
   if (!answer)
     return is_replay ? ThreadAssignment{.follow_up_rebalance = true} : ThreadAssignment{.error = answer.error()};
 

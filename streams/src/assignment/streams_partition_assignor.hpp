@@ -35,6 +35,7 @@ struct AssignorSettings {
   std::chrono::milliseconds probing_rebalance_interval{600'000};
   std::chrono::milliseconds windowstore_changelog_additional_retention{86'400'000};
   bool allow_missing_changelogs = false;
+  protocol::ParseLimit group_member_max_bytes = protocol::member_limit();
 };
 
 /// Runs the group protocol of one stream thread. As the leader it sizes and creates the internal topics, makes the

@@ -139,6 +139,7 @@ class KafkaProducer final : public OutputProducer {
 };
 
 AssignorSettings assignor_settings(const Config& config, const TopologyLayout& layout, const std::string& thread_name) {
+  const ClientConfig consumer = main_consumer_config(config, thread_name, 0, {}).client;
   return {.layout = layout,
           .task_assignor = config.task_assignor,
           .replication_factor = config.replication_factor,
@@ -148,7 +149,8 @@ AssignorSettings assignor_settings(const Config& config, const TopologyLayout& l
           .assignment = {config.num_standby_replicas, config.max_warmup_replicas, config.acceptable_recovery_lag},
           .probing_rebalance_interval = config.probing_rebalance_interval,
           .windowstore_changelog_additional_retention = config.windowstore_changelog_additional_retention,
-          .allow_missing_changelogs = config.allow_missing_changelogs};
+          .allow_missing_changelogs = config.allow_missing_changelogs,
+          .group_member_max_bytes = protocol::member_limit(consumer.group_member_max_bytes)};
 }
 
 class KafkaEnvironment final : public Environment {

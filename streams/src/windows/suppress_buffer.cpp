@@ -25,6 +25,7 @@ SuppressBuffer::SuppressBuffer(const StoreBinding& binding) : below_(binding.byt
 }
 
 void SuppressBuffer::put(std::string_view key, HeldUpdate update) {
+  check_holdable(update).value();
   auto& entry = entry_of(key);
   if (const std::string& encoded = entry.second.encoded; !encoded.empty()) {
     const HeldUpdate held = decode_held_update(encoded, other_headers_).value();

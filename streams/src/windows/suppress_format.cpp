@@ -56,6 +56,11 @@ void encode(const HeldUpdate& update, protocol::Buffer& out) {
   writer.write_int64(update.buffer_time);
 }
 
+Result<void> check_holdable(const HeldUpdate& update) {
+  if (update.headers.size() <= protocol::default_record_headers) return {};
+  return Error(ErrorCode::invalid_argument, "a suppression cannot hold a record with more than a million headers");
+}
+
 Result<HeldUpdate> decode_held_update(std::string_view bytes, std::vector<HeaderView>& headers) {
   protocol::Reader reader(bytes);
   HeldUpdate update;
@@ -65,7 +70,7 @@ Result<HeldUpdate> decode_held_update(std::string_view bytes, std::vector<Header
   update.origin.partition = reader.read_int32();
   headers.clear();
   std::size_t count = reader.read_count();
-  if (count > protocol::max_record_headers) reader.fail("it has more than the limit of a million headers");
+  if (count > protocol::default_record_headers) reader.fail("it has more than the limit of a million headers");
   for (; count > 0 && !reader.failed(); --count) {
     headers.push_back({reader.read_bytes(), reader.read_nullable_bytes()});
   }

@@ -33,6 +33,8 @@ struct HeldUpdate {
 };
 
 void encode(const HeldUpdate& update, protocol::Buffer& out);
+/// Fails for an update that could be encoded, but not decoded.
+Result<void> check_holdable(const HeldUpdate& update);
 /// The result points into both arguments.
 Result<HeldUpdate> decode_held_update(std::string_view bytes, std::vector<HeaderView>& headers);
 

@@ -194,6 +194,17 @@ TEST_CASE("One instance's failure can shut down the whole application") {
   CHECK_THAT(first.error()->message() + second.error()->message(), mentions("poison") && mentions("shut down"));
 }
 
+TEST_CASE("The main consumer's own group.member.max.bytes holds for Streams' metadata too") {
+  const auto topology = word_count(create_topic(12), create_topic(1));
+  auto config = new_config();
+  config.client.group_member_max_bytes = 1000;
+  config.consumer.client.group_member_max_bytes = 100'000;
+  auto app = ws::Application::open(topology, config).value();
+  app.start().value();
+  await("the assignment", [&] { return app.state() == State::running || app.error(); });
+  CHECK(!app.error());
+}
+
 TEST_CASE("An application closes while it is still looking for a broker") {
   const DeadPort port;
   auto app = ws::Application::open(word_count("in", "out"),

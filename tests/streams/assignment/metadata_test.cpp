@@ -67,7 +67,9 @@ TEST_CASE("Every version reads an assignment of version 1, and writes its fields
 TEST_CASE("A damaged directory of hosts is refused", "[assignment]") {
   const auto too_many = unpack_directory({.subtopologies = {{0, INT32_MAX}}});
   REQUIRE(!too_many);
-  CHECK(too_many.error().message().starts_with("the directory of hosts exceeds the limit of 1000000 tasks"));
+  CHECK(too_many.error().message().starts_with("the directory of hosts exceeds the limit of 524288 tasks"));
+  CHECK(unpack_directory({.subtopologies = {{0, 100}}}, protocol::member_limit(12'800)));
+  CHECK(!unpack_directory({.subtopologies = {{0, 101}}}, protocol::member_limit(12'800)));
   CHECK(!unpack_directory({.subtopologies = {{0, 2}}, .hosts = {{"a:80", "\x02"}}}));
   CHECK(!unpack_directory({.subtopologies = {{0, 2}}, .local_tasks = "\x80"}));
   CHECK(!unpack_directory({.topics = {{"t", -1}}}));

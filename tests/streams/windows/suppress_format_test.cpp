@@ -30,6 +30,10 @@ TEST_CASE("a suppressed update with more headers than a record may have is refus
   protocol::Buffer bytes;
   encode({.headers = headers}, bytes);
   CHECK_THROWS_WITH(decode_held_update(bytes.view(), headers).value(), test::mentions("limit of a million headers"));
+  headers.resize(1'000'001);
+  CHECK_FALSE(check_holdable({.headers = headers}));
+  headers.pop_back();
+  CHECK(check_holdable({.headers = headers}));
 }
 
 TEST_CASE("a suppression restores deletes, but no update without its version") {
