@@ -208,8 +208,11 @@ class WorkerTest(unittest.TestCase):
 
 
 class SoakTest(unittest.TestCase):
-    def growth(self, usage_at, samples=100):
-        return [anomaly.detail for anomaly in resources.check_flat("c", [usage_at(i) for i in range(samples)])]
+    def growth(self, usage_at, heap_at=lambda i: 7, samples=100):
+        journal = "".join(f"heap {heap_at(i)}\n" for i in range(samples))
+        outcome = run.Outcome(usage={"c": [usage_at(i) for i in range(samples)]})
+        outcome.history.add_journal("c.1", journal)
+        return [anomaly.detail for gauge in outcome.gauges("c") for anomaly in resources.check_flat("c", gauge)]
 
     def test_warming_up_and_spikes_are_flat(self):
         self.assertEqual(self.growth(lambda i: Usage(1000 * min(i, 20), 5, 90 if i % 10 == 9 else 12)), [])
@@ -218,9 +221,12 @@ class SoakTest(unittest.TestCase):
         self.assertEqual(self.growth(lambda i: Usage(100 * i, 5, 12)), ["memory_kib of c went from 3700 to 8700"])
         self.assertEqual(self.growth(lambda i: Usage(9, i // 20, 12)), ["threads of c went from 1 to 4"])
         self.assertEqual(self.growth(lambda i: Usage(9, 5, i // 4)), ["descriptors of c went from 9 to 21"])
+        self.assertEqual(self.growth(lambda i: Usage(9, 5, 12, i)), ["table_files of c went from 37 to 87"])
+        self.assertEqual(self.growth(lambda i: Usage(9, 5, 12), lambda i: 30 * i),
+                         ["heap_kib of c went from 1110 to 2610"])
 
     def test_a_client_without_samples_does_not_pass(self):
-        self.assertEqual(len(self.growth(lambda i: Usage(9, 5, 12), samples=0)), 1)
+        self.assertEqual(len(self.growth(lambda i: Usage(9, 5, 12), samples=0)), 5)
 
 
 class ExitStatusTest(unittest.TestCase):

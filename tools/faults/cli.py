@@ -86,10 +86,9 @@ def summary(plan: Plan, outcome: Outcome) -> Iterator[str]:
     yield from checked(outcome.history)
     if plan.soak:
         yield "Medians of the second quarter -> the last:"
-        for client, samples in sorted(outcome.usage.items()):
-            early, late = resources.early_and_late(samples)
-            yield (f"  {client:16} {early.memory_kib} -> {late.memory_kib} KiB, {early.threads} -> {late.threads} "
-                   f"threads, {early.descriptors} -> {late.descriptors} descriptors")
+        for client in sorted(outcome.usage):
+            yield f"  {client:16} " + ", ".join("{} {} -> {}".format(name, *resources.early_and_late(samples))
+                                                for name, samples, _ in outcome.gauges(client) if samples)
     if not any(anomaly.kind is Kind.STUCK for anomaly in outcome.anomalies):
         yield (f"Caught up {outcome.recovery_seconds:.1f} s after healing; resuming and catching up may each take "
                f"{PROGRESS_SECONDS} s")

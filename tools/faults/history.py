@@ -8,6 +8,7 @@ A worker's process is named CLIENT.N, counting its starts. Its journal has these
     read TOPIC PARTITION OFFSET VALUE
     committed|aborted TRANSACTION       a copy's value is EVENT@TRANSACTION
     processed                           a streams instance has done some records
+    heap KIB                            what it has allocated and not freed, every second
     error CODE                          a call failed in a way that faults excuse
 """
 

@@ -50,6 +50,10 @@ class Outcome:
     recovery_seconds: float = 0
     anomalies: list[Anomaly] = field(default_factory=list)
 
+    def gauges(self, client: str) -> Iterator[resources.Gauge]:
+        heap_kib = [int(kib) for process, (kib,) in self.history.entries("heap") if process.startswith(f"{client}.")]
+        return resources.gauges(self.usage[client], heap_kib)
+
 
 def await_progress(laggards: Callable[[], Sequence[str]], seconds: float = PROGRESS_SECONDS) -> list[Anomaly]:
     """Waits until nothing lags, and reports what still does when the time is up."""
@@ -194,5 +198,6 @@ def perform(plan: Plan) -> Outcome:
     outcome.anomalies += checker.check(outcome.history)
     if plan.soak:
         for client in workloads.CLIENTS:
-            outcome.anomalies += resources.check_flat(client.name, outcome.usage[client.name])
+            for gauge in outcome.gauges(client.name):
+                outcome.anomalies += resources.check_flat(client.name, gauge)
     return outcome

@@ -1,13 +1,16 @@
 #include <chrono>
+#include <condition_variable>
 #include <csignal>
 #include <cstdint>
 #include <cstdio>
 #include <map>
+#include <mutex>
 #include <span>
 #include <string>
 #include <thread>
 
 #include <fmt/format.h>
+#include <malloc.h>
 #include <sys/prctl.h>
 
 #include <weir/consumer.hpp>
@@ -179,6 +182,16 @@ class Copier {
 
 void copy(const Properties& properties, const std::stop_token& stop) { Copier(properties).run(stop); }
 
+void journal_heap(const std::stop_token& stop) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any sleeper;
+  while (!sleeper.wait_for(lock, stop, std::chrono::seconds(1), [&] { return stop.stop_requested(); })) {
+    const auto heap = ::mallinfo2();
+    journal(fmt::format("heap {}\n", (heap.uordblks + heap.hblkhd) >> 10));
+  }
+}
+
 }  // namespace
 }  // namespace weir::chaos
 
@@ -195,6 +208,8 @@ int main(int argc, char** argv) {
   CLI::App command("One client of a tools/chaos run.", "chaos_worker");
   command.add_option("role", role)->required()->check(CLI::IsMember(roles));
   weir::program::add_client_options(command, properties);
-  return weir::program::run(command, argc, argv,
-                            [&](const std::stop_token& stop) { roles.at(role)(properties, stop); });
+  return weir::program::run(command, argc, argv, [&](const std::stop_token& stop) {
+    const std::jthread heap_gauge(journal_heap);
+    roles.at(role)(properties, stop);
+  });
 }
