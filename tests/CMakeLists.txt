@@ -69,6 +69,10 @@ target_sources(mixed_conformance PRIVATE conformance/consumer/consuming.cpp)
 weir_add_test_program(recovery_conformance conformance/recovery conformance weir::consumer weir::producer)
 # The longest start first.
 set_tests_properties(recovery_conformance mixed_conformance PROPERTIES COST 100 TIMEOUT 1800)
+if(WEIR_SANITIZE)
+  # Its millions of records take about ten times as long.
+  set_tests_properties(recovery_conformance PROPERTIES TIMEOUT 3600)
+endif()
 add_executable(key_count programs/key_count.cpp)
 weir_configure_test_target(key_count)
 # Millions of records pass through its templates.

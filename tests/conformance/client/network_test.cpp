@@ -162,8 +162,8 @@ TEST_CASE("a server that is not Kafka is a fatal error that says so") {
 }
 
 TEST_CASE("a server that never answers ends in a timeout or a stop") {
-  LocalServer silent;
   std::stop_source stop;
+  LocalServer silent;
   silent.serve([&](int) { stop.request_stop(); });
   ClientConfig config = quiet_config({silent.address()});
   config.socket_connection_setup_timeout = 300ms;
