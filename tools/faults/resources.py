@@ -13,7 +13,7 @@ class Usage(NamedTuple):
     memory_kib: int
     threads: int
     descriptors: int
-    # Counted apart from the other descriptors: each save of a store adds one, until RocksDB merges 32 of them.
+    # Counted apart from the other descriptors: RocksDB merges 32 at a time, and may keep those until the next merge.
     table_files: int = 0
 
 
@@ -24,7 +24,7 @@ class Gauge(NamedTuple):
 
 
 # What may come and go with a client's share of the partitions, its connections and its allocator's mood.
-SLACK = Usage(memory_kib=4096, threads=1, descriptors=8, table_files=32)
+SLACK = Usage(memory_kib=4096, threads=1, descriptors=8, table_files=64)
 # Allocated memory leaves out what the allocator keeps, so it shows a smaller leak than resident memory does.
 HEAP_SLACK_KIB = 1024
 FEWEST_SAMPLES = 20
@@ -48,7 +48,8 @@ def early_and_late(samples: Sequence[int]) -> tuple[int, int]:
 
 
 def gauges(usage: Sequence[Usage], heap_kib: Sequence[int]) -> Iterator[Gauge]:
-    yield Gauge("heap_kib", heap_kib, HEAP_SLACK_KIB)
+    # Another allocator than glibc's, such as a sanitizer's, reads as 0, which must not pass for flat.
+    yield Gauge("heap_kib", [kib for kib in heap_kib if kib > 0], HEAP_SLACK_KIB)
     for index, name in enumerate(Usage._fields):
         yield Gauge(name, [sample[index] for sample in usage], SLACK[index])
 

@@ -231,6 +231,32 @@ TEST_CASE("The last lease to end closes the directory, although a query still ha
   CHECK(ws::StateRegistry(rig.open_storage().value()).offset_sums() == Sums{{{}, 1}});
 }
 
+TEST_CASE("The table files that saves have opened are merged and closed again", "[state]") {
+  const auto open_tables = [] {
+    std::size_t count = 0;
+    for (const auto& descriptor : fs::directory_iterator("/proc/self/fd")) {
+      std::error_code closed_meanwhile;
+      if (fs::read_symlink(descriptor, closed_meanwhile).string().find(".sst") != std::string::npos) ++count;
+    }
+    return count;
+  };
+  StateRig rig;
+  rig.memory = 256 << 10;
+  rig.restart();
+  const auto state = rig.lease(one_store);
+  std::size_t most = 0;
+  bool have_fallen = false;
+  // RocksDB merges in the background, but it stops writes long before the last of these.
+  for (std::int64_t save = 1; save <= 1000 && !have_fallen; ++save) {
+    commit(state->at("s"), numbered(save * 100, 100, std::string(1000, 'v')), save);
+    state->at("s").save();
+    const std::size_t open = open_tables();
+    most = std::max(most, open);
+    have_fallen = open + 20 < most;
+  }
+  CHECK(have_fallen);
+}
+
 TEST_CASE("Cleaning up spares the slots of other instances", "[state]") {
   StateRig rig;
   fill_and_close(rig);
