@@ -10,7 +10,8 @@ namespace weir::protocol {
 /// Recycles buffers, because touching fresh pages costs more than receiving into them. Thread-safe.
 class BufferPool {
  public:
-  /// The pool keeps at most `max_idle_bytes` of unused buffers, and none that its recent loans had no use for.
+  /// The pool keeps at most `max_idle_bytes` of unused buffers. As loans come back, it drops those that none of the
+  /// recent ones had a use for.
   explicit BufferPool(std::size_t max_idle_bytes);
 
   /// An empty buffer of at least this capacity. It returns to the pool when its last owner lets go, on any thread,

@@ -237,5 +237,43 @@ TEST_CASE("a target's copies of a topic's name count towards group.member.max.by
   CHECK(lost.cause.message().find("limit of 1000 bytes (group.member.max.bytes)") != std::string::npos);
 }
 
+TEST_CASE_METHOD(Member, "partitions and topics count towards group.member.max.bytes before they have a name") {
+  config.client.group_member_max_bytes = 1000;
+  Heartbeat::Response response{.member_epoch = 1, .heartbeat_interval_ms = 2000, .assignment = {{{{topic_id}}}}};
+  auto& topics = response.assignment->topic_partitions;
+  const bool has_many_topics = GENERATE(false, true);
+  for (std::uint8_t number = 0; number < 20; ++number) {
+    if (has_many_topics) {
+      topics.push_back({Uuid{{2, number}}});
+    } else {
+      topics.front().partitions.push_back(number);
+    }
+  }
+  beat().reply(std::move(response), now);
+  CHECK_THAT(last_event<Lost>().cause.message(), test::mentions("limit of 1000 bytes (group.member.max.bytes)"));
+  CHECK(outbox.empty());
+}
+
+TEST_CASE_METHOD(Member, "a member leaves whenever the coordinator may still count it") {
+  bool may_be_counted = true;
+  SECTION("it has refused an assignment") {
+    config.client.group_member_max_bytes = 1000;
+    answer(beat(), 1, Numbers(100));
+  }
+  SECTION("a heartbeat was refused") {
+    const ErrorCode code = GENERATE(topic_authorization_failed, fenced_member_epoch, unknown_member_id);
+    may_be_counted = code != unknown_member_id;
+    hold({0});
+    beat().reply({.error_code = code}, now);
+  }
+  SECTION("its join was not answered") { beat().fail(Error(request_timed_out, "no answer"), now); }
+
+  membership.handle(Leave{"closing", now + 5s}, now);
+  pass(1s);
+  if (sends<protocol::FindCoordinatorRequest>()) find_coordinator();
+  REQUIRE(sends<Heartbeat>() == may_be_counted);
+  if (may_be_counted) CHECK(next<Heartbeat>()->member_epoch == -1);
+}
+
 }  // namespace
 }  // namespace weir::consumer

@@ -24,9 +24,13 @@ Result<GroupDescription> describe_consumer_group(Operation& operation, const Rou
   const auto group = operation.ask(coordinator, Request{.group_ids = {id}}, &Request::Response::groups);
   if (!group) return group.error();
   GroupDescription description{id, "consumer", "consumer", group->group_state, group->assignor_name, coordinator.node};
+  const auto limit = protocol::member_limit(operation.config().group_member_max_bytes);
   for (const auto& member : group->members) {
     MemberDescription described{member.member_id, member.instance_id, member.client_id, member.client_host};
+    std::size_t bytes = 0;
     for (const auto& topic : member.assignment.topic_partitions) {
+      bytes += topic.partitions.size() * (sizeof(TopicPartition) + topic.topic_name.size());
+      if (bytes > limit.bytes) return protocol::oversized_assignment(limit).with_context("member " + member.member_id);
       for (const std::int32_t index : topic.partitions) described.assignment.push_back({topic.topic_name, index});
     }
     description.members.push_back(std::move(described));

@@ -4,11 +4,10 @@
 #include <array>
 #include <utility>
 
-#include <fmt/core.h>
-
 #include "consumer/src/group/group_errors.hpp"
 #include "protocol/src/invariant.hpp"
 #include "protocol/src/limits.hpp"
+#include "protocol/src/messages/consumer_protocol.hpp"
 
 namespace weir::consumer {
 namespace {
@@ -21,14 +20,11 @@ constexpr std::array legal_moves{std::pair{unjoined, joining}, std::pair{joining
                                  std::pair{reconciling, reconciling}, std::pair{reconciling, stable},
                                  std::pair{stable, reconciling}};
 
+/// About what a topic's id or a partition takes in a set, with its node.
+constexpr std::size_t bytes_per_entry = 64;
+
 std::optional<std::string> null_if_empty(const std::string& text) {
   return text.empty() ? std::nullopt : std::optional(text);
-}
-
-Error oversized_assignment(const protocol::ParseLimit& limit) {
-  return {
-      ErrorCode::malformed_response,
-      fmt::format("in memory, the assignment would take more than the limit of {} bytes ({})", limit.bytes, limit.key)};
 }
 
 }  // namespace
@@ -107,7 +103,7 @@ void ConsumerMembership::resolve_target(Time now, client::Outbox& outbox) {
     const std::string* name = names_.find(id);
     if (name == nullptr) continue;
     bytes += sizeof(TopicPartition) + name->size();
-    if (bytes > limit.bytes) return lose(oversized_assignment(limit));
+    if (bytes > limit.bytes) return lose(protocol::oversized_assignment(limit));
     event.partitions.push_back({*name, number});
   }
   std::ranges::sort(event.partitions);
@@ -135,7 +131,7 @@ void ConsumerMembership::send_heartbeat(client::Route route, client::Outbox& out
       owned.back().partitions.push_back(number);
     }
   }
-  in_flight_ = true;
+  in_flight_ = may_be_listed_ = true;
   outbox.send(std::move(route), std::move(request), [this, incarnation = incarnation_](const auto& reply, Time now) {
     if (incarnation == incarnation_) handle(reply, now);
   });
@@ -154,9 +150,13 @@ void ConsumerMembership::handle(const client::Reply<Request>& reply, Time now) {
   if (std::exchange(member_.generation_id, response.member_epoch) != response.member_epoch)
     has_news_for_application_ = true;
   if (response.assignment) {
+    const protocol::ParseLimit limit = protocol::member_limit(config_.client.group_member_max_bytes);
+    std::size_t bytes = 0;
     Partitions target;
     std::set<Uuid> topics;
     for (const auto& [id, numbers] : response.assignment->topic_partitions) {
+      bytes += (1 + numbers.size()) * bytes_per_entry;
+      if (bytes > limit.bytes) return lose(protocol::oversized_assignment(limit));
       topics.insert(id);
       for (const std::int32_t number : numbers) target.emplace(id, number);
     }
@@ -196,12 +196,13 @@ void ConsumerMembership::lose(const Error& cause) {
   const ErrorCode code = cause.code();
   const bool is_refusal = code != ErrorCode::unknown_member_id && code != ErrorCode::fenced_member_epoch;
   if (!is_refusal) logger_.warn("partitions are lost: {}", cause.message());
+  if (code == ErrorCode::unknown_member_id || code == ErrorCode::fenced_instance_id) may_be_listed_ = false;
   end_membership(code == ErrorCode::fenced_instance_id ? fenced : unjoined);
   notify(Lost{cause, is_refusal});
 }
 
 void ConsumerMembership::depart(Leave leave) {
-  if (is_member() || in_flight_) {
+  if (std::exchange(may_be_listed_, false)) {
     logger_.info("leaving group '{}': {}", config_.group_id, leave.reason);
     departures_.add(member_.member_id, std::move(leave));
   } else if (leave.done) {

@@ -57,6 +57,8 @@ class ConsumerMembership final : public Membership {
   /// Its generation is the member epoch. The id stays for the consumer's whole life.
   GroupMetadata member_;
   Subscribe subscription_;
+  /// The coordinator may hold partitions for this member, even after a refusal or a join without an answer.
+  bool may_be_listed_ = false;
 
   /// The coordinator's latest assignment.
   Partitions target_;

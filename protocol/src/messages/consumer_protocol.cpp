@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <fmt/core.h>
+
 #include "protocol/src/wire/define_codec.hpp"
 #include "protocol/src/wire/reader.hpp"
 #include "protocol/src/wire/writer.hpp"
@@ -46,6 +48,12 @@ Result<ConsumerProtocolSubscription> read_subscription(std::string_view bytes, c
 Result<ConsumerProtocolAssignment> read_assignment(std::string_view bytes, const ParseLimit& limit) {
   if (bytes.empty()) return ConsumerProtocolAssignment{};
   return read_versioned<ConsumerProtocolAssignment>(bytes, limit);
+}
+
+Error oversized_assignment(const ParseLimit& limit) {
+  return {
+      ErrorCode::malformed_response,
+      fmt::format("in memory, the assignment would take more than the limit of {} bytes ({})", limit.bytes, limit.key)};
 }
 
 }  // namespace weir::protocol

@@ -82,4 +82,7 @@ Result<ConsumerProtocolSubscription> read_subscription(std::string_view bytes,
 /// No bytes at all, which is what a member that the leader left out receives, are an empty assignment.
 Result<ConsumerProtocolAssignment> read_assignment(std::string_view bytes, const ParseLimit& limit = member_limit());
 
+/// For KIP-848's assignments, which are parts of a response, and so are measured by whoever unpacks them.
+Error oversized_assignment(const ParseLimit& limit);
+
 }  // namespace weir::protocol

@@ -198,11 +198,19 @@ TEST_CASE("The main consumer's own group.member.max.bytes holds for Streams' met
   const auto topology = word_count(create_topic(12), create_topic(1));
   auto config = new_config();
   config.client.group_member_max_bytes = 1000;
-  config.consumer.client.group_member_max_bytes = 100'000;
+  const std::int32_t limit = GENERATE(4000, 100'000);
+  config.consumer.client.group_member_max_bytes = limit;
+  // The assignment holds it once, and the directory of hosts once for each task.
+  config.application_server = std::string(240, 'h') + ".invalid:80";
   auto app = ws::Application::open(topology, config).value();
   app.start().value();
   await("the assignment", [&] { return app.state() == State::running || app.error(); });
-  CHECK(!app.error());
+  REQUIRE(app.error().has_value() == (limit == 4000));
+  if (const auto error = app.error()) {
+    CHECK(error->code() == ErrorCode::assignment_failed);
+    CHECK_THAT(error->message(),
+               mentions("directory of hosts exceeds the limit of 4000 bytes (group.member.max.bytes)"));
+  }
 }
 
 TEST_CASE("An application closes while it is still looking for a broker") {
