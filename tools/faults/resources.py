@@ -24,7 +24,7 @@ class Gauge(NamedTuple):
 
 
 # What may come and go with a client's share of the partitions, its connections and its allocator's mood.
-SLACK = Usage(memory_kib=4096, threads=1, descriptors=8, table_files=64)
+SLACK = Usage(memory_kib=4096, threads=1, descriptors=8, table_files=32)
 # Allocated memory leaves out what the allocator keeps, so it shows a smaller leak than resident memory does.
 HEAP_SLACK_KIB = 1024
 FEWEST_SAMPLES = 20

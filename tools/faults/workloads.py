@@ -35,7 +35,7 @@ STREAMS: Settings = {
     "num.standby.replicas": 1,
     "probing.rebalance.interval.ms": 10_000,
     "repartition.purge.interval.ms": 5000,
-    # The least there is: state is saved often, and outgrows its memory early in a soak.
+    # The least there is: state is saved often, and soon outgrows its memory.
     "statestore.memory.max.bytes": 1 << 20,
     "statestore.cache.max.bytes": 64 << 10,
     "statestore.uncommitted.max.bytes": 256 << 10,
