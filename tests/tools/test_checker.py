@@ -222,8 +222,8 @@ class SoakTest(unittest.TestCase):
         self.assertEqual(self.growth(lambda i: Usage(9, i // 20, 12)), ["threads of c went from 1 to 4"])
         self.assertEqual(self.growth(lambda i: Usage(9, 5, i // 4)), ["descriptors of c went from 9 to 21"])
         self.assertEqual(self.growth(lambda i: Usage(9, 5, 12, 2 * i)), ["table_files of c went from 74 to 174"])
-        self.assertEqual(self.growth(lambda i: Usage(9, 5, 12), lambda i: 30 * i),
-                         ["heap_kib of c went from 1110 to 2610"])
+        self.assertEqual(self.growth(lambda i: Usage(9, 5, 12), lambda i: 30 * (i + 1)),
+                         ["heap_kib of c went from 1140 to 2640"])
 
     def test_a_client_without_samples_does_not_pass(self):
         self.assertEqual(len(self.growth(lambda i: Usage(9, 5, 12), samples=0)), 5)
