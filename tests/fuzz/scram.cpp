@@ -7,11 +7,11 @@
 #include "tests/fuzz/target.hpp"
 
 // Stands in for OpenSSL's key derivation, which is slow on purpose and would take all of the fuzzer's time.
-// NOLINTNEXTLINE(readability-identifier-naming): the name is OpenSSL's.
+// NOLINTNEXTLINE(readability-identifier-naming): the names are OpenSSL's.
 extern "C" int PKCS5_PBKDF2_HMAC(const char* /*password*/, int /*password_size*/, const unsigned char* salt,
-                                 int salt_size, int iterations, const EVP_MD* /*hash*/, int size, unsigned char* out) {
-  weir::invariant(iterations >= 4096 && iterations <= 1'000'000, "the work is bounded");
-  std::copy_n(salt, std::min(salt_size, size), out);
+                                 int saltlen, int iter, const EVP_MD* /*hash*/, int keylen, unsigned char* out) {
+  weir::invariant(iter >= 4096 && iter <= 1'000'000, "the work is bounded");
+  std::copy_n(salt, std::min(saltlen, keylen), out);
   return 1;
 }
 

@@ -13,7 +13,7 @@ class Usage(NamedTuple):
     memory_kib: int
     threads: int
     descriptors: int
-    # Counted apart from the other descriptors: RocksDB merges 32 at a time, and may keep those until the next merge.
+    # Counted apart from the other descriptors: saves add one after another, until RocksDB merges 32 of them.
     table_files: int = 0
 
 
