@@ -35,10 +35,10 @@ STREAMS: Settings = {
     "num.standby.replicas": 1,
     "probing.rebalance.interval.ms": 10_000,
     "repartition.purge.interval.ms": 5000,
-    # The least there is: state is saved often, and soon outgrows its memory.
+    # These leave the stores 64 KiB: the state soon outgrows that, and RocksDB merges its files many times in a soak.
     "statestore.memory.max.bytes": 1 << 20,
     "statestore.cache.max.bytes": 64 << 10,
-    "statestore.uncommitted.max.bytes": 256 << 10,
+    "statestore.uncommitted.max.bytes": 896 << 10,
 }
 
 

@@ -1,6 +1,5 @@
 #include <array>
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <utility>
 
@@ -17,9 +16,6 @@ namespace {
 constexpr std::int64_t lanes = 16;
 constexpr std::int64_t bits = 64;
 
-/// Pads each stored tally, so that the state soon outgrows its memory, and RocksDB merges files many times in a soak.
-constexpr std::size_t stored_size = 500;
-
 /// An event goes to two keys. One lasts for the whole run. In the other, no two events share a bit, so that a loss
 /// and a repeat cannot cancel out.
 std::array<std::pair<std::string, std::int64_t>, 2> spread(const std::string& event) {
@@ -35,11 +31,6 @@ std::array<std::pair<std::string, std::int64_t>, 2> spread(const std::string& ev
 std::string add(const std::string& tally, std::int64_t bit) {
   const std::uint64_t mask = std::stoull(tally.substr(tally.find(':') + 1));
   return fmt::format("{}:{}", std::stoll(tally) + 1, mask | (std::uint64_t{1} << bit));
-}
-
-std::optional<std::string> without_padding(const std::optional<std::string>& tally) {
-  if (!tally) return std::nullopt;
-  return tally->substr(0, tally->find(' '));
 }
 
 /// Shows that this instance is at work, without a line for each record.
@@ -62,11 +53,9 @@ streams::Topology topology(const std::string& output) {
                  [](const std::string&, std::int64_t bit, std::string& tally) {
                    journal_progress();
                    tally = add(tally, bit);
-                   tally.resize(stored_size, ' ');
                  },
                  {.name = "tallies"})
       .to_stream()
-      .map_values(without_padding)
       .to(output);
   return builder.build();
 }
