@@ -4,28 +4,18 @@
 
 namespace weir {
 namespace detail {
-namespace {
-
-constexpr std::size_t max_idle_storages = 16;
-
-}  // namespace
 
 std::unique_ptr<RecordsStorage> RecordsStorage::Pool::take() {
   const std::scoped_lock lock(mutex_);
-  if (idle_.empty()) {
-    // So that put() cannot throw.
-    idle_.reserve(max_idle_storages);
-    idle_.push_back(std::make_unique<RecordsStorage>());
-    idle_.back()->home_ = weak_from_this();
-  }
-  std::unique_ptr<RecordsStorage> storage = std::move(idle_.back());
-  idle_.pop_back();
+  if (std::unique_ptr<RecordsStorage> used = idle_.take()) return used;
+  auto storage = std::make_unique<RecordsStorage>();
+  storage->home_ = weak_from_this();
   return storage;
 }
 
 void RecordsStorage::Pool::put(std::unique_ptr<RecordsStorage> storage) {
   const std::scoped_lock lock(mutex_);
-  if (idle_.size() < max_idle_storages) idle_.push_back(std::move(storage));
+  idle_.put(std::move(storage));
 }
 
 std::span<RecordView> RecordsStorage::prepare(std::size_t count) {

@@ -10,6 +10,7 @@
 
 #include "consumer/src/fetch/messages.hpp"
 #include "protocol/src/buffer.hpp"
+#include "protocol/src/spares.hpp"
 
 namespace weir::detail {
 
@@ -24,8 +25,10 @@ class RecordsStorage {
     void put(std::unique_ptr<RecordsStorage> storage);
 
    private:
+    static constexpr std::size_t max_idle = 16;
+
     std::mutex mutex_;
-    std::vector<std::unique_ptr<RecordsStorage>> idle_;
+    protocol::Spares<std::unique_ptr<RecordsStorage>> idle_{max_idle};
   };
 
   std::size_t size() const { return size_; }

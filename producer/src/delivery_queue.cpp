@@ -7,10 +7,10 @@ namespace weir::producer {
 
 DeliveryQueue::DeliveryQueue(const ProducerConfig& config, MemoryBudget& memory, Progress& progress,
                              client::Logger logger)
-    : max_spare_callbacks_(static_cast<std::size_t>(config.buffer_memory) / 4 / sizeof(PendingCallback)),
-      memory_(memory),
+    : memory_(memory),
       progress_(progress),
-      logger_(std::move(logger)) {}
+      logger_(std::move(logger)),
+      spare_lists_(static_cast<std::size_t>(config.buffer_memory) / 4 / sizeof(PendingCallback)) {}
 
 std::uint64_t DeliveryQueue::expect(std::int32_t record_count) {
   const std::scoped_lock lock(mutex_);
@@ -139,10 +139,7 @@ void DeliveryQueue::retire(Batch& batch) {
   if (round->second == 0) unreported_by_round_.erase(round);
 
   const std::size_t capacity = batch.callbacks.capacity();
-  if (capacity > 0 && spare_callbacks_ + capacity <= max_spare_callbacks_) {
-    spare_callbacks_ += capacity;
-    spare_lists_.push_back(std::move(batch.callbacks));
-  }
+  if (capacity > 0) spare_lists_.put(std::move(batch.callbacks), capacity);
 }
 
 std::optional<Error> DeliveryQueue::take_unheard_failure() {
@@ -162,11 +159,7 @@ std::int64_t DeliveryQueue::unheard_failure_count() const {
 
 std::vector<PendingCallback> DeliveryQueue::recycled_callback_list() {
   const std::scoped_lock lock(mutex_);
-  if (spare_lists_.empty()) return {};
-  std::vector<PendingCallback> list = std::move(spare_lists_.back());
-  spare_lists_.pop_back();
-  spare_callbacks_ -= list.capacity();
-  return list;
+  return spare_lists_.take();
 }
 
 }  // namespace weir::producer

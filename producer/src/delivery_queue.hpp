@@ -14,6 +14,7 @@
 #include "producer/src/memory_budget.hpp"
 #include "producer/src/meter.hpp"
 #include "producer/src/progress.hpp"
+#include "protocol/src/spares.hpp"
 
 namespace weir::producer {
 
@@ -60,7 +61,6 @@ class DeliveryQueue {
   void note_exception(const Batch& batch, const char* what);
   void retire(Batch& batch);
 
-  const std::size_t max_spare_callbacks_;
   MemoryBudget& memory_;
   Progress& progress_;
   client::Logger logger_;
@@ -79,8 +79,7 @@ class DeliveryQueue {
   std::optional<Error> unheard_failure_;
   std::int64_t unheard_failure_count_ = 0;
   std::optional<Error> callback_failure_;
-  std::vector<std::vector<PendingCallback>> spare_lists_;
-  std::size_t spare_callbacks_ = 0;
+  protocol::Spares<std::vector<PendingCallback>> spare_lists_;
 };
 
 }  // namespace weir::producer

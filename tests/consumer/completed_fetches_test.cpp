@@ -3,6 +3,7 @@
 #include <random>
 
 #include "tests/consumer/fetching.hpp"
+#include "tests/support/allocation_counter.hpp"
 
 namespace weir::consumer {
 namespace {
@@ -35,6 +36,38 @@ TEST_CASE_METHOD(Fetching, "a poll drains entries in order, and the position fol
   CHECK(subscriptions.positions() == records.next_offsets());
   CHECK(poll().size() == 19);
   CHECK(fifo.bytes() == 0);
+}
+
+TEST_CASE_METHOD(Fetching, "a poll that is kept takes memory for its own records, not for max.poll.records") {
+  config.max_poll_records = 1000;
+  assign({1});
+  const std::int64_t before = test::allocated_bytes();
+  std::vector<Records> kept;
+  for (std::int64_t offset = 0; offset < 100; ++offset) {
+    serve({{0, records_at(offset, 1)}});
+    REQUIRE(kept.emplace_back(fifo.drain()).size() == 1);
+  }
+  CHECK(test::allocated_bytes() - before < 100 * std::int64_t{2048});
+}
+
+TEST_CASE_METHOD(Fetching, "the memory of polls that were kept through a backlog is given back") {
+  config.max_poll_records = 1000;
+  assign({1});
+  const std::int64_t before = test::allocated_bytes();
+  std::int64_t offset = 0;
+  std::vector<Records> kept;
+  for (; kept.size() < 16; offset += 1000) {
+    serve({{0, records_at(offset, 1000)}});
+    kept.push_back(fifo.drain());
+  }
+  kept.clear();
+  const std::int64_t after_backlog = test::allocated_bytes() - before;
+  for (int polls = 0; polls < 2500; ++polls) {
+    serve({{0, records_at(offset++, 1)}});
+    poll();
+  }
+  CHECK(partition(0).position->offset == offset);
+  CHECK(test::allocated_bytes() - before < after_backlog / 8);
 }
 
 TEST_CASE_METHOD(Fetching, "records below the position are passed over, and a cut-off batch is fetched again") {

@@ -5,6 +5,7 @@
 #include "producer/src/partitioner.hpp"
 #include "producer/src/wall_clock.hpp"
 #include "tests/producer/rig.hpp"
+#include "tests/support/allocation_counter.hpp"
 #include "tests/support/catch.hpp"
 
 namespace weir::test {
@@ -256,6 +257,27 @@ TEST_CASE("only a failure that no callback hears is kept for flush") {
   rig.refuse(rig.take(), ErrorCode::invalid_timestamp);
   CHECK(rig.deliveries.take_unheard_failure().value().code() == ErrorCode::invalid_timestamp);
   CHECK_FALSE(rig.deliveries.take_unheard_failure());
+}
+
+TEST_CASE("the memory for a backlog's callbacks is given back") {
+  ProducerRig rig;
+  rig.warm_up();
+  int delivered = 0;
+  const auto deliver = [&](int batches, int records) {
+    for (int batch = 0; batch < batches; ++batch) {
+      for (int record = 0; record < records; ++record) {
+        rig.append({.topic = "t", .partition = 0}, [&](const Delivery&) { ++delivered; });
+      }
+      rig.accumulator.seal_all();
+    }
+    deliver_all(rig);
+  };
+  const std::int64_t before = allocated_bytes();
+  deliver(100, 500);
+  const std::int64_t after_backlog = allocated_bytes() - before;
+  for (int batch = 0; batch < 2500; ++batch) deliver(1, 1);
+  CHECK(delivered == 52'500);
+  CHECK(allocated_bytes() - before < after_backlog / 8);
 }
 
 TEST_CASE("a topic that stays unknown is forgotten once nobody asks for it") {

@@ -6,6 +6,7 @@
 #include <weir/result.hpp>
 
 #include "protocol/src/buffer_pool.hpp"
+#include "protocol/src/spares.hpp"
 #include "tests/support/catch.hpp"
 
 namespace weir::protocol {
@@ -88,6 +89,18 @@ TEST_CASE("a pool lets go of the buffers that nobody asks for any more") {
     if (batch % 500 == 0) pool.acquire(8192);
   }
   CHECK(pool.idle_bytes() == 1024 + 8192);
+}
+
+TEST_CASE("spares come back newest first, within their weight, and only the unused ones go") {
+  Spares<std::string> spares(10);
+  for (const char* name : {"unused", "rare", "busy", "too heavy"}) spares.put(name, 3);
+  for (int round = 0; round < 3000; ++round) {
+    std::string top = spares.take();
+    if (round % 500 == 0) spares.put(spares.take(), 3);
+    spares.put(std::move(top), 3);
+  }
+  spares.put("fits now", 4);
+  for (const char* name : {"fits now", "busy", "rare", ""}) CHECK(spares.take() == name);
 }
 
 TEST_CASE("a buffer outlives its pool") {

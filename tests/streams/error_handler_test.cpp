@@ -2,6 +2,7 @@
 #include <stdexcept>
 
 #include "tests/streams/fake_kafka.hpp"
+#include "tests/support/allocation_counter.hpp"
 #include "tests/support/catch.hpp"
 
 namespace weir::test::error_handler_test {
@@ -195,6 +196,23 @@ TEST_CASE("The production handler decides about a record that the producer or th
   CHECK(rig.read("dead") == Strings{"k=v"});
   CHECK(dead_letter_headers(rig).at("__streams.errors.exception") == "MESSAGE_TOO_LARGE");
   CHECK(rig.kafka.offset_of(in) == 1);
+}
+
+TEST_CASE("The copies of a backlog's inputs, which the production handler may need, are given back") {
+  const auto forward_little = [](Scripted<>& self, const Input& record) { self.forward({record.key, "v", 0}); };
+  ThreadRig rig(scripted_topology({.process = forward_little}), with(production, Handling::skip));
+  const auto process = [&](int count) {
+    for (int record = 0; record < count; ++record) rig.kafka.append(in, "k", std::string(20'000, 'x'));
+    rig.commit();
+    rig.kafka.logs[in].records.clear();
+  };
+  process(1);
+  const std::int64_t before = allocated_bytes();
+  process(200);
+  const std::int64_t after_backlog = allocated_bytes() - before;
+  process(1);
+  CHECK(rig.read("out").size() == 202);
+  CHECK(allocated_bytes() - before < after_backlog / 8);
 }
 
 TEST_CASE("No handler can skip a lost changelog record, a lost dead letter or a topic that cannot be written") {

@@ -64,7 +64,9 @@ Result<void> BufferedFetch::open_batch(protocol::BatchReader& reader) {
 Result<void> BufferedFetch::read_batch(AssignedPartition& partition, PollBudget& budget, detail::RecordsStorage& out) {
   FetchPosition& position = *partition.position;
   while (!batch_->done() && budget.records > 0) {
-    const std::span<RecordView> views = out.prepare(std::min(budget.records, max_views_per_step));
+    // At least one, since it takes a read to report bytes after the last record.
+    const std::size_t expected = std::clamp<std::size_t>(batch_->remaining(), 1, max_views_per_step);
+    const std::span<RecordView> views = out.prepare(std::min(budget.records, expected));
     const auto count = batch_->read({partition.name->topic, partition.name->partition, position.offset}, views);
     if (!count) return count.error();
     if (*count == 0) continue;

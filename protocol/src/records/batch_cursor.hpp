@@ -44,6 +44,9 @@ class BatchCursor {
   /// A control batch is done from the start.
   bool done() const { return remaining_ == 0 && next_ == end_; }
 
+  /// How many records are left, if the header is to be believed.
+  std::size_t remaining() const { return static_cast<std::size_t>(remaining_); }
+
   /// Fills the start of `out` with the next records, without allocating, and returns how many. That is 0 only if `out`
   /// is empty or the cursor is now done. It stops short of a malformed record, and from then on fails with
   /// `corrupt_batch`. The rest of `out` may be overwritten too.

@@ -1,5 +1,6 @@
 #include "streams/src/runtime/error_policy.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include <fmt/core.h>
@@ -59,12 +60,14 @@ void ErrorPolicy::send(const ProducerRecord& record, const Origin& origin) {
 
 void ErrorPolicy::flush() {
   collector_.flush();
-  if (refused_.empty()) return;
-  for (InFlight* record : std::exchange(refused_, {})) {
-    spare_.push_back(record);
-    handle_refusal(*record);
+  if (!refused_.empty()) {
+    for (InFlight* record : std::exchange(refused_, {})) {
+      spare_.push_back(record);
+      handle_refusal(*record);
+    }
+    collector_.flush();
   }
-  collector_.flush();
+  free_surplus();
 }
 
 void ErrorPolicy::discard() {
@@ -122,6 +125,7 @@ ErrorPolicy::InFlight& ErrorPolicy::track(const Origin& origin) {
   if (spare_.empty()) spare_.push_back(&tracked_.emplace_back());
   InFlight& record = *spare_.back();
   spare_.pop_back();
+  most_in_flight_ = std::max(most_in_flight_, tracked_.size() - spare_.size());
   record.origin = {origin.task, origin.node, nullptr, origin.timestamp};
   weir::Record& copy = record.input;
   copy.topic = origin.input != nullptr ? origin.input->topic : "";
@@ -140,6 +144,15 @@ ErrorPolicy::InFlight& ErrorPolicy::track(const Origin& origin) {
     ++into;
   }
   return record;
+}
+
+// Otherwise the largest backlog would leave its copies behind for good.
+void ErrorPolicy::free_surplus() {
+  const std::size_t needed = std::exchange(most_in_flight_, 0);
+  const bool none_in_flight = spare_.size() == tracked_.size();
+  if (!none_in_flight || tracked_.size() <= 4 * needed) return;
+  spare_ = std::vector<InFlight*>();
+  tracked_.clear();
 }
 
 void ErrorPolicy::on_delivery(InFlight& record, const Delivery& delivery) {

@@ -62,6 +62,7 @@ class ErrorPolicy {
   Result<Handling> ask(Stage stage, const Failure& failure) const;
   void send_dead_letter(const Failure& failure);
   InFlight& track(const Origin& origin);
+  void free_surplus();
   void on_delivery(InFlight& record, const Delivery& delivery);
   void handle_refusal(const InFlight& record);
 
@@ -76,6 +77,8 @@ class ErrorPolicy {
   std::deque<InFlight> tracked_;
   std::vector<InFlight*> spare_;
   std::vector<InFlight*> refused_;
+  /// Since the last flush.
+  std::size_t most_in_flight_ = 0;
 };
 
 }  // namespace weir::streams
