@@ -198,21 +198,52 @@ TEST_CASE("The production handler decides about a record that the producer or th
   CHECK(rig.kafka.offset_of(in) == 1);
 }
 
-TEST_CASE("The copies of a backlog's inputs, which the production handler may need, are given back") {
-  const auto forward_little = [](Scripted<>& self, const Input& record) { self.forward({record.key, "v", 0}); };
-  ThreadRig rig(scripted_topology({.process = forward_little}), with(production, Handling::skip));
+TEST_CASE("The copies of inputs that the production handler may need take bounded memory, until delivery") {
+  constexpr std::int64_t input_size = 100'000;
+  int outputs_each = 1;
+  const auto forward_little = [&](Scripted<>& self, const Input& record) {
+    for (int output = 0; output < outputs_each; ++output) self.forward({record.key, "v", 0});
+  };
+  auto config = with(production, Handling::skip);
+  config.producer.buffer_memory = 20 * input_size;
+  ThreadRig rig(scripted_topology({.process = forward_little}), config);
   const auto process = [&](int count) {
-    for (int record = 0; record < count; ++record) rig.kafka.append(in, "k", std::string(20'000, 'x'));
-    rig.commit();
+    for (int record = 0; record < count; ++record) rig.kafka.append(in, "k", std::string(input_size, 'x'));
+    rig.run();
     rig.kafka.logs[in].records.clear();
   };
-  process(1);
+  process(2);
+  rig.commit();
   const std::int64_t before = allocated_bytes();
-  process(200);
-  const std::int64_t after_backlog = allocated_bytes() - before;
-  process(1);
-  CHECK(rig.read("out").size() == 202);
-  CHECK(allocated_bytes() - before < after_backlog / 8);
+
+  SECTION("an input's outputs share one") {
+    outputs_each = 100;
+    process(1);
+    CHECK(rig.read("out").size() == 2);
+    CHECK(allocated_bytes() - before < 2 * input_size);
+  }
+  SECTION("past buffer.memory the thread waits for deliveries") {
+    process(100);
+    CHECK(allocated_bytes() - before < 23 * input_size);
+  }
+  rig.commit();
+  CHECK(rig.read("out").size() == 102);
+  CHECK(allocated_bytes() - before < input_size);
+}
+
+TEST_CASE("Each refused output comes to the handler with its own input") {
+  const auto forward_twice = [](Scripted<>& self, const Input& record) {
+    self.forward(record);
+    self.forward(record);
+  };
+  ThreadRig rig(scripted_topology({.process = forward_twice}, {"in", "other"}),
+                with(production, Handling::dead_letter));
+  rig.kafka.delivery_errors.emplace("out", too_large);
+  rig.kafka.append(in, "a", "1", 1);
+  rig.kafka.append({"other", 0}, "b", "2", 2);
+  rig.kafka.append({"other", 0}, "c", "3", 3);
+  rig.commit();
+  CHECK(rig.read("dead") == Strings{"a=1", "a=1", "b=2", "b=2", "c=3", "c=3"});
 }
 
 TEST_CASE("No handler can skip a lost changelog record, a lost dead letter or a topic that cannot be written") {

@@ -1,5 +1,7 @@
 #include <random>
 
+#include "protocol/src/records/record_format.hpp"
+#include "streams/src/runtime/copied_records.hpp"
 #include "tests/streams/fake_kafka.hpp"
 #include "tests/support/allocation_counter.hpp"
 #include "tests/support/catch.hpp"
@@ -167,6 +169,50 @@ TEST_CASE("A partition is paused while its queue is over the limit") {
   REQUIRE(seen == Strings{"a0", "b1"});
   rig.thread.run_once();
   CHECK(paused.empty());
+}
+
+TEST_CASE("A trickle that waits for a backlog does not hold on to the polls that it came in") {
+  constexpr std::int64_t backlog_value_size = 100'000;
+  Strings trickle;
+  const auto note = [&](Scripted<>&, const StringRecord& record) {
+    if (record.key != "backlog") trickle.push_back(record.key + "=" + record.value);
+  };
+  ThreadRig rig(scripted_topology({.process = note}, {"a", "b"}));
+  rig.run();
+  const std::int64_t before = allocated_bytes();
+  Strings sent;
+  rig.kafka.lags_known = false;
+  for (int poll = 0; poll < 100; ++poll) {
+    rig.kafka.append(a, "live", std::to_string(poll), 1000 + poll);
+    sent.push_back("live=" + std::to_string(poll));
+    rig.kafka.append(b, "backlog", std::string(backlog_value_size, 'x'), poll);
+    rig.thread.run_once();
+    rig.kafka.logs[b].records.clear();
+  }
+  REQUIRE(trickle.empty());
+  CHECK(allocated_bytes() - before < 10 * backlog_value_size);
+
+  rig.kafka.lags_known = true;
+  rig.run();
+  CHECK(trickle == sent);
+}
+
+TEST_CASE("Copied records keep nulls, empty bytes and headers, once the originals are gone") {
+  // A topic, a key, and one header: "h" with the value "v".
+  std::string bytes = "inkey\x02h\x02v";
+  const std::string_view all = bytes;
+  const std::vector<RecordView> originals{
+      {all.substr(0, 2), 3, 7, 10, 99, all.substr(2, 3), std::nullopt,
+       detail::HeadersAccess::view(all.data() + 5, all.data() + all.size(), 1), TimestampType::create_time},
+      {all.substr(0, 2), 3, 7, 11, 98, std::nullopt, all.substr(0, 0)}};
+  const std::vector expected{originals[0].to_owned(), originals[1].to_owned()};
+  REQUIRE(expected[0].headers == std::vector<Header>{{"h", "v"}});
+
+  const ws::CopiedRecords copies(originals);
+  std::ranges::fill(bytes, '?');
+  REQUIRE(copies.views().size() == 2);
+  CHECK(copies.views()[0].to_owned() == expected[0]);
+  CHECK(copies.views()[1].to_owned() == expected[1]);
 }
 
 TEST_CASE("Queueing, deserializing, forwarding and updating a key allocate nothing per record") {
@@ -434,6 +480,26 @@ TEST_CASE("A task waits, without blocking its thread, while another thread holds
   other_thread.reset();
   rig.commit();
   CHECK(rig.read("out") == Strings{"k=1"});
+}
+
+TEST_CASE("A task that has waited request.timeout.ms for its state says so, once") {
+  Strings warnings;
+  auto config = ThreadRig::default_config();
+  config.client.log_level = LogLevel::warn;
+  config.client.log_sink = [&](const LogEvent& event) { warnings.emplace_back(event.message); };
+  ThreadRig rig(counting_topology(), config);
+  const auto other_thread = rig.registry.try_lease({0, 0});
+  const auto wait = [&](client::Millis time) {
+    rig.kafka.elapsed += time;
+    rig.run();
+  };
+  wait(0ms);
+  wait(config.client.request_timeout - 1ms);
+  CHECK(warnings.empty());
+  wait(1ms);
+  wait(1h);
+  REQUIRE(warnings.size() == 1);
+  CHECK_THAT(warnings.front(), mentions("task 0_0") && mentions("another thread"));
 }
 
 }  // namespace

@@ -87,4 +87,6 @@ struct weir::detail::HeadersAccess {
     headers.count_ = count;
     return headers;
   }
+
+  static std::string_view bytes(const HeadersView& headers) { return {headers.bytes_, headers.size_in_bytes_}; }
 };

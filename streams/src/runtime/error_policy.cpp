@@ -1,6 +1,6 @@
 #include "streams/src/runtime/error_policy.hpp"
 
-#include <algorithm>
+#include <string>
 #include <utility>
 
 #include <fmt/core.h>
@@ -14,9 +14,9 @@ Failure describe(const Error& error, const Origin& origin) {
   return {.error = error, .task = origin.task, .node = origin.node, .timestamp = origin.timestamp};
 }
 
-/// For a RecordView or a Record. `headers` must outlive the failure.
-void add_input(Failure& failure, const auto& input, std::vector<HeaderView>& headers) {
-  for (const auto& header : input.headers) headers.push_back({header.key, header.value});
+/// `headers` must outlive the failure.
+void add_input(Failure& failure, const RecordView& input, std::vector<HeaderView>& headers) {
+  headers.assign(input.headers.begin(), input.headers.end());
   failure.topic = input.topic;
   failure.partition = input.partition;
   failure.offset = input.offset;
@@ -24,6 +24,10 @@ void add_input(Failure& failure, const auto& input, std::vector<HeaderView>& hea
   failure.key = input.key;
   failure.value = input.value;
   failure.headers = headers;
+}
+
+bool is_same_record(const RecordView& a, const RecordView& b) {
+  return a.offset == b.offset && a.partition == b.partition && a.topic == b.topic;
 }
 
 Error with_place(Error error, const Failure& failure) {
@@ -49,29 +53,23 @@ void ErrorPolicy::handle(Stage stage, const Error& error, const Origin& origin) 
 }
 
 void ErrorPolicy::send(const ProducerRecord& record, const Origin& origin) {
-  InFlight* tracked = tracks_deliveries_ ? &track(origin) : nullptr;
-  DeliveryCallback callback;
-  if (tracked != nullptr) callback = [this, tracked](const Delivery& delivery) { on_delivery(*tracked, delivery); };
-  if (auto sent = collector_.try_send(record, std::move(callback)); !sent) [[unlikely]] {
-    if (tracked != nullptr) spare_.push_back(tracked);
+  const auto sent = tracks_deliveries_ ? send_tracked(record, origin) : collector_.try_send(record, {});
+  if (!sent) [[unlikely]] {
     throw Exception(sent.error().with_context("cannot write a record"));
   }
 }
 
 void ErrorPolicy::flush() {
   collector_.flush();
-  if (!refused_.empty()) {
-    for (InFlight* record : std::exchange(refused_, {})) {
-      spare_.push_back(record);
-      handle_refusal(*record);
-    }
-    collector_.flush();
-  }
-  free_surplus();
+  if (refusals_.empty()) return;
+  for (const Refusal& refusal : std::exchange(refusals_, {})) handle(Stage::production, refusal.error, refusal.origin);
+  collector_.flush();
 }
 
 void ErrorPolicy::discard() {
-  for (InFlight* record : std::exchange(refused_, {})) spare_.push_back(record);
+  refusals_.clear();
+  latest_input_.reset();
+  kept_bytes_ = 0;
 }
 
 void ErrorPolicy::decide(Stage stage, const Failure& failure) {
@@ -121,55 +119,33 @@ void ErrorPolicy::send_dead_letter(const Failure& failure) {
                    .timestamp = failure.timestamp < 0 ? std::nullopt : std::optional(failure.timestamp)});
 }
 
-ErrorPolicy::InFlight& ErrorPolicy::track(const Origin& origin) {
-  if (spare_.empty()) spare_.push_back(&tracked_.emplace_back());
-  InFlight& record = *spare_.back();
-  spare_.pop_back();
-  most_in_flight_ = std::max(most_in_flight_, tracked_.size() - spare_.size());
-  record.origin = {origin.task, origin.node, nullptr, origin.timestamp};
-  weir::Record& copy = record.input;
-  copy.topic = origin.input != nullptr ? origin.input->topic : "";
-  if (origin.input == nullptr) return record;
-
-  const RecordView& input = *origin.input;
-  copy.partition = input.partition;
-  copy.offset = input.offset;
-  copy.timestamp = input.timestamp;
-  copy.key = input.key;
-  copy.value = input.value;
-  copy.headers.resize(input.headers.size());
-  for (auto into = copy.headers.begin(); const HeaderView header : input.headers) {
-    into->key = header.key;
-    into->value = header.value;
-    ++into;
-  }
-  return record;
+Result<void> ErrorPolicy::send_tracked(const ProducerRecord& record, Origin origin) {
+  // The producer's own limit counts only the outputs, which may be far smaller.
+  if (kept_bytes_ > config_.producer.buffer_memory) collector_.flush();
+  const std::shared_ptr<KeptInput> input = origin.input != nullptr ? keep(*origin.input) : nullptr;
+  if (input) origin.input = &input->view();
+  auto sent = collector_.try_send(record, [this, origin, input](const Delivery& delivery) {
+    release(input.get());
+    if (delivery.error == nullptr) return;
+    if (concerns_only_the_record(*delivery.error)) {
+      refusals_.push_back({delivery.error->with_context("cannot write a record"), origin, input});
+    } else {
+      collector_.fail(*delivery.error);
+    }
+  });
+  if (!sent) release(input.get());
+  return sent;
 }
 
-// Otherwise the largest backlog would leave its copies behind for good.
-void ErrorPolicy::free_surplus() {
-  const std::size_t needed = std::exchange(most_in_flight_, 0);
-  const bool none_in_flight = spare_.size() == tracked_.size();
-  if (!none_in_flight || tracked_.size() <= 4 * needed) return;
-  spare_ = std::vector<InFlight*>();
-  tracked_.clear();
+std::shared_ptr<ErrorPolicy::KeptInput> ErrorPolicy::keep(const RecordView& input) {
+  std::shared_ptr<KeptInput> kept = latest_input_.lock();
+  if (!kept || !is_same_record(kept->view(), input)) latest_input_ = kept = std::make_shared<KeptInput>(input);
+  if (kept->outputs_in_flight++ == 0) kept_bytes_ += kept->copy.size_in_bytes();
+  return kept;
 }
 
-void ErrorPolicy::on_delivery(InFlight& record, const Delivery& delivery) {
-  if (delivery.error != nullptr && concerns_only_the_record(*delivery.error)) {
-    record.refusal = delivery.error->with_context("cannot write a record");
-    refused_.push_back(&record);
-    return;
-  }
-  if (delivery.error != nullptr) collector_.fail(*delivery.error);
-  spare_.push_back(&record);
-}
-
-void ErrorPolicy::handle_refusal(const InFlight& record) {
-  Failure failure = describe(record.refusal.value(), record.origin);
-  std::vector<HeaderView> headers;
-  if (!record.input.topic.empty()) add_input(failure, record.input, headers);
-  decide(Stage::production, failure);
+void ErrorPolicy::release(KeptInput* input) {
+  if (input != nullptr && --input->outputs_in_flight == 0) kept_bytes_ -= input->copy.size_in_bytes();
 }
 
 }  // namespace weir::streams

@@ -1,14 +1,14 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
-#include <string>
+#include <memory>
 #include <string_view>
 #include <vector>
 
 #include <weir/streams/streams_config.hpp>
 
 #include "client/src/logger.hpp"
+#include "streams/src/runtime/copied_records.hpp"
 #include "streams/src/runtime/record_collector.hpp"
 
 namespace weir::streams {
@@ -51,20 +51,29 @@ class ErrorPolicy {
   std::uint64_t dead_letters() const { return dead_letters_; }
 
  private:
-  /// What the handler needs to know about a record that is on its way. Reused, to keep the strings' memory.
-  struct InFlight {
-    Origin origin{};
-    weir::Record input{};
-    std::optional<Error> refusal{};
+  /// An input whose outputs are on their way, in case the handler has to be asked about one.
+  struct KeptInput {
+    explicit KeptInput(const RecordView& record) : copy({&record, 1}) {}
+
+    const RecordView& view() const { return copy.views().front(); }
+
+    CopiedRecords copy;
+    std::int64_t outputs_in_flight = 0;
+  };
+
+  struct Refusal {
+    Error error;
+    Origin origin;
+    /// Owns the origin's input.
+    std::shared_ptr<const KeptInput> input;
   };
 
   void decide(Stage stage, const Failure& failure);
   Result<Handling> ask(Stage stage, const Failure& failure) const;
   void send_dead_letter(const Failure& failure);
-  InFlight& track(const Origin& origin);
-  void free_surplus();
-  void on_delivery(InFlight& record, const Delivery& delivery);
-  void handle_refusal(const InFlight& record);
+  Result<void> send_tracked(const ProducerRecord& record, Origin origin);
+  std::shared_ptr<KeptInput> keep(const RecordView& input);
+  void release(KeptInput* input);
 
   const Config& config_;
   RecordCollector& collector_;
@@ -74,11 +83,10 @@ class ErrorPolicy {
   std::uint64_t skipped_records_ = 0;
   std::uint64_t dead_letters_ = 0;
 
-  std::deque<InFlight> tracked_;
-  std::vector<InFlight*> spare_;
-  std::vector<InFlight*> refused_;
-  /// Since the last flush.
-  std::size_t most_in_flight_ = 0;
+  std::weak_ptr<KeptInput> latest_input_;
+  /// Of the inputs that have outputs in flight.
+  std::int64_t kept_bytes_ = 0;
+  std::vector<Refusal> refusals_;
 };
 
 }  // namespace weir::streams

@@ -2,10 +2,17 @@
 
 #include <utility>
 
+#include "streams/src/runtime/copied_records.hpp"
 #include "streams/src/runtime/failure.hpp"
 #include "streams/src/topology/supervisor.hpp"
 
 namespace weir::streams {
+namespace {
+
+/// Without a limit, a trickle that waits for another input's backlog would keep a whole fetch response for each record.
+constexpr std::size_t max_borrowed_runs = 3;
+
+}  // namespace
 
 RecordQueue::RecordQueue(TopicPartition partition, detail::SourceNode& source)
     : partition_(std::move(partition)),
@@ -17,7 +24,12 @@ void RecordQueue::add(const PartitionRecords& records, const std::shared_ptr<con
   position_ = {records.next_offset, records.leader_epoch};
   if (records.records.empty()) return;
   const bool was_empty = empty();
-  runs_.push_back({owner, records.records});
+  if (runs_.size() < max_borrowed_runs) {
+    runs_.push_back({owner, records.records});
+  } else {
+    const auto copy = std::make_shared<const CopiedRecords>(records.records);
+    runs_.push_back({copy, copy->views()});
+  }
   size_ += records.records.size();
   if (was_empty) load_head();
 }

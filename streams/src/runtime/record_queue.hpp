@@ -20,8 +20,9 @@ struct TakenRecord {
   detail::SourceSlot& typed;
 };
 
-/// The fetched records of one input partition, in order. It holds whole polls, so it copies no record, and it
-/// deserializes only the head. A head that cannot be read goes to the source's supervisor.
+/// The fetched records of one input partition, in order. It holds a few whole polls, and copies only the records
+/// that pile up behind those. It deserializes only the head. A head that cannot be read goes to the source's
+/// supervisor.
 class RecordQueue {
  public:
   RecordQueue(TopicPartition partition, detail::SourceNode& source);

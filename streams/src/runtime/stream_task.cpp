@@ -68,10 +68,13 @@ void StreamTask::add_partition(const TopicPartition& partition) {
   if (!group_.inputs().contains(partition)) group_.add_partition(partition, graph_.source_of(partition.topic));
 }
 
-bool StreamTask::restore() {
+bool StreamTask::restore(client::Time now) {
   if (status_ == TaskStatus::created) {
     state_ = services_.instance.registry.try_lease(context_.id);
-    if (!state_) return false;
+    if (!state_) {
+      note_wait_for_state(now);
+      return false;
+    }
     move_to(TaskStatus::restoring);
     const Restorer::Stores logged = open_for_restore(*state_, context_.id, subtopology_);
     if (!logged.empty()) restoration_ = services_.instance.restorer.restore(context_.id, state_, logged);
@@ -81,6 +84,16 @@ bool StreamTask::restore() {
     throw Exception(restoration_->error->with_context("cannot restore task " + to_string(context_.id)));
   }
   return true;
+}
+
+// The task's inputs are paused meanwhile, so the consumer sees no stall.
+void StreamTask::note_wait_for_state(client::Time now) {
+  const client::Millis patience = services_.instance.config.client.request_timeout;
+  if (!state_overdue_) state_overdue_ = client::after(now, patience);
+  if (now < *state_overdue_) return;
+  state_overdue_ = client::never;
+  services_.log.warn("no progress for {} ms on task {}: another thread still holds its state, perhaps in a processor",
+                     patience.count(), to_string(context_.id));
 }
 
 void StreamTask::start(const Offsets& committed, const Now& now) {

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -83,7 +84,7 @@ class StreamTask {
   void remove_partition(const TopicPartition& partition) { group_.remove_partition(partition); }
 
   /// Takes the state from the registry and has it restored, without blocking. Returns whether that is complete.
-  bool restore();
+  bool restore(client::Time now);
   /// Initialises the processors and resumes the input. `committed` covers at least the task's own partitions.
   void start(const Offsets& committed, const Now& now);
 
@@ -116,6 +117,7 @@ class StreamTask {
 
  private:
   void move_to(TaskStatus status);
+  void note_wait_for_state(client::Time now);
   void load_committed(const Offsets& committed);
   void serve_queries();
   void process_one(const TakenRecord& record);
@@ -130,6 +132,8 @@ class StreamTask {
   const Subtopology& subtopology_;
   TaskStatus status_ = TaskStatus::created;
   bool has_uncommitted_work_ = false;
+  /// When to warn that the state is still leased to someone else. `never` once that is done.
+  std::optional<client::Time> state_overdue_;
 
   // Each of these refers to those before it.
   StateLease state_;

@@ -58,7 +58,7 @@ bool TaskManager::start_restored_tasks(const Now& now) {
   Partitions partitions;
   for (auto& [id, task] : tasks_) {
     if (task.status() == TaskStatus::running) continue;
-    if (task.restore()) {
+    if (task.restore(now.steady)) {
       restored.push_back(&task);
       std::ranges::copy(task.partitions(), std::back_inserter(partitions));
     } else {
