@@ -231,6 +231,23 @@ TEST_CASE("The copies of inputs that the production handler may need take bounde
   CHECK(allocated_bytes() - before < input_size);
 }
 
+TEST_CASE("Refusals whose inputs exceed buffer.memory are handled without waiting for a commit") {
+  int asked = 0;
+  auto config = with(production, [&](const ws::Failure&) {
+    ++asked;
+    return Handling::skip;
+  });
+  config.producer.buffer_memory = 10'000;
+  ThreadRig rig(scripted_topology({.process = forward}), config);
+  rig.kafka.delivery_errors.emplace("out", too_large);
+  for (int record = 0; record < 100; ++record) rig.kafka.append(in, "k", std::string(1000, 'x'));
+  rig.run();
+  CHECK(rig.kafka.offset_of(in) == -1);
+  CHECK(asked >= 90);
+  rig.commit();
+  CHECK(asked == 100);
+}
+
 TEST_CASE("Each refused output comes to the handler with its own input") {
   const auto forward_twice = [](Scripted<>& self, const Input& record) {
     self.forward(record);

@@ -16,7 +16,10 @@ class CopiedRecords {
   CopiedRecords& operator=(const CopiedRecords&) = delete;
 
   std::span<const RecordView> views() const { return views_; }
-  std::int64_t size_in_bytes() const { return std::ssize(bytes_); }
+  /// With the views, which outweigh a small record.
+  std::int64_t size_in_bytes() const {
+    return static_cast<std::int64_t>(sizeof(*this) + views().size_bytes() + bytes_.size());
+  }
 
  private:
   std::vector<RecordView> views_;

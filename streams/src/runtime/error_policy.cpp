@@ -62,7 +62,10 @@ void ErrorPolicy::send(const ProducerRecord& record, const Origin& origin) {
 void ErrorPolicy::flush() {
   collector_.flush();
   if (refusals_.empty()) return;
-  for (const Refusal& refusal : std::exchange(refusals_, {})) handle(Stage::production, refusal.error, refusal.origin);
+  for (const Refusal& refusal : std::exchange(refusals_, {})) {
+    release(refusal.input.get());
+    handle(Stage::production, refusal.error, refusal.origin);
+  }
   collector_.flush();
 }
 
@@ -120,18 +123,15 @@ void ErrorPolicy::send_dead_letter(const Failure& failure) {
 }
 
 Result<void> ErrorPolicy::send_tracked(const ProducerRecord& record, Origin origin) {
-  // The producer's own limit counts only the outputs, which may be far smaller.
-  if (kept_bytes_ > config_.producer.buffer_memory) collector_.flush();
   const std::shared_ptr<KeptInput> input = origin.input != nullptr ? keep(*origin.input) : nullptr;
   if (input) origin.input = &input->view();
   auto sent = collector_.try_send(record, [this, origin, input](const Delivery& delivery) {
-    release(input.get());
-    if (delivery.error == nullptr) return;
-    if (concerns_only_the_record(*delivery.error)) {
+    if (delivery.error != nullptr && concerns_only_the_record(*delivery.error)) {
       refusals_.push_back({delivery.error->with_context("cannot write a record"), origin, input});
-    } else {
-      collector_.fail(*delivery.error);
+      return;
     }
+    release(input.get());
+    if (delivery.error != nullptr) collector_.fail(*delivery.error);
   });
   if (!sent) release(input.get());
   return sent;
@@ -139,13 +139,17 @@ Result<void> ErrorPolicy::send_tracked(const ProducerRecord& record, Origin orig
 
 std::shared_ptr<ErrorPolicy::KeptInput> ErrorPolicy::keep(const RecordView& input) {
   std::shared_ptr<KeptInput> kept = latest_input_.lock();
-  if (!kept || !is_same_record(kept->view(), input)) latest_input_ = kept = std::make_shared<KeptInput>(input);
-  if (kept->outputs_in_flight++ == 0) kept_bytes_ += kept->copy.size_in_bytes();
+  if (!kept || !is_same_record(kept->view(), input)) {
+    // The producer's own limit counts only the outputs, which may be far smaller.
+    if (kept_bytes_ > config_.producer.buffer_memory) flush();
+    latest_input_ = kept = std::make_shared<KeptInput>(input);
+  }
+  if (kept->unsettled_outputs++ == 0) kept_bytes_ += kept->copy.size_in_bytes();
   return kept;
 }
 
 void ErrorPolicy::release(KeptInput* input) {
-  if (input != nullptr && --input->outputs_in_flight == 0) kept_bytes_ -= input->copy.size_in_bytes();
+  if (input != nullptr && --input->unsettled_outputs == 0) kept_bytes_ -= input->copy.size_in_bytes();
 }
 
 }  // namespace weir::streams

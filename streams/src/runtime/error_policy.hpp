@@ -38,7 +38,8 @@ class ErrorPolicy {
   void handle(Stage stage, const Error& error, const Origin& origin);
 
   /// Sends a sink's record. If the producer refuses it outright, that is thrown for the caller to `handle`. The
-  /// broker's refusal is handled in `flush()`.
+  /// broker's refusal is handled in `flush()`, which this calls if the inputs that are kept for it take too much
+  /// memory.
   void send(const ProducerRecord& record, const Origin& origin);
 
   /// Flushes the collector, and deals with the records that the brokers have refused.
@@ -58,14 +59,15 @@ class ErrorPolicy {
     const RecordView& view() const { return copy.views().front(); }
 
     CopiedRecords copy;
-    std::int64_t outputs_in_flight = 0;
+    /// In flight, or refused and not yet handled.
+    std::int64_t unsettled_outputs = 0;
   };
 
   struct Refusal {
     Error error;
     Origin origin;
     /// Owns the origin's input.
-    std::shared_ptr<const KeptInput> input;
+    std::shared_ptr<KeptInput> input;
   };
 
   void decide(Stage stage, const Failure& failure);
@@ -84,7 +86,7 @@ class ErrorPolicy {
   std::uint64_t dead_letters_ = 0;
 
   std::weak_ptr<KeptInput> latest_input_;
-  /// Of the inputs that have outputs in flight.
+  /// Of the inputs that have unsettled outputs.
   std::int64_t kept_bytes_ = 0;
   std::vector<Refusal> refusals_;
 };
