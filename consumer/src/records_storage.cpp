@@ -1,5 +1,6 @@
 #include "consumer/src/records_storage.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace weir {
@@ -14,8 +15,9 @@ std::unique_ptr<RecordsStorage> RecordsStorage::Pool::take() {
 }
 
 void RecordsStorage::Pool::put(std::unique_ptr<RecordsStorage> storage) {
+  const std::size_t weight = std::clamp(storage->views_.size(), min_weight, max_weight);
   const std::scoped_lock lock(mutex_);
-  idle_.put(std::move(storage));
+  idle_.put(std::move(storage), weight);
 }
 
 std::span<RecordView> RecordsStorage::prepare(std::size_t count) {

@@ -25,10 +25,12 @@ class RecordsStorage {
     void put(std::unique_ptr<RecordsStorage> storage);
 
    private:
-    static constexpr std::size_t max_idle = 16;
+    // Each weighs as much as its views, within these bounds: the pool keeps 16 small ones, or 4 of any size.
+    static constexpr std::size_t min_weight = 256;
+    static constexpr std::size_t max_weight = 1024;
 
     std::mutex mutex_;
-    protocol::Spares<std::unique_ptr<RecordsStorage>> idle_{max_idle};
+    protocol::Spares<std::unique_ptr<RecordsStorage>> idle_{4 * max_weight};
   };
 
   std::size_t size() const { return size_; }

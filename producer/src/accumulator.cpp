@@ -142,6 +142,11 @@ bool Accumulator::make_room(Partition& partition, const protocol::NewRecord& rec
       next_linger_end_ = linger_end(partition);
       has_news_ = true;
     }
+  } else if (size > open->builder.capacity()) {
+    // A buffer that grew by itself would come back as one more large one, while the pool ran out of small ones.
+    std::shared_ptr<protocol::Buffer> larger = buffers_.acquire(size);
+    *open->bytes = open->builder.move_to(std::move(*larger));
+    open->bytes = std::move(larger);
   }
   open->reserved_bytes = size;
   return true;

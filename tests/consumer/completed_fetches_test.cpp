@@ -60,14 +60,15 @@ TEST_CASE_METHOD(Fetching, "the memory of polls that were kept through a backlog
     serve({{0, records_at(offset, 1000)}});
     kept.push_back(fifo.drain());
   }
+  const std::int64_t during_backlog = test::allocated_bytes() - before;
   kept.clear();
-  const std::int64_t after_backlog = test::allocated_bytes() - before;
+  CHECK(test::allocated_bytes() - before < during_backlog / 2);
   for (int polls = 0; polls < 2500; ++polls) {
     serve({{0, records_at(offset++, 1)}});
     poll();
   }
   CHECK(partition(0).position->offset == offset);
-  CHECK(test::allocated_bytes() - before < after_backlog / 8);
+  CHECK(test::allocated_bytes() - before < during_backlog / 8);
 }
 
 TEST_CASE_METHOD(Fetching, "records below the position are passed over, and a cut-off batch is fetched again") {

@@ -280,6 +280,24 @@ TEST_CASE("the memory for a backlog's callbacks is given back") {
   CHECK(allocated_bytes() - before < after_backlog / 8);
 }
 
+TEST_CASE("batches that outgrow their first buffer do not each leave a large one behind") {
+  ProducerRig rig;
+  rig.warm_up();
+  const auto deliver_uneven_batches = [&] {
+    for (const int records : {1, 1, 300}) {
+      for (int record = 0; record < records; ++record) {
+        REQUIRE(rig.append({.topic = "t", .partition = 0, .value = hundred_bytes}) == Appended::yes);
+      }
+      deliver_all(rig);
+    }
+  };
+  deliver_uneven_batches();
+  deliver_uneven_batches();
+  const std::int64_t before = allocated_bytes();
+  for (int round = 0; round < 50; ++round) deliver_uneven_batches();
+  CHECK(allocated_bytes() - before < 300 * std::ssize(hundred_bytes));
+}
+
 TEST_CASE("a topic that stays unknown is forgotten once nobody asks for it") {
   ProducerRig rig;
   rig.watcher.look_up("t");

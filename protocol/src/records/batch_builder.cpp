@@ -42,6 +42,12 @@ void BatchBuilder::append(const NewRecord& record) { try_append(record, std::num
   return true;
 }
 
+Buffer BatchBuilder::move_to(Buffer buffer) {
+  buffer.clear();
+  buffer.append(buffer_.view());
+  return std::exchange(buffer_, std::move(buffer));
+}
+
 Buffer BatchBuilder::finish(Compression compression, Compressor& compressor) && {
   invariant(record_count_ > 0, "a finished batch has records");
   if (compression != Compression::none) {

@@ -38,8 +38,12 @@ class BatchBuilder {
   /// Appends unless that would take `size()` past `max_size`.
   bool try_append(const NewRecord& record, std::size_t max_size);
 
+  /// Goes on in `buffer`, whose contents are dropped, and gives the old one back.
+  Buffer move_to(Buffer buffer);
+
   /// Of the whole batch, before compression.
   std::size_t size() const { return buffer_.size(); }
+  std::size_t capacity() const { return buffer_.capacity(); }
   std::int32_t record_count() const { return record_count_; }
   /// `no_timestamp` while the batch is empty.
   Timestamp max_timestamp() const { return max_timestamp_; }
