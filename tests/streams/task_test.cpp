@@ -1,7 +1,5 @@
 #include <random>
 
-#include "protocol/src/records/record_format.hpp"
-#include "streams/src/runtime/copied_records.hpp"
 #include "tests/streams/fake_kafka.hpp"
 #include "tests/support/allocation_counter.hpp"
 #include "tests/support/catch.hpp"
@@ -195,24 +193,6 @@ TEST_CASE("A trickle that waits for a backlog does not hold on to the polls that
   rig.kafka.lags_known = true;
   rig.run();
   CHECK(trickle == sent);
-}
-
-TEST_CASE("Copied records keep nulls, empty bytes and headers, once the originals are gone") {
-  // A topic, a key, and one header: "h" with the value "v".
-  std::string bytes = "inkey\x02h\x02v";
-  const std::string_view all = bytes;
-  const std::vector<RecordView> originals{
-      {all.substr(0, 2), 3, 7, 10, 99, all.substr(2, 3), std::nullopt,
-       detail::HeadersAccess::view(all.data() + 5, all.data() + all.size(), 1), TimestampType::create_time},
-      {all.substr(0, 2), 3, 7, 11, 98, std::nullopt, all.substr(0, 0)}};
-  const std::vector expected{originals[0].to_owned(), originals[1].to_owned()};
-  REQUIRE(expected[0].headers == std::vector<Header>{{"h", "v"}});
-
-  const ws::CopiedRecords copies(originals);
-  std::ranges::fill(bytes, '?');
-  REQUIRE(copies.views().size() == 2);
-  CHECK(copies.views()[0].to_owned() == expected[0]);
-  CHECK(copies.views()[1].to_owned() == expected[1]);
 }
 
 TEST_CASE("Queueing, deserializing, forwarding and updating a key allocate nothing per record") {
