@@ -90,7 +90,8 @@ ConsumerConfig inner_consumer(const Config& config, ConsumerConfig own, std::str
   own.enable_auto_commit = false;
   // A broker would create an internal topic with the wrong partitions and configs.
   own.allow_auto_create_topics = false;
-  if (is_exactly_once(config)) own.isolation_level = IsolationLevel::read_committed;
+  // Under at-least-once too: another instance, or an earlier run, may use transactions.
+  own.isolation_level = IsolationLevel::read_committed;
   return own;
 }
 
@@ -102,13 +103,19 @@ ConsumerConfig groupless_consumer(const Config& config, const ConsumerConfig& ow
   return consumer;
 }
 
-/// What concerns both Streams and its producer.
-Result<void> check_transaction_timeout(const Config& config) {
-  if (!is_exactly_once(config) || commit_interval_of(config) < config.producer.transaction_timeout) return {};
-  return Error(ErrorCode::invalid_config,
-               fmt::format("commit.interval.ms is {}, but under exactly-once must be less than "
-                           "transaction.timeout.ms, which is {}",
-                           commit_interval_of(config).count(), config.producer.transaction_timeout.count()));
+std::chrono::milliseconds wanted_commit_interval(const Config& config) {
+  return config.commit_interval.value_or(std::chrono::milliseconds{is_exactly_once(config) ? 100 : 1'000});
+}
+
+/// Each of these only trades safety for speed, so one set of properties can serve both guarantees.
+void make_fit_for_transactions(ProducerConfig& producer) {
+  const ProducerConfig defaults;
+  producer.acks = Acks::all;
+  producer.enable_idempotence = true;
+  if (producer.retries == 0) producer.retries = defaults.retries;
+  producer.max_in_flight_requests_per_connection =
+      std::min(producer.max_in_flight_requests_per_connection, defaults.max_in_flight_requests_per_connection);
+  producer.commit_despite_refusals = true;
 }
 
 }  // namespace
@@ -154,11 +161,18 @@ Result<void> validate(const Config& config) {
   ProducerConfig producer = producer_config(config, name);
   if (is_exactly_once(config)) producer.transactional_id = name;
   if (auto valid = producer::validate(producer); !valid) return valid.error().with_context("producer");
-  return check_transaction_timeout(config);
+  return {};
 }
 
 std::chrono::milliseconds commit_interval_of(const Config& config) {
-  return config.commit_interval.value_or(std::chrono::milliseconds{is_exactly_once(config) ? 100 : 1'000});
+  const std::chrono::milliseconds wanted = wanted_commit_interval(config);
+  return is_exactly_once(config) ? std::min(wanted, transaction_timeout_of(config) / 2) : wanted;
+}
+
+std::chrono::milliseconds transaction_timeout_of(const Config& config) {
+  static const std::chrono::milliseconds unset = Config().producer.transaction_timeout;
+  if (config.producer.transaction_timeout != unset) return config.producer.transaction_timeout;
+  return std::max(unset, 2 * std::min(wanted_commit_interval(config), usual_max_transaction_timeout / 2));
 }
 
 std::filesystem::path state_dir_of(const Config& config) {
@@ -194,6 +208,8 @@ ConsumerConfig global_consumer_config(const Config& config, const std::string& t
 ProducerConfig producer_config(const Config& config, const std::string& thread_name) {
   ProducerConfig producer = config.producer;
   producer.client = inner_client(config.client, producer.client, thread_name + "-producer");
+  producer.transaction_timeout = transaction_timeout_of(config);
+  if (is_exactly_once(config)) make_fit_for_transactions(producer);
   return producer;
 }
 

@@ -21,8 +21,14 @@ inline bool is_exactly_once(const Config& config) {
   return config.processing_guarantee == ProcessingGuarantee::exactly_once_v2;
 }
 
-// What a member that may be left empty stands for.
+/// The default of the brokers' `transaction.max.timeout.ms`. Streams asks for no more on its own.
+inline constexpr std::chrono::milliseconds usual_max_transaction_timeout = std::chrono::minutes{15};
+
+// What a member that may be left empty, or at its default, stands for.
+
+/// Under exactly-once, at most half of the transaction timeout.
 std::chrono::milliseconds commit_interval_of(const Config& config);
+std::chrono::milliseconds transaction_timeout_of(const Config& config);
 std::filesystem::path state_dir_of(const Config& config);
 
 // The configs of a stream thread's clients. Their ids start with `thread_name`, and they share

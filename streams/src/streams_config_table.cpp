@@ -72,7 +72,7 @@ Table processing_table(Config& config) {
       {"processing.guarantee", choice(config.processing_guarantee,
                                       {{"at_least_once", ProcessingGuarantee::at_least_once},
                                        {"exactly_once_v2", ProcessingGuarantee::exactly_once_v2}}),
-       "Whether a record may take effect twice after a crash."},
+       "Whether a record may take effect twice after a crash. Java's default is at_least_once."},
       {"num.stream.threads", integer(config.num_stream_threads, 1),
        "The threads that run this instance's tasks."},
       {"commit.interval.ms", optional_duration(config.commit_interval),
@@ -87,6 +87,9 @@ Table processing_table(Config& config) {
        "A partition with more records waiting than this is paused."},
       {"task.timeout.ms", duration(config.task_timeout, 0, unlimited),
        "How long a task may keep running into timeouts before that is an error."},
+      {"max.timestamp.ahead.ms", duration(config.max_timestamp_ahead, 0, unlimited),
+       "An input whose timestamp is further ahead of the wall clock goes to the deserialization handler. Weir's own "
+       "key."},
       {"auto.offset.reset", consumer::offset_reset(config.auto_offset_reset),
        "Where to start on a source partition that has no committed offset."},
   }};
@@ -135,6 +138,8 @@ Table topic_table(Config& config) {
       {"allow.missing.changelogs", flag(config.allow_missing_changelogs),
        "Go ahead although the group has committed offsets, an expected changelog is missing and an unexpected one "
        "exists, which usually means that a store was renamed by accident. Weir's own key."},
+      {"refill.changelogs", flag(config.refill_changelogs),
+       "Write intact local stores into changelogs that were lost. Weir's own key."},
   }, .rules = {
       {{"replication.factor"}, "-1 or at least 1", [&config] { return config.replication_factor != 0; }},
   }};

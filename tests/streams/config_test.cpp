@@ -278,7 +278,7 @@ TEST_CASE("Streams gives its clients its own defaults", "[config]") {
   auto config = read<streams::Config>(
       "bootstrap.servers=a\napplication.id=app\ngroup.id=other\nenable.auto.commit=true\ngroup.instance.id=host");
   config.client.request_timeout = 7s;
-  CHECK(commit_interval_of(config) == 1s);
+  CHECK(commit_interval_of(config) == 100ms);
 
   const ConsumerConfig main = main_consumer(config);
   CHECK(main.client.client_id == "thread-consumer");
@@ -303,20 +303,42 @@ streams::Config application(const std::string& text) {
   return read<streams::Config>("bootstrap.servers=a\napplication.id=app\n" + text);
 }
 
-TEST_CASE("Exactly-once changes the defaults and rules out what would break it", "[config]") {
-  const std::string guarantee = "processing.guarantee=exactly_once_v2\n";
+TEST_CASE("Exactly-once is the default, and both guarantees read only committed records", "[config]") {
+  const bool is_default = GENERATE(true, false);
+  const std::string guarantee = is_default ? "" : "processing.guarantee=at_least_once\n";
   const auto config = application(guarantee + "isolation.level=read_uncommitted\nglobal.consumer.max.poll.records=3");
   CHECK(validate(config));
-  CHECK(commit_interval_of(config) == 100ms);
-  CHECK(producer_config(config, "thread").transaction_timeout == 10s);
+  CHECK(is_exactly_once(config) == is_default);
+  CHECK(commit_interval_of(config) == (is_default ? 100ms : 1000ms));
   const ConsumerConfig global = global_consumer_config(config, "thread");
   CHECK(global.max_poll_records == 3);
   for (const ConsumerConfig& consumer : {main_consumer(config), restore_consumer_config(config, "thread"), global}) {
     CHECK(consumer.isolation_level == IsolationLevel::read_committed);
   }
-  CHECK(commit_interval_of(application(guarantee + "commit.interval.ms=1000")) == 1s);
-  CHECK_THAT(problem(validate(application(guarantee + "commit.interval.ms=30000"))), mentions("transaction.timeout"));
-  CHECK_THAT(problem(validate(application(guarantee + "acks=1"))), mentions("acks"));
+}
+
+TEST_CASE("The commit interval and the transaction timeout make room for each other", "[config]") {
+  using Times = std::pair<std::chrono::milliseconds, std::chrono::milliseconds>;
+  const auto times = [](const std::string& text) {
+    const auto config = application(text);
+    CHECK(validate(config));
+    return Times(commit_interval_of(config), producer_config(config, "thread").transaction_timeout);
+  };
+  CHECK(times("") == Times(100ms, 10s));
+  CHECK(times("commit.interval.ms=5000") == Times(5s, 10s));
+  CHECK(times("commit.interval.ms=30000") == Times(30s, 60s));
+  CHECK(times("commit.interval.ms=9223372036854775807") == Times(450s, 900s));
+  CHECK(times("commit.interval.ms=30000\ntransaction.timeout.ms=20000") == Times(10s, 20s));
+  CHECK(times("commit.interval.ms=3600000\nprocessing.guarantee=at_least_once").first == 1h);
+}
+
+TEST_CASE("Producer settings that rule out transactions hold only under at-least-once", "[config]") {
+  const auto text = GENERATE(as<std::string>(), "acks=1", "producer.acks=0", "retries=0",
+                             "enable.idempotence=false\nmax.in.flight=9");
+  CHECK(validate(application(text)));
+  CHECK(producer::is_idempotent(producer_config(application(text), "thread")));
+  CHECK(
+      !producer::is_idempotent(producer_config(application(text + "\nprocessing.guarantee=at_least_once"), "thread")));
 }
 
 TEST_CASE("The parts of the stores' memory fit in the whole", "[config]") {

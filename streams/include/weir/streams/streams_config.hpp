@@ -16,7 +16,7 @@
 namespace weir::streams {
 
 enum class ProcessingGuarantee {
-  at_least_once,    ///< After a crash, the records since the last commit take effect again.
+  at_least_once,    ///< Needs no transactions. After a crash, the records since the last commit take effect again.
   exactly_once_v2,  ///< Outputs, state and input offsets commit in one transaction.
 };
 
@@ -26,7 +26,7 @@ struct Config {
 
   /// Names the consumer group and starts the names of internal topics. Instances with the same id share the work.
   std::string application_id{};
-  ProcessingGuarantee processing_guarantee = ProcessingGuarantee::at_least_once;
+  ProcessingGuarantee processing_guarantee = ProcessingGuarantee::exactly_once_v2;
   std::int32_t num_stream_threads = 1;
   /// Empty takes 100 ms under exactly-once, and otherwise one second, where Java waits 30.
   std::optional<std::chrono::milliseconds> commit_interval{};
@@ -39,6 +39,8 @@ struct Config {
   std::chrono::milliseconds emit_interval{1'000};
   std::int32_t buffered_records_per_partition = 1'000;
   std::chrono::milliseconds task_timeout{300'000};
+  /// An input whose timestamp is further ahead of the wall clock goes to the deserialization handler.
+  std::chrono::milliseconds max_timestamp_ahead{3'600'000};
 
   /// Where persistent stores live. Empty takes `weir-streams` in the system's temporary directory.
   std::string state_dir{};
@@ -64,6 +66,8 @@ struct Config {
   /// Goes ahead although the group has committed offsets, an expected changelog is missing and an unexpected one
   /// exists. That usually means that a store was renamed by accident, and would start empty.
   bool allow_missing_changelogs = false;
+  /// Writes intact local stores into changelogs that were lost.
+  bool refill_changelogs = false;
   /// Where to start on a source partition that has no committed offset.
   OffsetReset auto_offset_reset = OffsetReset::earliest;
 
@@ -91,8 +95,9 @@ struct Config {
 
   /// The clients inside. Whatever one's own `client` leaves at its default follows the `client` above, unless it has
   /// bootstrap servers of its own; its name, logging and network thread always do. Streams itself sets a consumer's
-  /// `group_id`, `auto_offset_reset`, `enable_auto_commit`, `allow_auto_create_topics` and assignor, and
-  /// under exactly-once its `isolation_level`.
+  /// `group_id`, `auto_offset_reset`, `enable_auto_commit`, `allow_auto_create_topics`, `isolation_level` and assignor.
+  /// Under exactly-once it also sets the producer's `acks` and `enable_idempotence`, and a `transaction_timeout` that
+  /// is left at 10 seconds grows to twice the commit interval.
   ConsumerConfig consumer{.max_poll_records = 1'000};
   ConsumerConfig restore_consumer{.max_poll_records = 1'000};
   ConsumerConfig global_consumer{.max_poll_records = 1'000};
