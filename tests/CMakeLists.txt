@@ -35,6 +35,14 @@ endfunction()
 foreach(module protocol assignor client consumer producer streams)
   weir_add_test_program(${module}_tests ${module} unit weir::${module})
 endforeach()
+weir_add_test_program(model_tests model unit weir::streams)
+# Each family has a test of its own for the many seeds, so that they can run side by side.
+foreach(family windows cogroups window-chains window-regrouping window-joins stream-joins join-chains disorder tables
+               update-streams lookups expiry)
+  add_custom_target(model_${family} DEPENDS model_tests)
+  add_test(NAME model_${family} COMMAND model_tests [${family}])
+  set_tests_properties(model_${family} PROPERTIES LABELS "unit;slow" ENVIRONMENT WEIR_SEEDS=2000)
+endforeach()
 weir_add_test_program(limits_tests limits unit weir::consumer)
 
 # tools/fuzz builds these with Clang. This target is there so that tools/lint knows their flags.
@@ -51,6 +59,8 @@ weir_add_test_program(consumer_conformance conformance/consumer conformance weir
 weir_add_test_program(producer_conformance conformance/producer conformance weir::consumer weir::producer)
 weir_add_test_program(transactions_conformance conformance/transactions conformance weir::consumer weir::producer)
 weir_add_test_program(streams_conformance conformance/streams conformance weir::streams)
+weir_add_test_program(time_conformance conformance/time conformance weir::streams)
+target_sources(time_conformance PRIVATE conformance/streams/helpers.cpp)
 weir_add_test_program(differential_conformance conformance/differential conformance weir::streams PkgConfig::re2
                       absl::strings)
 # The families use the same short names for their topologies.

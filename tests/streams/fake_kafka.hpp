@@ -12,6 +12,7 @@
 #include <weir/streams.hpp>
 
 #include "streams/src/runtime/stream_thread.hpp"
+#include "streams/src/time/progress.hpp"
 
 namespace weir::test {
 
@@ -59,11 +60,17 @@ class FakeKafka final : public streams::Environment {
   Result<void> delete_records(const PartitionOffsets& before, const Wait& wait) override;
   Result<void> remove_static_member(std::int32_t thread_index, const Wait& wait) override;
   Result<void> await_cluster(const Wait& wait) override;
+  /// It knows of no task's progress.
+  std::shared_ptr<const streams::ApplicationProgress> progress(const streams::Plan& /*plan*/) override {
+    return no_progress;
+  }
+  std::int64_t request_look() override { return 1; }
   streams::Now now() const override;
 
   mutable std::recursive_mutex mutex;
   std::map<TopicPartition, Log> logs;
   Offsets committed;
+  std::shared_ptr<const streams::ApplicationProgress> no_progress = std::make_shared<streams::ApplicationProgress>();
   std::map<std::int32_t, Member> members;
   /// Time since the start. The wall clock shows this plus `wall_start`.
   client::Millis elapsed{0};

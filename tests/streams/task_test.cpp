@@ -60,15 +60,14 @@ TEST_CASE("A task takes the head with the lowest timestamp, and never reorders a
   CHECK(seen == Strings{"a1", "b3", "a9", "a2", "b10"});
 }
 
-TEST_CASE("Queues with equal heads take turns in the order of Java's heap") {
+TEST_CASE("Among equal heads, the topics go by name") {
   Strings seen;
-  const bool three = GENERATE(false, true);
-  ThreadRig rig(noting(seen, {"a", "b", "c"}));
-  append_times(rig, a, {5, 5});
+  ThreadRig rig(noting(seen, {"c", "b", "a"}));
+  append_times(rig, {"c", 0}, {5, 5});
   append_times(rig, b, {5, 5});
-  if (three) append_times(rig, {"c", 0}, {5, 5});
+  append_times(rig, a, {5, 5});
   rig.run();
-  CHECK(seen == (three ? Strings{"a5", "c5", "a5", "c5", "b5", "b5"} : Strings{"a5", "b5", "a5", "b5"}));
+  CHECK(seen == Strings{"a5", "a5", "b5", "b5", "c5", "c5"});
 }
 
 TEST_CASE("A record that cannot be read fails on becoming the head, and nothing is committed") {

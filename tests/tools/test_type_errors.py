@@ -9,12 +9,13 @@ PROGRAM = """
 #include <weir/streams.hpp>
 namespace ws = weir::streams;
 using std::string;
+using namespace std::chrono_literals;
 struct Trade {{ int size = 0; }};
 struct TradeSerde {{
   static void serialize(const Trade&, string&);
   static weir::Result<void> deserialize(std::string_view, Trade&);
 }};
-void build(ws::Builder& builder, const ws::Stream<string, string>& words) {{
+void build(ws::Builder& builder, const ws::Stream<string, string>& words, const ws::Stream<string, double>& prices) {{
 {}
 }}
 """
@@ -41,6 +42,20 @@ MISTAKES = [
     Mistake("words.group_by_key().aggregate(0, [](@const string&, int& count) { ++count; });", "", "const string&, ",
             "the aggregator must take (const K& key, const V& value, A& aggregate)"),
     Mistake('builder.table<string, @>("table");', "std::string_view", "string", "a store needs owning types"),
+    Mistake("words.group_by_key().windowed_by(ws::TimeWindows{.size = 1s@}).count();", "", ", .grace = 0s",
+            "a window needs a grace period"),
+    Mistake("words.group_by_key().windowed_by(ws::SessionWindows{1s@}).count();", "", ", 0s",
+            "a window needs a grace period"),
+    Mistake("words.group_by_key().windowed_by(ws::SlidingWindows{1s@}).count();", "", ", 0s",
+            "a window needs a grace period"),
+    Mistake("words.join(words, std::plus<string>(), ws::JoinWindows::within(10s@));", "", ", 0s",
+            "a window needs a grace period"),
+    Mistake("words.join(words, std::plus<string>(), {.before = 0s, .after = 1s@});", "", ", .grace = 0s",
+            "a window needs a grace period"),
+    Mistake("prices.group_by_key().aggregate(@, [](const string&, double price, double sum) { return sum + price; });",
+            "0", "0.0", "returns a wider number than the aggregate"),
+    Mistake("prices.group_by_key().aggregate(@, [](const string&, double price, auto& sum) { sum += price; });",
+            "0", "0.0", "the values are wider numbers than the aggregate"),
 ]
 
 

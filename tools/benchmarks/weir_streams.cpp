@@ -63,7 +63,7 @@ void add_topology(const Job& job, ws::Builder& builder, const auto& touch) {
     input.group_by_key().count({.name = "store"}).to_stream().to(job.output());
   } else if (job.topology == "window") {
     input.group_by_key()
-        .windowed_by(ws::TimeWindows{.size = window_size})
+        .windowed_by(ws::TimeWindows{.size = window_size, .grace = std::chrono::seconds{0}})
         .count({.name = "store"})
         .to_stream()
         .to(job.output());

@@ -4,6 +4,7 @@
 
 #include <weir/streams/detail/aggregation.hpp>
 #include <weir/streams/detail/table_aggregation.hpp>
+#include <weir/streams/detail/window_aggregation.hpp>
 
 namespace weir::detail {
 namespace {
@@ -17,6 +18,7 @@ const std::string& topic_base(const AnyGrouping& grouping, const TableState& tab
 
 void add_aggregation(Draft& draft, const Grouping& grouping, Step step, Operator input) {
   step.parents = {grouping.node};
+  step.needs = Needs::every_update;
   if (grouping.repartition) {
     const RepartitionNames names = draft.name_repartition(topic_base(grouping, *step.table));
     step.parents = {draft.add_repartition(grouping.node, names, *grouping.repartition, Reuse::postponed)};
@@ -42,10 +44,17 @@ std::string add_cogroup(Draft& draft, const std::vector<CogroupInput>& inputs, s
     Step input = step;
     input.name = draft.name("COGROUPKSTREAM-AGGREGATE-", step.name, fmt::format("-cogroup-agg-{}", i));
     input.parents = {parents[i]};
+    input.needs = Needs::every_update;
     aggregates.push_back(draft.add(std::move(input), std::move(operators[i])));
   }
   return draft.add({draft.name("COGROUPKSTREAM-MERGE-", step.name, "-cogroup-merge"), std::move(aggregates)},
                    std::move(merge));
+}
+
+std::string LateRecordsSource::add_to(Draft& draft) const {
+  if (!aggregation.empty()) return draft.late_records_of(aggregation, outlet);
+  draft.fail("late_records() must be called after count(), reduce() or aggregate() on the same windowed stream");
+  return {};
 }
 
 std::string add_table_aggregation(Draft& draft, const TableGrouping& grouping, std::string_view prefix,

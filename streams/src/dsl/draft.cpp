@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 #include <set>
 #include <utility>
 
@@ -6,6 +7,8 @@
 
 #include <weir/streams/detail/draft.hpp>
 #include <weir/streams/detail/table_expiry.hpp>
+
+#include "streams/src/time/arithmetic.hpp"
 
 namespace weir::detail {
 namespace {
@@ -70,6 +73,7 @@ std::string Draft::add(Step step, Operator processor) {
   NodeSpec spec{.name = step.name,
                 .parents = step.parents,
                 .stores = step.stores,
+                .role = step.role,
                 .input = processor.input,
                 .output = processor.output};
   return append({std::move(spec), std::move(step), std::move(processor)}).spec.name;
@@ -123,21 +127,34 @@ void Draft::make_global(const std::string& processor, bool copies_topic) {
 
 void Draft::copartition(std::vector<std::string> nodes) { rest_.copartitioned.push_back(std::move(nodes)); }
 
-std::optional<std::int64_t> Draft::grace_at(const std::string& node) const {
+std::optional<Closing> Draft::closing_at(const std::string& node) const {
   const auto index = find(node);
-  return index ? grace_at(*index) : std::nullopt;
+  return index ? closing_at(*index) : std::nullopt;
 }
 
-std::optional<std::int64_t> Draft::grace_at(std::size_t index) const {
+std::optional<Closing> Draft::closing_at(std::size_t index) const {
   const Entry& entry = entries_[index];
-  if (entry.step.grace) return entry.step.grace;
-  std::optional<std::int64_t> longest;
+  if (entry.step.closing) return entry.step.closing;
+  std::optional<Closing> all;
   for (const std::size_t above : entry.upstream) {
-    const auto grace = grace_at(above);
-    if (!grace) return std::nullopt;
-    longest = std::max(longest, grace);
+    const auto one = closing_at(above);
+    if (!one) return std::nullopt;
+    all =
+        all ? Closing{std::max(all->delay, one->delay), std::max(all->span, one->span), std::gcd(all->grid, one->grid)}
+            : one;
   }
-  return longest;
+  return all;
+}
+
+std::string Draft::join_entrance_of(const std::string& stream) const {
+  const auto found = join_entrances_.find(stream);
+  return found == join_entrances_.end() ? "" : found->second;
+}
+
+std::string Draft::late_records_of(const std::string& parent, Operator outlet) {
+  std::string name = parent + "-late";
+  if (find(name)) return name;
+  return add({.name = std::move(name), .parents = {parent}, .role = Role::late_records}, std::move(outlet));
 }
 
 void Draft::fail(std::string message) {
@@ -152,6 +169,7 @@ streams::Topology Draft::topology() const {
   streams::Topology topology;
   Graph& graph = graph_of(topology) = rest_;
   const std::vector<bool> null_keys_needed = need_null_keys();
+  const std::vector<bool> every_update_needed = need_every_update();
   std::set<const TableState*> stored;
   for (const std::size_t index : order()) {
     const Entry& entry = entries_[index];
@@ -159,10 +177,12 @@ streams::Topology Draft::topology() const {
     if (!entry.processor.make) continue;
     const TableState* table = entry.step.table.get();
     LateSettings settings{.old_values = table != nullptr && table->old_values,
-                          .null_keys_needed = null_keys_needed[index]};
+                          .null_keys_needed = null_keys_needed[index],
+                          .forwards_at_once = every_update_needed[index]};
     if (table != nullptr && table->materialized && table->store) {
       settings.store = table->store->name;
-      node.stores.push_back(settings.store);
+      node.stores.push_back(node.table = settings.store);
+      node.table_expires = table->time_to_live.has_value();
       node.lacks_serde = table->lacks_serde;
       const bool is_first_writer = stored.insert(table).second;
       if (is_first_writer) graph.stores.push_back(*table->store);
@@ -175,7 +195,22 @@ streams::Topology Draft::topology() const {
     remove_repeats(node.stores);
     node.make = [make = entry.processor.make, settings](SinkOutput& /*output*/) { return make(settings); };
   }
+  keep_windows_for_joins(graph);
   return topology;
+}
+
+// A window of one table may still change while that of the other has closed.
+void Draft::keep_windows_for_joins(Graph& graph) const {
+  for (StoreSpec& store : graph.stores) {
+    if (store.clock.empty()) continue;
+    std::int64_t longest = 0;
+    for (std::size_t index = 0; index < entries_.size(); ++index) {
+      const Step& step = entries_[index].step;
+      if (step.role == Role::clocked || std::ranges::count(step.stores, store.name) == 0) continue;
+      if (const auto closing = closing_at(index)) longest = std::max(longest, closing->delay);
+    }
+    store.expiry_delay = time_after(store.expiry_delay, longest);
+  }
 }
 
 std::optional<std::size_t> Draft::find(const std::string& node) const {
@@ -217,6 +252,24 @@ std::vector<bool> Draft::need_null_keys() const {
   std::vector<bool> needed(entries_.size());
   for (std::size_t index = entries_.size(); index-- > 0;) {
     if (!needed[index] && !entries_[index].step.keeps_null_keys) continue;
+    for (const std::size_t above : entries_[index].upstream) needed[above] = true;
+  }
+  return needed;
+}
+
+/// For each entry, whether anything needs every update that it gives.
+std::vector<bool> Draft::need_every_update() const {
+  std::set<std::string> looked_up;
+  for (const Entry& entry : entries_) {
+    if (entry.step.role == Role::lookup) looked_up.insert(entry.step.stores.begin(), entry.step.stores.end());
+  }
+  std::vector<bool> needed(entries_.size());
+  for (std::size_t index = entries_.size(); index-- > 0;) {
+    const Step& step = entries_[index].step;
+    if (step.needs == Needs::only_the_last) continue;
+    // A lookup sees the writes in a table's own cache, but not those in the caches before it.
+    const bool is_looked_up = step.table && step.table->store && looked_up.contains(step.table->store->name);
+    if (!needed[index] && !is_looked_up && step.needs != Needs::every_update && step.role != Role::lookup) continue;
     for (const std::size_t above : entries_[index].upstream) needed[above] = true;
   }
   return needed;

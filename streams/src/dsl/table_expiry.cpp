@@ -17,8 +17,6 @@ using streams::PunctuationType;
 /// A turn does this much besides keeping up with new rows, so that a mass expiry holds up neither polls nor commits.
 constexpr std::size_t rows_per_turn = 10'000;
 constexpr milliseconds catch_up_interval{10};
-constexpr std::int64_t turns_per_lifetime = 10;
-constexpr std::int64_t longest_interval = 1'000;
 
 }  // namespace
 
@@ -42,8 +40,7 @@ TableExpiry& TableExpiry::attach(streams::ProcessorContext& context, std::string
   expiry.table_ = &table;
   expiry.erase_ = std::move(erase);
   expiry.inherited_ = Cursor::of_prefix({}, streams::Order::ascending);
-  const milliseconds interval{std::clamp<std::int64_t>(expiry.time_to_live_ / turns_per_lifetime, 1, longest_interval)};
-  context.schedule(interval, PunctuationType::stream_time, [&expiry](Timestamp) { expiry.run(); });
+  context.schedule(milliseconds{1}, PunctuationType::stream_time, [&expiry](Timestamp) { expiry.run(); });
   return expiry;
 }
 
@@ -56,6 +53,8 @@ void TableExpiry::list(std::string_view key, Timestamp timestamp) {
   if (entry_ < lowest_entry_) lowest_entry_ = entry_;
   ++listed_since_run_;
 }
+
+Timestamp TableExpiry::last_expired() const { return std::max<Timestamp>(context_->stream_time(), 0) - time_to_live_; }
 
 void TableExpiry::run() {
   const std::size_t budget = rows_per_turn + 2 * listed_since_run_;
@@ -81,23 +80,23 @@ bool TableExpiry::list_inherited_rows(std::size_t budget) {
 }
 
 bool TableExpiry::expire_rows(std::size_t budget) {
-  const Timestamp last_expired = std::max<Timestamp>(context_->stream_time(), 0) - time_to_live_;
-  for (; earliest_ <= last_expired && budget > 0; --budget) {
+  const Timestamp latest = last_expired();
+  for (; earliest_ <= latest && budget > 0; --budget) {
     const auto entry = index_.first_in({lowest_entry_});
     earliest_ = entry ? entry->timestamp : end_of_time;
-    if (earliest_ > last_expired) break;
+    if (earliest_ > latest) break;
     lowest_entry_ = due_entry_ = entry->key;
     index_.put(due_entry_, std::nullopt, earliest_);
     const std::string_view key = std::string_view(due_entry_).substr(sizeof(Timestamp));
     const auto row = table_->get(key);
     if (!row) continue;
-    if (row->timestamp > last_expired) {
+    if (row->timestamp > latest) {
       list(key, row->timestamp);
     } else {
       erase_(key, row->timestamp + time_to_live_);
     }
   }
-  return earliest_ > last_expired;
+  return earliest_ > latest;
 }
 
 void set_time_to_live(Draft& draft, const std::string& node, TableState& table, milliseconds time_to_live) {

@@ -41,8 +41,8 @@ class QueryDirectory::Source final : public detail::QuerySource {
   Result<Answer<std::string>> get(const detail::QueryKey& key, std::optional<std::string_view> storage_key,
                                   std::optional<std::int32_t> partition) const override try {
     Answer<std::string> answer;
-    const auto read = [&](const detail::ByteReader& bytes, Timestamp highest_time) {
-      if (!storage_key || has_expired(*storage_key, highest_time)) return;
+    const auto read = [&](const detail::ByteReader& bytes, detail::StoreTimes times) {
+      if (!storage_key || has_expired(*storage_key, times.present)) return;
       if (const auto found = bytes.get(*storage_key)) {
         answer.value = found->value;
         answer.timestamp = found->timestamp;
@@ -59,9 +59,10 @@ class QueryDirectory::Source final : public detail::QuerySource {
     PageBuilder builder = PageBuilder::create(options).value();
     std::vector<Location> missing;
     for (const std::int32_t partition : route(key, options.partition)) {
-      Location location = directory_->read(store_, partition, [&](const detail::ByteReader& bytes, Timestamp highest) {
-        builder.add(partition, make_cursor(highest), bytes);
-      });
+      Location location =
+          directory_->read(store_, partition, [&](const detail::ByteReader& bytes, detail::StoreTimes times) {
+            builder.add(partition, make_cursor(times), bytes);
+          });
       if (location.availability != Availability::local) missing.push_back(std::move(location));
     }
     auto page = std::move(builder).finish();
@@ -91,10 +92,9 @@ class QueryDirectory::Source final : public detail::QuerySource {
     return static_cast<std::int32_t>(producer::hash_key(Partitioner::murmur2, key.bytes).value() % count);
   }
 
-  bool has_expired(std::string_view storage_key, Timestamp highest_time) const {
+  bool has_expired(std::string_view storage_key, Timestamp present) const {
     const detail::StoreLayout& layout = store_.spec.layout;
-    return layout.kind != detail::StoreKind::key_value &&
-           layout.time_of(storage_key) < layout.first_live_time(highest_time);
+    return layout.kind != detail::StoreKind::key_value && layout.time_of(storage_key) < layout.first_live_time(present);
   }
 
   Error failure() const {

@@ -14,7 +14,7 @@ bool ServedState::read(const std::string& store, const Reader& reader) const {
   const auto found = stores_.find(store);
   if (found == stores_.end() || client::Clock::now() >= deadline_.load()) return false;
   const CommittedStore& committed = *found->second;
-  committed.read([&](const detail::ByteReader& bytes) { reader(bytes, committed.highest_time()); }).value();
+  committed.read([&](const detail::ByteReader& bytes) { reader(bytes, committed.times()); }).value();
   return true;
 }
 

@@ -17,7 +17,7 @@ class ServedState {
  public:
   using Stores = std::map<std::string, const CommittedStore*>;
   /// Gets a store's bytes and its highest time.
-  using Reader = std::function<void(const detail::ByteReader&, Timestamp)>;
+  using Reader = std::function<void(const detail::ByteReader&, detail::StoreTimes)>;
 
   /// The stores must stay open until `withdraw()`.
   void serve(Stores stores);

@@ -21,6 +21,7 @@ namespace weir::streams {
 
 struct Horizon;
 struct Plan;
+struct ApplicationProgress;
 
 /// What a poll returned. `owner` keeps it valid.
 struct Fetched {
@@ -118,6 +119,11 @@ class Environment {
 
   /// The latest that is known, or null. It does not wait for the cluster, and at first knows none.
   virtual std::shared_ptr<const Horizon> horizon(const Plan& /*plan*/, std::int32_t /*subtopology*/) { return nullptr; }
+
+  /// The latest that is known, or null. It does not wait for the cluster either.
+  virtual std::shared_ptr<const ApplicationProgress> progress(const Plan& plan) = 0;
+  /// Asks for a look at the progress that begins after this call, and returns its number.
+  virtual std::int64_t request_look() = 0;
 
   /// Adds the metrics of the clients that are open.
   virtual void append_metrics(Metrics& /*metrics*/) const {}

@@ -32,6 +32,7 @@ class ErrorPolicy {
   ErrorPolicy(const Config& config, RecordCollector& collector, const client::Logger& log);
 
   const Config& config() const { return config_; }
+  const client::Logger& log() const { return log_; }
 
   /// Asks the handler, and returns if processing may go on. Otherwise it dooms the collector and throws. A failure
   /// that the collector already has is thrown without asking.

@@ -8,8 +8,8 @@
 #include "streams/src/assignment/streams_partition_assignor.hpp"
 #include "streams/src/assignment/takeover_guard.hpp"
 #include "streams/src/metrics/client_directory.hpp"
-#include "streams/src/runtime/input_watch.hpp"
 #include "streams/src/streams_config.hpp"
+#include "streams/src/time/input_watch.hpp"
 
 namespace weir::streams {
 namespace {
@@ -206,6 +206,9 @@ class KafkaEnvironment final : public Environment {
   std::shared_ptr<const Horizon> horizon(const Plan& plan, std::int32_t subtopology) override {
     return watch_.horizon(plan, subtopology);
   }
+
+  std::shared_ptr<const ApplicationProgress> progress(const Plan& plan) override { return watch_.progress(plan); }
+  std::int64_t request_look() override { return watch_.request_look(); }
 
   void append_metrics(Metrics& metrics) const override { clients_.append_to(metrics); }
 

@@ -6,11 +6,20 @@
 
 #include <fmt/core.h>
 
+#include "client/src/logger.hpp"
 #include "consumer/src/topic_pattern.hpp"
 #include "streams/src/runtime/failure.hpp"
+#include "streams/src/time/task_time.hpp"
 #include "streams/src/topology/supervisor.hpp"
 
 namespace weir::streams {
+
+namespace {
+
+/// How many milliseconds a node of a task lets pass between two warnings of records that it leaves out.
+constexpr std::int64_t left_out_warning_interval = 60'000;
+
+}  // namespace
 
 /// Owns a node, and is all that the node sees of its task.
 class ProcessorGraph::NodeHost final : public ProcessorContext, public detail::SinkOutput, public detail::Supervisor {
@@ -18,10 +27,15 @@ class ProcessorGraph::NodeHost final : public ProcessorContext, public detail::S
   NodeHost(const detail::NodeSpec& spec, TaskContext& task, RecordCollector& collector, ErrorPolicy& errors)
       : spec_(spec), task_(task), collector_(collector), errors_(errors), node_(spec.make(*this)) {
     if (!node_) misuse("has a supplier that returned null");
-    wiring_of(*node_) = {.name = spec.name, .context = this, .supervisor = this};
+    wiring_of(*node_) = {.name = spec.name, .context = this, .supervisor = this, .updates = &task.updates};
   }
 
   detail::Node& node() const { return *node_; }
+
+  void init() {
+    if (spec_.kind == detail::NodeKind::sink) sink_clock_ = task_.time->clock_of_sink(spec_);
+    node_->init();
+  }
 
   bool has_pattern_for(const std::string& topic) const {
     return !spec_.pattern.empty() && consumer::TopicPattern::compile(spec_.pattern).value().matches(topic);
@@ -70,6 +84,7 @@ class ProcessorGraph::NodeHost final : public ProcessorContext, public detail::S
   void send(const detail::Route& route, NullableBytes key, NullableBytes value, Timestamp timestamp,
             std::span<const HeaderView> headers) override {
     errors_.send({route.topic, route.partition, key, value, headers, timestamp}, origin());
+    if (sink_clock_ != nullptr) sink_clock_->observe(timestamp);
   }
 
   void on_exception() override {
@@ -79,6 +94,19 @@ class ProcessorGraph::NodeHost final : public ProcessorContext, public detail::S
 
   void on_unreadable(const RecordView& record, const Error& error) override {
     errors_.handle(Stage::deserialization, error, {task_.id, spec_.name, &record});
+  }
+
+  void on_left_out(std::string_view why, const RecordView* record) override {
+    ++unreported_;
+    if (task_.wall_clock_time < next_warning_) return;
+    next_warning_ = detail::time_after(task_.wall_clock_time, left_out_warning_interval);
+    if (record == nullptr) record = task_.record;
+    const std::string place =
+        record == nullptr ? "it comes from a cache, a buffer or a punctuator"
+                          : fmt::format("partition {}-{}, offset {}", record->topic, record->partition, record->offset);
+    const std::uint64_t others = std::exchange(unreported_, 0) - 1;
+    errors_.log().warn("'{}' in task {} {} ({}){}", spec_.name, to_string(task_.id), why, place,
+                       others > 0 ? fmt::format(", and has left out {} more since its last warning", others) : "");
   }
 
  private:
@@ -94,7 +122,7 @@ class ProcessorGraph::NodeHost final : public ProcessorContext, public detail::S
     };
   }
 
-  void add_clock(detail::OperatorClock& clock) override { task_.idle_clocks.push_back(&clock); }
+  detail::NodeTime& node_time() override { return task_.time->of_node(spec_.name); }
 
   detail::TypedStore& find_store(std::string_view name) override {
     if (auto* global = task_.global_stores != nullptr ? task_.global_stores->find(name) : nullptr) return *global;
@@ -117,6 +145,9 @@ class ProcessorGraph::NodeHost final : public ProcessorContext, public detail::S
   RecordCollector& collector_;
   ErrorPolicy& errors_;
   std::unique_ptr<detail::Node> node_;
+  detail::OperatorClock* sink_clock_ = nullptr;
+  Timestamp next_warning_ = 0;
+  std::uint64_t unreported_ = 0;
 };
 
 ProcessorGraph::ProcessorGraph(const Subtopology& subtopology, TaskContext& task, RecordCollector& collector,
@@ -144,7 +175,7 @@ detail::SourceNode& ProcessorGraph::source_of(const std::string& topic) const {
 }
 
 void ProcessorGraph::init() {
-  for (; initialised_ < hosts_.size(); ++initialised_) hosts_[initialised_]->node().init();
+  for (; initialised_ < hosts_.size(); ++initialised_) hosts_[initialised_]->init();
   for (const auto& host : hosts_) wiring_of(host->node()).open = true;
 }
 

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include <weir/streams/detail/table_update.hpp>
+
 #include "streams/src/global/global_views.hpp"
 #include "streams/src/runtime/error_policy.hpp"
 #include "streams/src/runtime/offset_metadata.hpp"
@@ -14,6 +16,8 @@
 #include "streams/src/topology/plan.hpp"
 
 namespace weir::streams {
+
+class TaskTime;
 
 /// What a task shares with its processors.
 struct TaskContext {
@@ -33,9 +37,10 @@ struct TaskContext {
   std::map<std::string, detail::Node*, std::less<>> nodes{};
   PunctuationQueue by_stream_time{};
   PunctuationQueue by_wall_clock{};
-  /// Those of the operators that have an idle timeout, upstream ones first.
-  std::vector<detail::OperatorClock*> idle_clocks{};
+  /// Null in the task that writes a global store.
+  TaskTime* time = nullptr;
 
+  detail::TableUpdates updates{};
   bool commit_requested = false;
   ProcessorMetadata metadata{};
   bool metadata_changed = false;

@@ -14,9 +14,10 @@ constexpr std::size_t max_borrowed_runs = 3;
 
 }  // namespace
 
-RecordQueue::RecordQueue(TopicPartition partition, detail::SourceNode& source)
+RecordQueue::RecordQueue(TopicPartition partition, detail::SourceNode& source, TimestampCeiling* ceiling)
     : partition_(std::move(partition)),
       source_(&source),
+      ceiling_(ceiling),
       head_slot_(source.make_slot()),
       taken_slot_(source.make_slot()) {}
 
@@ -60,6 +61,8 @@ void RecordQueue::load_head() {
   for (; !empty(); pop()) {
     try {
       head_timestamp_ = head_slot_->load(head(), partition_time_).value();
+      if (ceiling_ != nullptr && !ceiling_->admits(head_timestamp_))
+        throw Exception(ceiling_->refusal(head_timestamp_));
     } catch (...) {
       const Error error = current_error().with_partition(partition_).with_offset(head().offset);
       detail::Supervisor* supervisor = wiring_of(*source_).supervisor;
@@ -69,7 +72,10 @@ void RecordQueue::load_head() {
     }
     // An extractor drops a record by giving it a negative time.
     if (head_timestamp_ >= 0) return;
-    detail::count_dropped(*source_);
+    detail::count_dropped(*source_, detail::Drop::on_purpose);
+    if (detail::Supervisor* supervisor = wiring_of(*source_).supervisor) {
+      supervisor->on_left_out("drops a record to which its extractor gives a negative time", &head());
+    }
   }
 }
 

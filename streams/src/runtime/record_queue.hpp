@@ -11,6 +11,8 @@
 #include <weir/records.hpp>
 #include <weir/streams/detail/endpoints.hpp>
 
+#include "streams/src/time/timestamp_ceiling.hpp"
+
 namespace weir::streams {
 
 /// A record that has left its queue. It is valid until that queue's next `take()` or `release()`.
@@ -25,7 +27,8 @@ struct TakenRecord {
 /// supervisor.
 class RecordQueue {
  public:
-  RecordQueue(TopicPartition partition, detail::SourceNode& source);
+  /// Without a ceiling, it takes timestamps from the future too.
+  RecordQueue(TopicPartition partition, detail::SourceNode& source, TimestampCeiling* ceiling);
 
   const TopicPartition& partition() const { return partition_; }
   std::size_t size() const { return size_; }
@@ -34,8 +37,9 @@ class RecordQueue {
   /// `owner` keeps the records valid.
   void add(const PartitionRecords& records, const std::shared_ptr<const void>& owner);
 
-  /// These two require a head.
+  /// These three require a head.
   Timestamp head_timestamp() const { return head_timestamp_; }
+  std::int64_t head_offset() const { return head().offset; }
   TakenRecord take();
 
   /// Lets go of the memory behind the record that was taken last.
@@ -48,6 +52,9 @@ class RecordQueue {
   /// Where the next owner would have to start: at the head, or else at the consumer's position, which is past any
   /// transaction markers. Empty if the consumer has delivered nothing yet.
   std::optional<OffsetAndMetadata> resume_point() const;
+
+  /// The offset after all that it has been given.
+  std::int64_t end_offset() const { return position_ ? position_->offset : 0; }
 
  private:
   struct Run {
@@ -62,6 +69,7 @@ class RecordQueue {
 
   TopicPartition partition_;
   detail::SourceNode* source_;
+  TimestampCeiling* ceiling_;
   std::deque<Run> runs_;
   std::size_t size_ = 0;
   std::optional<OffsetAndMetadata> position_;

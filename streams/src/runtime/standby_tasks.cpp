@@ -25,11 +25,10 @@ void StandbyTasks::maintain() {
 }
 
 std::shared_ptr<Restoration> StandbyTasks::start(TaskId task) {
-  const Subtopology& subtopology = subtopology_of(task, instance_.plan);
   const StateLease state = instance_.registry.try_lease(task);
   if (!state) return nullptr;
   log_.info("standby task {} starts", to_string(task));
-  return instance_.restorer.follow(task, state, open_for_restore(*state, task, subtopology));
+  return instance_.restorer.follow(task, state, open_for_restore(*state, task, instance_));
 }
 
 }  // namespace weir::streams

@@ -6,9 +6,24 @@
 
 #include "protocol/src/invariant.hpp"
 #include "streams/src/query/query_directory.hpp"
+#include "streams/src/time/progress.hpp"
 
 namespace weir::streams {
 namespace {
+
+/// A broker's default `offset.metadata.max.bytes`.
+constexpr std::size_t largest_commit_metadata = 4096;
+
+/// For a store whose task does not run here, or not yet.
+std::function<Timestamp()> committed_expiry_limit(TaskId id, const detail::StoreSpec& store,
+                                                  const InstanceServices& instance) {
+  return [id, &store, &plan = instance.plan, &environment = instance.environment] {
+    const auto progress = environment.progress(plan);
+    if (!progress) return no_timestamp;
+    const auto task = progress->tasks.find(id);
+    return task == progress->tasks.end() ? no_timestamp : task->second.expiry_limit(store);
+  };
+}
 
 bool is_repartition_topic(const Subtopology& subtopology, const std::string& topic) {
   return std::ranges::any_of(subtopology.nodes, [&](const detail::NodeSpec& node) {
@@ -29,7 +44,8 @@ const Subtopology& subtopology_of(TaskId id, const Plan& plan) {
                    fmt::format("there is no task {}; all instances must run the same topology", to_string(id))});
 }
 
-Restorer::Stores open_for_restore(TaskState& state, TaskId id, const Subtopology& subtopology) {
+Restorer::Stores open_for_restore(TaskState& state, TaskId id, const InstanceServices& instance) {
+  const Subtopology& subtopology = subtopology_of(id, instance.plan);
   state.open(subtopology.stores);
   Restorer::Stores logged;
   for (const auto& store : subtopology.stores) {
@@ -38,6 +54,7 @@ Restorer::Stores open_for_restore(TaskState& state, TaskId id, const Subtopology
       committed.reset();
     } else {
       logged[{store.changelog, id.partition}] = &committed;
+      if (store.spec.layout.is_clocked) committed.expire_by(committed_expiry_limit(id, store.spec, instance));
     }
   }
   return logged;
@@ -49,8 +66,15 @@ StreamTask::StreamTask(TaskId id, const ThreadServices& services, detail::CacheB
       cache_budget_(cache_budget),
       subtopology_(subtopology_of(id, services.instance.plan)),
       context_{.application_id = services.instance.config.application_id, .id = id, .global_stores = &globals},
+      ceiling_([&environment = services.instance.environment] { return environment.now().wall; },
+               services.instance.config.max_timestamp_ahead),
       graph_(subtopology_, context_, services.collector, services.errors),
-      group_(services.instance.config.max_task_idle) {}
+      group_({services.instance.plan, subtopology_, ceiling_,
+              [&environment = services.instance.environment] { return environment.request_look(); }},
+             services.instance.config.max_task_idle),
+      time_(services.instance.plan, subtopology_, group_, ceiling_, context_.wall_clock_time) {
+  context_.time = &time_;
+}
 
 StreamTask::~StreamTask() {
   invariant(status_ == TaskStatus::suspended, "a task is suspended before it is closed");
@@ -65,7 +89,15 @@ Partitions StreamTask::partitions() const {
 }
 
 void StreamTask::add_partition(const TopicPartition& partition) {
-  if (!group_.inputs().contains(partition)) group_.add_partition(partition, graph_.source_of(partition.topic));
+  if (group_.inputs().contains(partition)) return;
+  group_.add_partition(partition, graph_.source_of(partition.topic));
+  is_fed_ = is_fed_ || group_.inputs().at(partition).time;
+  time_.on_inputs_changed();
+}
+
+void StreamTask::remove_partition(const TopicPartition& partition) {
+  group_.remove_partition(partition);
+  time_.on_inputs_changed();
 }
 
 bool StreamTask::restore(client::Time now) {
@@ -76,7 +108,7 @@ bool StreamTask::restore(client::Time now) {
       return false;
     }
     move_to(TaskStatus::restoring);
-    const Restorer::Stores logged = open_for_restore(*state_, context_.id, subtopology_);
+    const Restorer::Stores logged = open_for_restore(*state_, context_.id, services_.instance);
     if (!logged.empty()) restoration_ = services_.instance.restorer.restore(context_.id, state_, logged);
   }
   if (status_ != TaskStatus::restoring || (restoration_ && !restoration_->done)) return false;
@@ -97,7 +129,9 @@ void StreamTask::note_wait_for_state(client::Time now) {
 }
 
 void StreamTask::start(const Offsets& committed, const Now& now) {
-  load_committed(committed);
+  const CommittedTimes times = load_committed(committed);
+  time_.load(times, context_.metadata);
+  context_.stream_time = time_.stream_time();
   const bool update_copies = services_.instance.config.processing_exception_handler.always() != Handling::fail;
   for (const auto& store : subtopology_.stores) {
     context_.stores[store.spec.name] =
@@ -111,6 +145,10 @@ void StreamTask::start(const Offsets& committed, const Now& now) {
   } catch (...) {
     rethrow_failure();
   }
+  time_.connect();
+  store_expiry_.open(time_, subtopology_, context_.id.partition, *state_, times, services_.instance.config);
+  context_.stream_time = time_.stream_time();
+  committed_metadata_ = metadata_to_commit();
   services_.consumer.resume(partitions()).value();
   move_to(TaskStatus::running);
   serve_queries();
@@ -124,7 +162,8 @@ void StreamTask::serve_queries() {
   services_.instance.queries->add(context_.id, served_);
 }
 
-void StreamTask::load_committed(const Offsets& committed) {
+CommittedTimes StreamTask::load_committed(const Offsets& committed) {
+  CommittedTimes times;
   for (auto& [partition, input] : group_.inputs()) {
     const auto found = committed.find(partition);
     if (found == committed.end()) {
@@ -133,15 +172,19 @@ void StreamTask::load_committed(const Offsets& committed) {
         services_.consumer.seek_to_beginning({partition}).value();
       continue;
     }
-    const OffsetMetadata metadata = decode_offset_metadata(found->second.metadata);
+    OffsetMetadata metadata = decode_offset_metadata(found->second.metadata);
+    // Java and release 0.1 take in any timestamp.
+    if (!ceiling_.admits(metadata.partition_time)) metadata.partition_time = no_timestamp;
+    times.add(metadata);
     input.committed_offset = found->second.offset;
     input.queue.raise_partition_time(metadata.partition_time);
-    context_.stream_time = std::max(context_.stream_time, metadata.partition_time);
     for (const auto& [key, value] : metadata.processors) {
+      if (is_time_key(key)) continue;
       std::int64_t& merged = context_.metadata.try_emplace(key, value).first->second;
       merged = std::max(merged, value);
     }
   }
+  return times;
 }
 
 void StreamTask::add(const PartitionRecords& records, const std::shared_ptr<const void>& owner) {
@@ -168,6 +211,8 @@ void StreamTask::refresh_lags() {
 
 std::size_t StreamTask::process(std::size_t limit, const Now& now) {
   context_.wall_clock_time = now.wall;
+  if (is_fed_ && !progress_) follow_upstream();
+  if (is_fed_ && !progress_) return 0;
   std::size_t processed = 0;
   for (; processed < limit && group_.ready(now.steady); ++processed) process_one(group_.take());
   if (processed > 0) {
@@ -180,7 +225,8 @@ std::size_t StreamTask::process(std::size_t limit, const Now& now) {
 void StreamTask::process_one(const TakenRecord& record) {
   context_.record = &record.raw;
   context_.timestamp = record.timestamp;
-  context_.stream_time = std::max(context_.stream_time, record.timestamp);
+  time_.on_record(record.timestamp);
+  context_.stream_time = time_.stream_time();
   headers_.clear();
   if (!record.raw.headers.empty()) headers_.assign(record.raw.headers.begin(), record.raw.headers.end());
   try {
@@ -194,46 +240,71 @@ void StreamTask::process_one(const TakenRecord& record) {
 
 bool StreamTask::punctuate(const Now& now) {
   state_->maintain(now.steady);
+  bool has_news = false;
   bool fired = false;
   context_.wall_clock_time = now.wall;
   try {
+    context_.timestamp = now.wall;
+    has_news = is_fed_ && follow_upstream();
+    if (time_.has_idle_timeouts()) has_uncommitted_work_ |= advance_idle_clocks(now.wall);
+    fired = advance_time();
     context_.timestamp = context_.stream_time;
-    fired = context_.by_stream_time.punctuate(context_.stream_time);
+    fired |= context_.by_stream_time.punctuate(context_.stream_time);
     context_.timestamp = now.wall;
     fired |= context_.by_wall_clock.punctuate(now.wall);
-    if (!context_.idle_clocks.empty()) fired |= advance_idle_clocks(now.wall);
     cache_budget_.enforce();
   } catch (...) {
     rethrow_failure();
   }
   has_uncommitted_work_ |= fired;
-  return fired;
+  return fired || has_news;
+}
+
+bool StreamTask::follow_upstream() {
+  auto latest = services_.instance.environment.progress(services_.instance.plan);
+  const bool is_new = latest && latest != progress_;
+  if (is_new) progress_ = std::move(latest);
+  bool has_news = false;
+  for (auto& [partition, input] : group_.inputs()) {
+    if (!input.time) continue;
+    if (is_new) {
+      const auto topic = progress_->topics.find(partition.topic);
+      if (topic != progress_->topics.end()) input.time->expect(topic->second, partition.partition);
+    }
+    if (!input.time->expects_any()) continue;
+    if (const auto position = position_of(input)) has_news |= input.time->reach(*position);
+  }
+  return has_news;
+}
+
+bool StreamTask::advance_time() {
+  const TaskTime::Advance advance = time_.advance();
+  context_.stream_time = time_.stream_time();
+  has_uncommitted_work_ |= advance.has_moved || advance.has_released;
+  return advance.has_released;
 }
 
 bool StreamTask::advance_idle_clocks(Timestamp now) {
   auto latest = services_.instance.environment.horizon(services_.instance.plan, context_.id.subtopology);
   const auto caught_up =
       idle_progress_.update(std::move(latest), now, [this](const Horizon& horizon) { return has_reached(horizon); });
-  if (!caught_up) return false;
-  bool advanced = false;
-  for (detail::OperatorClock* clock : context_.idle_clocks) {
-    if (!clock->would_advance(*caught_up)) continue;
-    stores_.flush();
-    clock->advance(*caught_up);
-    advanced = true;
-  }
-  return advanced;
+  if (!caught_up || !time_.would_idle(*caught_up)) return false;
+  stores_.flush();
+  return time_.idle(*caught_up);
 }
 
 bool StreamTask::has_reached(const Horizon& horizon) {
-  for (const auto& [partition, input] : group_.inputs()) {
-    const auto end = horizon.ends.find(partition);
-    if (end == horizon.ends.end()) return false;
-    const auto point = input.queue.resume_point();
-    const auto position = point ? point->offset : services_.consumer.position(partition, client::Millis{0});
-    if (!position || *position < end->second) return false;
-  }
-  return true;
+  return std::ranges::all_of(group_.inputs(), [&](const auto& entry) {
+    const auto end = horizon.ends.find(entry.first);
+    return end != horizon.ends.end() && position_of(entry.second) >= end->second;
+  });
+}
+
+/// All before it has been processed.
+std::optional<std::int64_t> StreamTask::position_of(const PartitionGroup::Input& input) {
+  if (const auto point = input.queue.resume_point()) return point->offset;
+  const auto position = services_.consumer.position(input.queue.partition(), client::Millis{0});
+  return position ? std::optional(*position) : std::nullopt;
 }
 
 bool StreamTask::commit_needed() const {
@@ -244,14 +315,28 @@ bool StreamTask::commit_needed() const {
 void StreamTask::flush() {
   try {
     stores_.flush();
+    // The caches have held time back.
+    while (status_ == TaskStatus::running && advance_time()) stores_.flush();
   } catch (...) {
     rethrow_failure();
   }
 }
 
+ProcessorMetadata StreamTask::metadata_to_commit() const {
+  ProcessorMetadata needed = context_.metadata;
+  time_.save(needed);
+  ProcessorMetadata all = needed;
+  store_expiry_.save(all);
+  return all.size() == needed.size() || encode({0, all}).size() <= largest_commit_metadata ? all : needed;
+}
+
 Result<void> StreamTask::collect_offsets(Offsets& offsets) {
+  if (!commit_needed()) return {};
+  collected_metadata_ = metadata_to_commit();
+  // Readers merge what the partitions say, so they must all agree.
+  context_.metadata_changed |= collected_metadata_ != committed_metadata_;
   const bool needs_offset =
-      services_.collector.is_transactional() && commit_needed() &&
+      services_.collector.is_transactional() &&
       std::ranges::none_of(group_.inputs(), [](const auto& entry) { return has_moved(entry.second); });
   for (const auto& [partition, input] : group_.inputs()) {
     if (!has_moved(input) && !context_.metadata_changed && !needs_offset) continue;
@@ -261,13 +346,14 @@ Result<void> StreamTask::collect_offsets(Offsets& offsets) {
       if (!position) return position.error();
       point = {*position};
     }
-    point->metadata = encode({input.queue.partition_time(), context_.metadata});
+    point->metadata = encode({input.queue.partition_time(), collected_metadata_});
     offsets[partition] = std::move(*point);
   }
   return {};
 }
 
 void StreamTask::on_committed(const Offsets& offsets) {
+  const bool commit_was_needed = commit_needed();
   for (auto& [partition, input] : group_.inputs()) {
     if (const auto found = offsets.find(partition); found != offsets.end()) {
       input.committed_offset = found->second.offset;
@@ -275,6 +361,13 @@ void StreamTask::on_committed(const Offsets& offsets) {
   }
   const auto queries_wait = served_->hold_queries();
   stores_.commit();
+  if (commit_was_needed) {
+    committed_metadata_ = collected_metadata_;
+    const PartitionOffsets expired = store_expiry_.on_commit();
+    if (RepartitionPurger* purger = services_.instance.purger; purger != nullptr && !expired.empty()) {
+      purger->note_expired(expired);
+    }
+  }
   has_uncommitted_work_ = context_.commit_requested = context_.metadata_changed = false;
 }
 

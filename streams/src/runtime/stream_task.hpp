@@ -13,13 +13,15 @@
 #include "client/src/logger.hpp"
 #include "streams/src/metrics/thread_meter.hpp"
 #include "streams/src/query/served_state.hpp"
-#include "streams/src/runtime/idle_progress.hpp"
 #include "streams/src/runtime/partition_group.hpp"
 #include "streams/src/runtime/processor_graph.hpp"
 #include "streams/src/runtime/repartition_purger.hpp"
 #include "streams/src/runtime/states.hpp"
 #include "streams/src/state/restorer.hpp"
 #include "streams/src/state/task_stores.hpp"
+#include "streams/src/time/idle_progress.hpp"
+#include "streams/src/time/store_expiry.hpp"
+#include "streams/src/time/task_time.hpp"
 
 namespace weir::streams {
 
@@ -65,7 +67,7 @@ struct ThreadServices {
 const Subtopology& subtopology_of(TaskId id, const Plan& plan);
 /// Opens a task's stores and returns those with a changelog. The others are emptied, since nothing tells what they
 /// have missed.
-Restorer::Stores open_for_restore(TaskState& state, TaskId id, const Subtopology& subtopology);
+Restorer::Stores open_for_restore(TaskState& state, TaskId id, const InstanceServices& instance);
 
 /// Runs one sub-topology on one partition number. Failures are thrown, and after one the task must not be committed.
 class StreamTask {
@@ -81,7 +83,7 @@ class StreamTask {
   Partitions partitions() const;
   const std::map<TopicPartition, PartitionGroup::Input>& inputs() const { return group_.inputs(); }
   void add_partition(const TopicPartition& partition);
-  void remove_partition(const TopicPartition& partition) { group_.remove_partition(partition); }
+  void remove_partition(const TopicPartition& partition);
 
   /// Takes the state from the registry and has it restored, without blocking. Returns whether that is complete.
   bool restore(client::Time now);
@@ -96,7 +98,8 @@ class StreamTask {
 
   /// Returns how many records it processed, which is at most `limit`.
   std::size_t process(std::size_t limit, const Now& now);
-  /// Returns whether a punctuator fired. It also gives idle stores their chance to reach the disk.
+  /// Moves time on, and returns whether that or a punctuator has led to anything. It also gives idle stores their
+  /// chance to reach the disk.
   bool punctuate(const Now& now);
 
   bool commit_requested() const { return context_.commit_requested; }
@@ -118,12 +121,16 @@ class StreamTask {
  private:
   void move_to(TaskStatus status);
   void note_wait_for_state(client::Time now);
-  void load_committed(const Offsets& committed);
+  CommittedTimes load_committed(const Offsets& committed);
   void serve_queries();
   void process_one(const TakenRecord& record);
-  /// Returns whether an operator's stream time moved.
+  // These return whether there is news for the task's operators, or from them.
+  bool follow_upstream();
   bool advance_idle_clocks(Timestamp now);
+  bool advance_time();
   bool has_reached(const Horizon& horizon);
+  std::optional<std::int64_t> position_of(const PartitionGroup::Input& input);
+  ProcessorMetadata metadata_to_commit() const;
   std::optional<TopicPartition> changelog_of(const PlannedStore& store) const;
   [[noreturn]] void rethrow_failure() const;
 
@@ -140,11 +147,20 @@ class StreamTask {
   std::shared_ptr<Restoration> restoration_;
   TaskStores stores_;
   TaskContext context_;
+  TimestampCeiling ceiling_;
   ProcessorGraph graph_;
   PartitionGroup group_;
+  TaskTime time_;
+  StoreExpiry store_expiry_;
 
   std::shared_ptr<ServedState> served_ = std::make_shared<ServedState>();
   IdleProgress idle_progress_;
+  /// Whether other tasks write one of its inputs, and the latest news of those. It takes no record before the first.
+  bool is_fed_ = false;
+  std::shared_ptr<const ApplicationProgress> progress_;
+  /// The times and the processors' numbers, as of the last commit and of the one under way.
+  ProcessorMetadata committed_metadata_;
+  ProcessorMetadata collected_metadata_;
   std::vector<HeaderView> headers_;
 };
 

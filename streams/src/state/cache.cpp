@@ -183,6 +183,7 @@ void Cache::on_written(CacheEntry& entry, std::span<const HeaderView> headers) {
     }
     return;
   }
+  earliest_waiting_ = std::min(earliest_waiting_, entry.timestamp);
   if (std::exchange(entry.write_number, ++writes_) == 0) {
     index_->waiting.push_back(&entry);
     if (index_->scanned) index_->sorted.insert(&entry);
@@ -244,6 +245,7 @@ bool Cache::flush() {
     }
   }
   current_timestamp_ = timestamp;
+  earliest_waiting_ = end_of_time;
   return needed;
 }
 

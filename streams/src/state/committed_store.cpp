@@ -99,6 +99,7 @@ Result<void> CommittedStore::restore(std::span<const RecordView> records, std::i
       }
       apply(*key, record.value, record.timestamp);
     }
+    if (committed_limit_) expiry_limit_ = std::max(expiry_limit_.load(), committed_limit_());
     publish(next_offset);
   }
   settle();
@@ -115,10 +116,32 @@ void CommittedStore::apply(std::string_view key, NullableBytes value, Timestamp 
 
 void CommittedStore::publish(std::int64_t changelog_offset) {
   changelog_offset_ = checkpoint_.changelog_offset = changelog_offset;
-  if (highest_time_ == checkpoint_.highest_time) return;
   highest_time_ = checkpoint_.highest_time;
-  std::string first_live = layout_.first_live_key(checkpoint_.highest_time);
-  if (first_live == first_live_key_) return;
+  expire();
+}
+
+detail::StoreTimes CommittedStore::times() const {
+  const Timestamp highest = highest_time_;
+  return {highest, std::min(highest, expiry_limit_.load())};
+}
+
+void CommittedStore::raise_expiry_limit(Timestamp limit) {
+  if (limit <= expiry_limit_) return;
+  const auto lock = lock_out_readers();
+  expiry_limit_ = limit;
+  expire();
+}
+
+void CommittedStore::expire_by(std::function<Timestamp()> committed_limit) {
+  const std::lock_guard lock(mutex_);
+  committed_limit_ = std::move(committed_limit);
+}
+
+void CommittedStore::expire() {
+  const Timestamp present = times().present;
+  if (present == no_timestamp) return;
+  std::string first_live = layout_.first_live_key(present);
+  if (first_live <= first_live_key_) return;
   first_live_key_ = std::move(first_live);
   has_expired_keys_ = true;
   buffer_.compact(first_live_key_);
@@ -142,6 +165,7 @@ void CommittedStore::reset(ChangelogIdentity identity, std::int64_t changelog_of
   checkpoint_.identity = std::move(identity);
   checkpoint_.partition_offsets.clear();
   highest_time_ = checkpoint_.highest_time = no_timestamp;
+  if (layout_.is_clocked) expiry_limit_ = no_timestamp;
   changelog_offset_ = saved_offset_ = checkpoint_.changelog_offset = changelog_offset;
   has_expired_keys_ = save_failed_ = false;
 }

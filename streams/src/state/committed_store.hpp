@@ -80,6 +80,11 @@ class CommittedStore final : public detail::ByteReader {
   /// Empties the store, with a warning, unless it was made from this changelog and lies between its ends.
   void attach(const ChangelogIdentity& identity, std::int64_t beginning, std::int64_t end);
 
+  // A store with a clock expires nothing until it is told how far that has got.
+  void raise_expiry_limit(Timestamp limit);
+  /// Has each restored batch ask for that. Unlike the other functions, it may be called while a restore is going on.
+  void expire_by(std::function<Timestamp()> committed_limit);
+
   /// Saves if a crash would otherwise replay too much. Each commit does this.
   void limit_replay();
   /// Saves what has waited too long, and frees memory if the instance is short of it. Call it about once a second.
@@ -98,8 +103,8 @@ class CommittedStore final : public detail::ByteReader {
 
   const std::string& name() const { return name_; }
   std::int64_t changelog_offset() const { return changelog_offset_; }
-  /// The latest window start or session end that the store has held.
-  Timestamp highest_time() const { return highest_time_; }
+  detail::StoreTimes times() const;
+  const std::atomic<Timestamp>& expiry_limit() const { return expiry_limit_; }
   bool is_damaged() const;
 
   /// Lets `reader` see one whole commit. The next commit waits for it, so it should copy a little and return. Fails
@@ -136,6 +141,7 @@ class CommittedStore final : public detail::ByteReader {
   std::unique_lock<std::mutex> lock_out_readers();
   void apply(std::string_view key, NullableBytes value, Timestamp timestamp);
   void publish(std::int64_t changelog_offset);
+  void expire();
   void settle();
   bool is_worth_saving() const;
   void write_to_engine();
@@ -160,6 +166,7 @@ class CommittedStore final : public detail::ByteReader {
 
   std::atomic<std::int64_t> changelog_offset_ = 0;
   std::atomic<Timestamp> highest_time_ = no_timestamp;
+  std::atomic<Timestamp> expiry_limit_ = layout_.is_clocked ? no_timestamp : detail::end_of_time;
 
   /// Readers wait for this before they queue for the mutex, so that a stream of queries cannot hold up a commit.
   std::atomic<bool> owner_is_waiting_ = false;
@@ -170,6 +177,7 @@ class CommittedStore final : public detail::ByteReader {
   /// Whether the engine has nothing that the buffer lacks, so that reads need not ask it.
   bool buffer_is_complete_ = true;
   std::string first_live_key_;
+  std::function<Timestamp()> committed_limit_;
   bool closed_ = false;
   mutable View shared_view_{*this};
 

@@ -77,10 +77,9 @@ std::int64_t StoreLayout::tail_of(std::string_view storage_key) const {
   return number_in(storage_key.substr(storage_key.size() - tail_size(kind)));
 }
 
-std::string StoreLayout::first_live_key(Timestamp highest_time) const {
+std::string StoreLayout::first_live_key(Timestamp present) const {
   if (kind == StoreKind::key_value) return {};
-  // One millisecond more than reads need, so that whoever emits final results still finds the window that just closed.
-  return segment_key(segment_of(std::max<Timestamp>(first_live_time(highest_time) - 1, 0)));
+  return segment_key(segment_of(first_live_time(present)));
 }
 
 std::string_view StoreLayout::join(const TimedKey& parts, std::string& buffer) const {
@@ -97,11 +96,13 @@ TimedKey StoreLayout::split(std::string_view storage_key, std::string& buffer) c
   return {buffer, time_of(storage_key), tail_of(storage_key)};
 }
 
-Timestamp StoreLayout::first_live_time(Timestamp highest_time) const {
-  return highest_time < retention ? 0 : highest_time - std::max<std::int64_t>(retention, 1) + 1;
+Timestamp StoreLayout::first_live_time(Timestamp present) const {
+  return present < retention ? 0 : present - std::max<std::int64_t>(retention, 1) + 1;
 }
 
 std::int64_t StoreLayout::segment_of(Timestamp time) const { return time / segment_length(retention); }
+
+Timestamp StoreLayout::first_time_in_segment(Timestamp time) const { return time - time % segment_length(retention); }
 
 Timestamp StoreLayout::last_time_in_segment(Timestamp time) const {
   const std::int64_t length = segment_length(retention);

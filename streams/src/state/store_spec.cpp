@@ -8,7 +8,8 @@ Result<void> check_times(const StoreSpec& store) {
   const auto invalid = [&](std::string_view what) {
     return Error(ErrorCode::invalid_topology, fmt::format("the store '{}' {}", store.name, what));
   };
-  const auto& [kind, retention] = store.layout;
+  const StoreKind kind = store.layout.kind;
+  const std::int64_t retention = store.layout.retention;
   if (kind == StoreKind::key_value) {
     if (retention != 0) return invalid("has a retention, which only window and session stores can have");
     return {};

@@ -1,5 +1,7 @@
 #include "streams/src/state/task_store.hpp"
 
+#include <fmt/core.h>
+
 #include "streams/src/runtime/failure.hpp"
 
 namespace weir::streams {
@@ -51,6 +53,15 @@ void TaskStore::put_with_headers(std::string_view key, NullableBytes value, Time
     collector_.log(*changelog_, layout_.changelog_key(key, changelog_key_), value, timestamp, headers);
   }
   guarded(collector_, [&] { uncommitted_.put(key, value, timestamp); });
+}
+
+Error TaskStore::on_unreadable(const Error& error) const {
+  Error failure = error.with_context(
+      fmt::format("the store '{}' holds an entry that its serde cannot read; give it a serde that reads what it stored "
+                  "before, or start over with `weir streams reset`",
+                  committed_.name()));
+  collector_.doom(failure);
+  return failure;
 }
 
 std::int64_t TaskStore::replay_allowance() const {

@@ -44,6 +44,8 @@ class TaskStore final : public detail::ByteStore {
   std::int64_t replay_allowance() const;
 
  private:
+  Error on_unreadable(const Error& error) const override;
+
   detail::StoreLayout layout_;
   CommittedStore& committed_;
   UncommittedStore uncommitted_;

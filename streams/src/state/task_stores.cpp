@@ -10,7 +10,8 @@ TaskStores::Store::Store(const detail::StoreSpec& spec, CommittedStore& committe
       typed(spec.make({.bytes = bytes,
                        .budget = services.budget,
                        .current_timestamp = services.current_timestamp,
-                       .highest_time = committed.highest_time(),
+                       .highest_time = committed.times().highest,
+                       .expiry_limit = &committed.expiry_limit(),
                        .update_copies = services.update_copies})) {}
 
 detail::TypedStore& TaskStores::open(const detail::StoreSpec& spec, CommittedStore& committed,

@@ -18,13 +18,14 @@ std::unique_ptr<GlobalThread> load_global_stores(const InstanceServices& service
 DrivenInstance::DrivenInstance(const Config& config, const Plan& plan, MemoryCluster& cluster, bool commit_each_record)
     : cluster_(cluster),
       commit_each_record_(commit_each_record),
+      has_feeds_(!plan.feeds.empty()),
       log_(config.client, "test-driver"),
-      environment_(memory_environment(cluster)),
+      environment_(memory_environment(cluster, config)),
       restorer_(environment_->open_restore_consumer({}).value(), config.task_timeout, log_),
       globals_(plan),
       services_{config, plan, *environment_, registry_, restorer_, Uuid::random(), {}, {}, nullptr, nullptr, &globals_},
       global_thread_(load_global_stores(services_)),
-      consumer_(memory_consumer(cluster)),
+      consumer_(memory_consumer(cluster, [this](const TopicPartition& partition) { return lag_of(partition); })),
       collector_([this] { return environment_->open_producer({}, {}); }, is_exactly_once(config), {}),
       errors_(services_.config, collector_, log_),
       tasks_({services_, *consumer_, collector_, errors_, log_}) {
@@ -38,7 +39,9 @@ void DrivenInstance::assign(const std::vector<TaskInfo>& tasks) {
   for (const TaskInfo& task : tasks) {
     assignment.push_back({.id = task.id, .partitions = task.partitions});
     for (const auto& partition : task.partitions) {
-      positions_.try_emplace(partition, consumer_->position(partition, {}).value());
+      const std::int64_t position = consumer_->position(partition, {}).value();
+      positions_.try_emplace(partition, position);
+      given_.try_emplace(partition, position);
     }
   }
   seen_ = 0;
@@ -47,12 +50,26 @@ void DrivenInstance::assign(const std::vector<TaskInfo>& tasks) {
 }
 
 void DrivenInstance::process() {
+  has_backlogs_ = has_backlogs_ || !cluster_.paused.empty();
   work();
-  for (queue_new_records(); !order_.empty(); queue_new_records()) {
-    const weir::Record& next = order_.take();
-    tasks_.add(cluster_.fetch({next.topic, next.partition}, next.offset, next.offset + 1));
-    work();
-  }
+  do {
+    for (queue_new_records(); !order_.empty(); queue_new_records()) {
+      const weir::Record& next = order_.take();
+      const TopicPartition partition{next.topic, next.partition};
+      given_[partition] = next.offset + 1;
+      tasks_.add(cluster_.fetch(partition, next.offset, next.offset + 1));
+      work();
+    }
+  } while (has_feeds_ && let_time_catch_up());
+}
+
+/// Has the tasks hear of each other's commits. Returns whether that led to anything.
+bool DrivenInstance::let_time_catch_up() {
+  const auto progress = environment_->progress(services_.plan);
+  tasks_.refresh_lags();
+  const bool has_news = tasks_.punctuate(environment_->now());
+  commit_if_due();
+  return work() || has_news || environment_->progress(services_.plan) != progress;
 }
 
 void DrivenInstance::queue_new_records() {
@@ -60,22 +77,53 @@ void DrivenInstance::queue_new_records() {
   }
   for (; seen_ < cluster_.history().size(); ++seen_) {
     const weir::Record& record = cluster_.history()[seen_]->record;
-    const auto position = positions_.find({record.topic, record.partition});
-    if (position == positions_.end() || record.offset < position->second) continue;
-    position->second = record.offset + 1;
-    order_.add(record);
+    queue({record.topic, record.partition}, record.offset + 1);
   }
 }
 
-// There is more than one record to process only after `max.task.idle.ms` has held some back.
-void DrivenInstance::work() {
+void DrivenInstance::on_released() {
+  has_backlogs_ = true;
+  for (const auto& [partition, position] : positions_) queue(partition, cluster_.end_offset(partition));
+  process();
+}
+
+void DrivenInstance::queue(const TopicPartition& partition, std::int64_t end) {
+  const auto found = positions_.find(partition);
+  if (found == positions_.end()) return;
+  end = std::min(end, cluster_.released_end(partition));
+  for (std::int64_t& position = found->second; position < end; ++position) {
+    order_.add(cluster_.at(partition, position).record);
+  }
+}
+
+// Without backlogs the driver has put all records in order already, so a task need not wait for those to come.
+std::int64_t DrivenInstance::lag_of(const TopicPartition& partition) const {
+  return has_backlogs_ ? cluster_.end_offset(partition) - given_.at(partition) : 0;
+}
+
+// There is more than one record to process only where a task has had to wait.
+bool DrivenInstance::work() {
   const Now now = environment_->now();
+  bool has_processed = false;
   tasks_.resume_drained_partitions();
   for (tasks_.refresh_lags(); tasks_.process(1, now) > 0; tasks_.refresh_lags()) {
+    has_processed = true;
     tasks_.punctuate(now);
     commit_if_due();
   }
   collector_.throw_if_failed();
+  return has_processed;
+}
+
+DrivenInstance::LeftOut DrivenInstance::left_out() const {
+  LeftOut counts;
+  for (const auto& [id, task] : tasks_.tasks()) {
+    for (const auto& [name, node] : task.context().nodes) {
+      counts.dropped += wiring_of(*node).dropped_records;
+      counts.late += wiring_of(*node).late_records;
+    }
+  }
+  return counts;
 }
 
 void DrivenInstance::punctuate() {

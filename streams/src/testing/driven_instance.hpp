@@ -32,16 +32,30 @@ class DrivenInstance {
   /// Closes the processors and commits.
   void close();
 
+  struct LeftOut {
+    std::uint64_t dropped = 0;
+    std::uint64_t late = 0;
+  };
+  LeftOut left_out() const;
+
+  /// For when records of paused partitions have been released.
+  void on_released();
+
   /// Null if there is no such store for that partition.
   detail::TypedStore* find_store(std::string_view name, std::int32_t partition) const;
 
  private:
   void queue_new_records();
-  void work();
+  void queue(const TopicPartition& partition, std::int64_t end);
+  std::int64_t lag_of(const TopicPartition& partition) const;
+  /// Returns whether it processed any record.
+  bool work();
+  bool let_time_catch_up();
   void commit_if_due();
 
   MemoryCluster& cluster_;
   bool commit_each_record_;
+  bool has_feeds_;
 
   // Each of these refers to those before it.
   client::Logger log_;
@@ -59,6 +73,10 @@ class DrivenInstance {
 
   /// Of each assigned partition, the first record that is not yet in `order_`.
   PartitionOffsets positions_;
+  /// The first that the tasks have not been given.
+  PartitionOffsets given_;
+  /// Whether the test has ever paused a partition in this run.
+  bool has_backlogs_ = false;
   /// How much of the cluster's history has been looked at.
   std::size_t seen_ = 0;
   InputOrder order_;

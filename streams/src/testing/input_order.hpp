@@ -8,7 +8,7 @@
 #include <weir/record.hpp>
 #include <weir/topic_partition.hpp>
 
-#include "streams/src/runtime/java_heap.hpp"
+#include "streams/src/testing/java_heap.hpp"
 
 namespace weir::streams {
 

@@ -101,6 +101,16 @@ std::int64_t MemoryCluster::end_offset(const TopicPartition& partition) const {
   return log == logs_.end() ? 0 : std::ssize(log->second);
 }
 
+std::int64_t MemoryCluster::released_end(const TopicPartition& partition) const {
+  const auto found = paused.find(partition);
+  return found == paused.end() ? end_offset(partition) : found->second;
+}
+
+void MemoryCluster::commit(const Offsets& offsets) {
+  for (const auto& [partition, offset] : offsets) committed_[partition] = offset;
+  ++commits_;
+}
+
 Fetched MemoryCluster::fetch(const TopicPartition& partition, std::int64_t from, std::int64_t to) const {
   struct Poll {
     TopicPartition partition;

@@ -46,7 +46,16 @@ class MemoryCluster {
   const std::vector<weir::Record>& written() const { return written_; }
   std::span<const Stored* const> written_to(const std::string& topic) const;
 
-  Offsets committed;
+  /// How many of the partition's records the topology may have so far.
+  std::int64_t released_end(const TopicPartition& partition) const;
+
+  void commit(const Offsets& offsets);
+  const Offsets& committed() const { return committed_; }
+  /// It rises whenever a record or a commit is added.
+  std::size_t version() const { return history_.size() + commits_; }
+
+  /// The partitions that the test has paused, with their released ends.
+  PartitionOffsets paused;
   Timestamp wall_clock_time = 0;
 
  private:
@@ -54,6 +63,8 @@ class MemoryCluster {
 
   std::map<std::string, std::int32_t> counts_;
   std::int32_t default_count_;
+  Offsets committed_;
+  std::size_t commits_ = 0;
   const ProducerConfig& producer_;
   std::map<std::string, std::uint32_t> turns_;
 

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "streams/src/runtime/input_probe.hpp"
+#include "streams/src/time/arithmetic.hpp"
+#include "streams/src/time/input_probe.hpp"
+#include "streams/src/time/progress_probe.hpp"
 
 namespace weir::streams {
 namespace {
@@ -12,22 +14,22 @@ Error no_group() { return {ErrorCode::illegal_state, "the test driver has no con
 
 class MemoryConsumer final : public InputConsumer {
  public:
-  explicit MemoryConsumer(MemoryCluster& cluster) : cluster_(cluster) {}
+  MemoryConsumer(MemoryCluster& cluster, std::function<std::int64_t(const TopicPartition&)> lag_of)
+      : cluster_(cluster), lag_of_(std::move(lag_of)) {}
 
   Result<void> commit(const Offsets& offsets, const Wait&) override {
-    for (const auto& [partition, offset] : offsets) cluster_.committed[partition] = offset;
+    cluster_.commit(offsets);
     return {};
   }
-  Result<Offsets> committed(const Partitions&, const Wait&) override { return cluster_.committed; }
+  Result<Offsets> committed(const Partitions&, const Wait&) override { return cluster_.committed(); }
 
   /// A task asks only about a partition of which it has got nothing.
   Result<std::int64_t> position(const TopicPartition& partition, const Wait&) override {
-    const auto found = cluster_.committed.find(partition);
-    return found == cluster_.committed.end() ? 0 : found->second.offset;
+    const auto found = cluster_.committed().find(partition);
+    return found == cluster_.committed().end() ? 0 : found->second.offset;
   }
 
-  /// The driver has already put the records in order, so a task must not wait for those that are still to come.
-  std::optional<std::int64_t> current_lag(const TopicPartition&) override { return 0; }
+  std::optional<std::int64_t> current_lag(const TopicPartition& partition) override { return lag_of_(partition); }
 
   GroupMetadata group_metadata() const override { return {.generation_id = 0}; }
   Result<void> seek_to_beginning(const Partitions&) override { return {}; }
@@ -42,6 +44,7 @@ class MemoryConsumer final : public InputConsumer {
 
  private:
   MemoryCluster& cluster_;
+  std::function<std::int64_t(const TopicPartition&)> lag_of_;
 };
 
 class MemoryRestoreConsumer final : public RestoreConsumer {
@@ -135,7 +138,7 @@ class MemoryProducer final : public OutputProducer {
 
   Result<void> commit_transaction(const Wait& wait) override {
     for (auto& record : transaction_.value().records) cluster_.write(std::move(record));
-    for (const auto& [partition, offset] : transaction_->offsets) cluster_.committed[partition] = offset;
+    cluster_.commit(transaction_->offsets);
     transaction_.reset();
     return flush(wait);
   }
@@ -178,11 +181,8 @@ class MemoryOffsets final : public OffsetSource {
     return ends;
   }
 
-  Result<Positions> consumed(const Partitions&) override {
-    Positions positions;
-    for (const auto& [partition, committed] : cluster_.committed) positions[partition] = committed.offset;
-    return positions;
-  }
+  Result<Offsets> committed() override { return cluster_.committed(); }
+  Result<Positions> beginnings(const Partitions&) override { return Positions{}; }
 
  private:
   const MemoryCluster& cluster_;
@@ -190,7 +190,8 @@ class MemoryOffsets final : public OffsetSource {
 
 class MemoryEnvironment final : public Environment {
  public:
-  explicit MemoryEnvironment(MemoryCluster& cluster) : cluster_(cluster), started_(cluster.wall_clock_time) {}
+  MemoryEnvironment(MemoryCluster& cluster, const Config& config)
+      : cluster_(cluster), config_(config), started_(cluster.wall_clock_time) {}
 
   Result<std::unique_ptr<InputConsumer>> open_consumer(const std::string&, std::int32_t, GroupParticipant&,
                                                        std::stop_token) override {
@@ -214,23 +215,45 @@ class MemoryEnvironment final : public Environment {
         .step(offsets, cluster_.wall_clock_time);
   }
 
+  /// Nothing is under way between two calls, so a writer that is caught up is quiet at once.
+  std::shared_ptr<const ApplicationProgress> progress(const Plan& plan) override {
+    const std::pair present(cluster_.version(), cluster_.wall_clock_time);
+    if (std::exchange(looked_at_, present) == present) return progress_;
+    if (!probe_) probe_.emplace(plan, std::max(config_.max_task_idle, client::Millis{0}));
+    MemoryOffsets offsets(cluster_);
+    const Timestamp latest = detail::time_after(cluster_.wall_clock_time, config_.max_timestamp_ahead.count());
+    return progress_ = probe_->look(offsets, ++looks_, now().steady, latest).progress;
+  }
+
+  std::int64_t request_look() override {
+    looked_at_.reset();
+    return looks_ + 1;
+  }
+
   Now now() const override {
     return {client::after({}, client::Millis(cluster_.wall_clock_time - started_)), cluster_.wall_clock_time};
   }
 
  private:
   MemoryCluster& cluster_;
+  const Config& config_;
   Timestamp started_;
+  std::optional<ProgressProbe> probe_;
+  std::shared_ptr<const ApplicationProgress> progress_;
+  /// The cluster's version and the wall clock at the last look.
+  std::optional<std::pair<std::size_t, Timestamp>> looked_at_;
+  std::int64_t looks_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Environment> memory_environment(MemoryCluster& cluster) {
-  return std::make_unique<MemoryEnvironment>(cluster);
+std::unique_ptr<Environment> memory_environment(MemoryCluster& cluster, const Config& config) {
+  return std::make_unique<MemoryEnvironment>(cluster, config);
 }
 
-std::unique_ptr<InputConsumer> memory_consumer(MemoryCluster& cluster) {
-  return std::make_unique<MemoryConsumer>(cluster);
+std::unique_ptr<InputConsumer> memory_consumer(MemoryCluster& cluster,
+                                               std::function<std::int64_t(const TopicPartition&)> lag_of) {
+  return std::make_unique<MemoryConsumer>(cluster, std::move(lag_of));
 }
 
 }  // namespace weir::streams

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <chrono>
 #include <functional>
 #include <limits>
 #include <set>
@@ -12,6 +13,7 @@
 #include "streams/src/assignment/task_plan.hpp"
 #include "streams/src/streams_config.hpp"
 #include "streams/src/testing/driven_instance.hpp"
+#include "streams/src/time/arithmetic.hpp"
 
 namespace weir::streams {
 namespace {
@@ -34,6 +36,11 @@ TestDriverOptions checked(TestDriverOptions options) {
   config.client.bootstrap_servers = {"test-driver.invalid:9092"};
   validate(config).value();
   config.num_stream_threads = 1;
+  // Such a test does not care about the wall clock, and may well use real timestamps.
+  if (options.wall_clock_time == 0) {
+    const auto now = std::chrono::floor<client::Millis>(std::chrono::system_clock::now().time_since_epoch());
+    config.max_timestamp_ahead = client::Millis(detail::time_after(now.count(), config.max_timestamp_ahead.count()));
+  }
   return options;
 }
 
@@ -71,12 +78,36 @@ class TestDriver::Impl {
   const MemoryCluster& cluster() const { return cluster_; }
 
   void pipe(const ProducerRecord& record) {
-    if (!inputs_.contains(std::string(record.topic))) {
-      misuse("the topology does not read the topic '{}'; it reads {}", record.topic, fmt::join(inputs_, ", "));
-    }
+    check_is_input(record.topic);
     check_running();
     cluster_.append(cluster_.route(record).value());
     drive(&DrivenInstance::process);
+  }
+
+  void pause(const std::string& topic, std::optional<std::int32_t> partition) {
+    for (const TopicPartition& each : partitions_of(topic, partition)) {
+      cluster_.paused.try_emplace(each, cluster_.end_offset(each));
+    }
+  }
+
+  /// No count ends the pause.
+  void release(const std::string& topic, std::optional<std::int32_t> partition, std::optional<std::int64_t> records) {
+    if (records.value_or(0) < 0) misuse("cannot step by {} records", *records);
+    for (const TopicPartition& each : partitions_of(topic, partition)) {
+      const auto paused = cluster_.paused.find(each);
+      if (paused == cluster_.paused.end()) continue;
+      if (records) {
+        paused->second += std::min(*records, cluster_.end_offset(each) - paused->second);
+      } else {
+        cluster_.paused.erase(paused);
+      }
+    }
+    drive(&DrivenInstance::on_released);
+  }
+
+  DrivenInstance::LeftOut left_out() const {
+    const auto present = instance_ ? instance_->left_out() : DrivenInstance::LeftOut{};
+    return {left_out_before_.dropped + present.dropped, left_out_before_.late + present.late};
   }
 
   void advance_wall_clock(std::chrono::milliseconds duration) {
@@ -100,6 +131,7 @@ class TestDriver::Impl {
   }
 
   void start() {
+    left_out_before_ = left_out();
     instance_.reset();
     failure_.reset();
     try {
@@ -153,6 +185,26 @@ class TestDriver::Impl {
     }
   }
 
+  void check_is_input(std::string_view topic) const {
+    if (inputs_.contains(std::string(topic))) return;
+    misuse("the topology does not read the topic '{}'; it reads {}", topic, fmt::join(inputs_, ", "));
+  }
+
+  Partitions partitions_of(const std::string& topic, std::optional<std::int32_t> partition) const {
+    check_is_input(topic);
+    if (std::ranges::count(plan_.globals, topic, &GlobalGroup::topic) > 0) {
+      misuse("the topic '{}' of a global store cannot be paused", topic);
+    }
+    const std::int32_t count = cluster_.partition_count(topic);
+    if (partition && (*partition < 0 || *partition >= count))
+      misuse("the topic '{}' has no partition {}", topic, *partition);
+    Partitions partitions;
+    for (std::int32_t index = 0; index < count; ++index) {
+      if (partition.value_or(index) == index) partitions.push_back({topic, index});
+    }
+    return partitions;
+  }
+
   /// A mistyped name must not pass for a topic without records.
   bool may_write(const std::string& topic) const {
     const auto is_its_sink = [&](const detail::NodeSpec& node) {
@@ -179,6 +231,8 @@ class TestDriver::Impl {
   /// How many of each topic's records the test has read.
   std::map<std::string, std::size_t> read_;
   std::optional<Error> failure_;
+  /// By the runs before this one.
+  DrivenInstance::LeftOut left_out_before_;
   std::optional<DrivenInstance> instance_;
 };
 
@@ -192,6 +246,21 @@ Timestamp TestDriver::wall_clock_time() const { return impl_->cluster().wall_clo
 void TestDriver::advance_wall_clock(std::chrono::milliseconds duration) { impl_->advance_wall_clock(duration); }
 void TestDriver::commit() { impl_->drive(&DrivenInstance::commit); }
 void TestDriver::crash_and_restart() { impl_->start(); }
+
+void TestDriver::pause(const std::string& topic, std::optional<std::int32_t> partition) {
+  impl_->pause(topic, partition);
+}
+
+void TestDriver::step(const std::string& topic, std::optional<std::int32_t> partition, std::int64_t records) {
+  impl_->release(topic, partition, records);
+}
+
+void TestDriver::resume(const std::string& topic, std::optional<std::int32_t> partition) {
+  impl_->release(topic, partition, std::nullopt);
+}
+
+std::uint64_t TestDriver::dropped_records() const { return impl_->left_out().dropped; }
+std::uint64_t TestDriver::late_records() const { return impl_->left_out().late; }
 
 void TestDriver::restart() {
   impl_->drive(&DrivenInstance::close);

@@ -6,6 +6,7 @@
 
 #include "streams/src/topology/check.hpp"
 #include "streams/src/topology/node_groups.hpp"
+#include "streams/src/topology/time_flow.hpp"
 
 namespace weir::streams {
 namespace {
@@ -91,7 +92,13 @@ Result<Plan> make_plan(const Topology& topology, const std::string& application_
       plan.subtopologies.push_back(std::move(subtopology));
     }
   }
+  plan_time_flow(plan);
   return plan;
+}
+
+const Feed* Plan::find_feed(std::string_view topic) const {
+  const auto found = std::ranges::find(feeds, topic, &Feed::topic);
+  return found == feeds.end() ? nullptr : &*found;
 }
 
 std::vector<std::string> Plan::source_topics() const {

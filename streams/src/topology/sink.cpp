@@ -20,7 +20,7 @@ void detail::send_to(Node& sink, SinkOutput& output, std::string_view topic, con
     output.send({topic, partition}, record.key, record.value, record.timestamp, record.headers);
   };
   if (const auto partitions = choice.partitions()) {
-    if (partitions->empty()) count_dropped(sink);
+    if (partitions->empty()) count_dropped(sink, Drop::on_purpose);
     std::ranges::for_each(*partitions, send);
   } else if (window_bytes > 0 && record.key) {
     const std::string_view inner_key = record.key->substr(0, record.key->size() - window_bytes);

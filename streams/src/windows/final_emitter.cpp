@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
-#include <weir/streams/detail/operator_clock.hpp>
 #include <weir/streams/streams_config.hpp>
+
+#include "streams/src/time/arithmetic.hpp"
 
 namespace weir::detail {
 
@@ -12,34 +13,36 @@ FinalEmitter::FinalEmitter(const WindowingParts& parts) : parts_(parts), context
   if (parts.rules.kind == WindowKind::sliding) close_time_offset_ = parts.rules.length;
   const Timestamp close_time = context_.commit_metadata(parts.store).value_or(0);
   emitted_before_ = std::max(close_time, close_time_offset_) - close_time_offset_;
+  parts_.emitted_before = emitted_before_;
 }
 
-void FinalEmitter::emit_if_due(Timestamp first_open, std::span<const HeaderView> headers) {
+bool FinalEmitter::emit_if_due(Timestamp first_open) {
+  if (first_open <= emitted_before_) return false;
+  const StoreLayout& layout = parts_.layout;
   const Timestamp now = context_.wall_clock_time();
-  if (now >= next_due_) {
-    next_due_ = time_after(now, context_.config().emit_interval.count());
-  } else {
-    if (first_open <= emitted_before_) return;
-    // Any commit may drop the segments that have expired.
-    const StoreLayout& layout = parts_.layout;
-    if (layout.segment_of(layout.first_live_time(parts_.highest_time)) <= layout.segment_of(emitted_before_)) return;
-  }
-  emit(first_open, headers);
-}
+  if (now < next_due_ && layout.segment_of(first_open) == layout.segment_of(emitted_before_)) return false;
 
-void FinalEmitter::emit(Timestamp first_open, std::span<const HeaderView> headers) {
-  if (first_open <= emitted_before_) return;
-  index_through(parts_.layout.segment_of(first_open - 1));
+  index_through(layout.segment_of(first_open - 1));
+  bool has_emitted = false;
   while (!index_.empty() && std::get<0>(*index_.begin()) < first_open) {
     const auto& [time, tail, key] = *index_.begin();
-    const std::string_view storage_key = parts_.layout.join({key, time, tail}, buffer_);
+    const std::string_view storage_key = layout.join({key, time, tail}, buffer_);
+    parts_.emitted_before = time + 1;
     index_.erase(index_.begin());
     if (const auto row = parts_.rows.get(storage_key)) {
-      parts_.values.emit({storage_key, row->value, row->timestamp}, headers);
+      parts_.values.emit({storage_key, row->value, row->timestamp});
+      has_emitted = true;
     }
   }
   emitted_before_ = first_open;
   context_.set_commit_metadata(parts_.store, time_after(first_open, close_time_offset_));
+  if (has_emitted) next_due_ = time_after(now, context_.config().emit_interval.count());
+  return has_emitted;
+}
+
+// A result's timestamp is no earlier than its row's time.
+Hold FinalEmitter::hold() const {
+  return {round_up(emitted_before_, parts_.rules.closing().grid), parts_.highest_time < emitted_before_};
 }
 
 void FinalEmitter::index_through(std::int64_t segment) {

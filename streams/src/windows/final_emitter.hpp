@@ -9,6 +9,8 @@
 
 #include <weir/streams/detail/windowing.hpp>
 
+#include "streams/src/time/node_time.hpp"
+
 namespace weir::detail {
 
 /// Forwards each row of a windowed aggregation once, by time and then by key. Its times are those of a TimedKey.
@@ -27,10 +29,11 @@ class FinalEmitter {
     }
   }
 
-  /// As `emit`, but at most once in each emit interval, unless rows would expire meanwhile.
-  void emit_if_due(Timestamp first_open, std::span<const HeaderView> headers);
-  /// Forwards the rows before `first_open`.
-  void emit(Timestamp first_open, std::span<const HeaderView> headers);
+  /// Forwards the rows before `first_open`, and returns whether there were any. It does so at most once in each emit
+  /// interval, unless a whole segment of them has piled up.
+  bool emit_if_due(Timestamp first_open);
+
+  Hold hold() const;
 
  private:
   void index_through(std::int64_t segment);

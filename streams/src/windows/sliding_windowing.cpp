@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "streams/src/time/arithmetic.hpp"
 #include "streams/src/windows/window_operator.hpp"
 
 namespace weir::detail {
@@ -38,10 +39,9 @@ class SlidingWindowing final : public WindowOperator {
     } else {
       add_ordinary(around, timestamp);
     }
+    if (taken_ && around.left_start < first_open()) count_partly_late();
     return taken_;
   }
-
-  bool may_emit_after(Timestamp timestamp) const override { return timestamp >= first_open() && !is_early(timestamp); }
 
   /// No window starts before time 0, so the first one stands in for the left windows of all such records.
   bool is_early(Timestamp timestamp) const { return timestamp < rules().length; }

@@ -6,14 +6,14 @@
 #include <weir/streams/detail/suppress.hpp>
 #include <weir/streams/detail/windowing.hpp>
 
+#include "streams/src/time/arithmetic.hpp"
+#include "streams/src/time/node_time.hpp"
 #include "streams/src/windows/suppress_buffer.hpp"
 
 namespace weir::detail {
 namespace {
 
 constexpr std::string_view name_prefix = "KTABLE-SUPPRESS-";
-
-std::string idled_to_key(const SuppressRules& rules) { return rules.store + ":idled"; }
 
 std::string to_text(std::optional<std::int64_t> limit) { return limit ? std::to_string(*limit) : "none"; }
 
@@ -34,15 +34,16 @@ SuppressRules rules_of(streams::UntilTimeLimit options, const std::string& paren
 }
 
 SuppressRules rules_of(const streams::UntilWindowCloses& options, const std::string& parent, Draft& draft) {
-  const auto delay = draft.grace_at(parent);
-  if (!delay) {
+  const auto closing = draft.closing_at(parent);
+  if (!closing) {
     draft.fail(fmt::format(
         "cannot suppress '{}' until its windows close: not all of its input comes from windowed aggregations", parent));
   }
-  SuppressRules rules = rules_of(streams::UntilTimeLimit{std::chrono::milliseconds(delay.value_or(0)), options.buffer,
-                                                         streams::WhenFull::fail, options.idle_timeout, options.name},
-                                 parent, draft);
-  rules.final_results = true;
+  SuppressRules rules =
+      rules_of(streams::UntilTimeLimit{std::chrono::milliseconds(closing ? closing->delay : 0), options.buffer,
+                                       streams::WhenFull::fail, options.idle_timeout, options.name},
+               parent, draft);
+  rules.closing = closing.value_or(Closing{});
   return rules;
 }
 
@@ -60,49 +61,57 @@ std::shared_ptr<TableState> add_suppression(Draft& draft, const SuppressRules& r
                 .make = [](const StoreBinding& binding) { return std::make_unique<SuppressBuffer>(binding); }};
   state->materialized = state->old_values = true;
   state->lacks_serde = lacks_serde;
-  draft.add({.name = rules.options.name, .parents = {parent}, .table = state}, std::move(suppress));
+  draft.add({.name = rules.options.name,
+             .parents = {parent},
+             .table = state,
+             .role = Role::clocked,
+             .needs = rules.closing ? Needs::only_the_last : Needs::what_follows},
+            std::move(suppress));
   return state;
 }
 
-std::optional<NullableBytes> value_before_suppression(TypedStore& buffer, std::string_view key) {
-  return static_cast<SuppressBuffer&>(buffer).prior_of(key);
+Suppression suppression_of(TypedStore& buffer, std::string_view key) {
+  return static_cast<SuppressBuffer&>(buffer).state_of(key);
 }
 
-bool Suppressor::lead(OperatorClock& aggregation) {
-  if (!rules_.final_results || !rules_.options.idle_timeout) return false;
-  upstream_.push_back(&aggregation);
-  return true;
+void check_read_from_suppression(TypedStore& buffer, const Result<void>& read) {
+  static_cast<SuppressBuffer&>(buffer).bytes_below().check_read(read);
 }
 
 void Suppressor::open(Node& node) {
   node_ = &node;
   streams::ProcessorContext& context = *wiring_of(node).context;
   buffer_ = &static_cast<SuppressBuffer&>(store_of(context, rules_.store));
-  buffer_->set_context(context);
-  const auto timeout = rules_.options.idle_timeout;
-  if (!timeout) return;
+  buffer_->set_context(context, *wiring_of(node).updates);
+
+  ClockUse use{.name = rules_.store,
+               .kind = rules_.closing ? ClockUse::Kind::closes_windows : ClockUse::Kind::plain,
+               .may_have_seen = buffer_->records() > 0 ? buffer_->newest_time() - 1 : no_timestamp,
+               .release = [this] { return release_due(); }};
   const auto goal = [this] {
     return buffer_->records() == 0 ? no_timestamp : time_after(buffer_->newest_time(), rules_.options.limit.count());
   };
-  clock_.enable_idling(context, {timeout->count(), rules_.store + ":time", goal, [this] { on_idle_advance(); }});
-  idled_to_ = context.commit_metadata(idled_to_key(rules_)).value_or(no_timestamp);
-  close_upstream();
+  if (const auto timeout = rules_.options.idle_timeout) use.idling = {timeout->count(), goal};
+  clock_ = &time_of(context).use_clock(std::move(use));
+  time_of(context).hold_back([this] { return Hold{earliest_to_come(), buffer_->records() == 0}; });
 }
 
+void Suppressor::check_read(const Result<void>& read) const { check_read_from_suppression(*buffer_, read); }
+
 void Suppressor::hold(const RawChange& change, Timestamp window_end) {
-  clock_.observe(change.timestamp);
-  // An aggregation in another task cannot know that idling has closed this window.
-  if (rules_.final_results && is_due(window_end, idled_to_)) {
+  // An aggregation in another task may not know that this window has had its result.
+  if (rules_.closing && is_due(window_end, clock_->time())) {
     count_late(*node_);
-    return count_dropped(*node_);
+    return;
   }
+  clock_->observe(change.timestamp);
   buffer_->put(change.key, {.timestamp = change.timestamp,
                             .origin = wiring_of(*node_).context->record_metadata().value_or(streams::RecordMetadata{}),
                             .headers = change.headers,
                             .prior = change.old,
                             .old = change.old,
                             .value = change.value,
-                            .buffer_time = rules_.final_results ? window_end : change.timestamp});
+                            .buffer_time = rules_.closing ? window_end : change.timestamp});
   release_due();
   if (rules_.options.when_full == streams::WhenFull::emit_early) {
     while (is_full()) release_oldest();
@@ -125,29 +134,27 @@ bool Suppressor::is_full() const {
          (limits.max_bytes && buffer_->bytes() > *limits.max_bytes);
 }
 
-void Suppressor::release_due() {
-  while (buffer_->records() > 0 && is_due(buffer_->oldest_time(), clock_.time())) release_oldest();
+bool Suppressor::release_due() {
+  const std::int64_t before = buffer_->records();
+  while (buffer_->records() > 0 && is_due(buffer_->oldest_time(), clock_->time())) release_oldest();
+  return buffer_->records() < before;
 }
 
+// The old value is the last one that was forwarded, not the last one that was held.
 void Suppressor::release_oldest() {
   const auto [key, update] = buffer_->oldest();
-  if (update.value || !rules_.final_results) release({key, update.value, update.old, update.timestamp, update.headers});
+  if (update.value || !rules_.closing) {
+    const auto forwarding = buffer_->forwarding(key);
+    release({key, update.value, update.prior, update.timestamp, update.headers});
+  }
   buffer_->remove_oldest();
 }
 
-void Suppressor::on_idle_advance() {
-  if (rules_.final_results) {
-    idled_to_ = clock_.time();
-    wiring_of(*node_).context->set_commit_metadata(idled_to_key(rules_), idled_to_);
-    close_upstream();
-  }
-  release_due();
-}
-
-void Suppressor::close_upstream() {
-  if (idled_to_ == no_timestamp) return;
-  // Sliding windows and sessions stay open for one millisecond after they are released here.
-  for (OperatorClock* aggregation : upstream_) aggregation->raise_to(time_after(idled_to_, 1));
+Timestamp Suppressor::earliest_to_come() const {
+  const Timestamp oldest = buffer_->records() > 0 ? buffer_->oldest_time() : end_of_time;
+  if (!rules_.closing) return oldest;
+  const Timestamp first_open_end = time_after(time_before(clock_->time(), rules_.closing->delay), 1);
+  return round_up(time_before(std::min(oldest, first_open_end), rules_.closing->span), rules_.closing->grid);
 }
 
 }  // namespace weir::detail

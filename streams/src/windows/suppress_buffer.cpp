@@ -9,12 +9,6 @@ namespace {
 
 absl::string_view lookup_key(std::string_view key) { return {key.data(), key.size()}; }
 
-std::uint32_t java_hash(std::string_view key) {
-  std::uint32_t hash = 1;
-  for (const char byte : key) hash = 31 * hash + static_cast<std::uint32_t>(static_cast<std::int8_t>(byte));
-  return hash ^ (hash >> 16);
-}
-
 }  // namespace
 
 SuppressBuffer::SuppressBuffer(const StoreBinding& binding) : below_(binding.bytes) {
@@ -33,14 +27,18 @@ void SuppressBuffer::put(std::string_view key, HeldUpdate update) {
     update.buffer_time = held.buffer_time;
   }
   set(entry, update);
+  entry.second.update = updates_->number;
   note_change(entry);
 }
 
-std::optional<NullableBytes> SuppressBuffer::prior_of(std::string_view key) {
+Suppression SuppressBuffer::state_of(std::string_view key) {
+  using enum Suppression::State;
   const auto found = entries_.find(lookup_key(key));
-  if (found == entries_.end() || found->second.encoded.empty()) return std::nullopt;
-  return std::optional<NullableBytes>(std::in_place,
-                                      decode_held_update(found->second.encoded, other_headers_).value().prior);
+  if (found == entries_.end()) return {};
+  const Entry& entry = found->second;
+  if (entry.encoded.empty()) return {entry.update == updates_->number ? passed_just_now : passed};
+  return {forwarding_ != nullptr && forwarding_->key == key ? being_released : held,
+          decode_held_update(entry.encoded, other_headers_).value().prior};
 }
 
 std::pair<std::string_view, HeldUpdate> SuppressBuffer::oldest() {
@@ -71,29 +69,19 @@ void SuppressBuffer::set(Entries::value_type& entry, const HeldUpdate& update) {
 }
 
 void SuppressBuffer::note_change(Entries::value_type& entry) {
-  if (!std::exchange(entry.second.changed, true)) changed_.push_back({.entry = &entry});
+  if (!std::exchange(entry.second.changed, true)) changed_.push_back(&entry);
 }
 
 bool SuppressBuffer::flush() {
   if (changed_.empty()) return false;
-  sort_changes();
   const Timestamp now = context_->wall_clock_time();
   for (; !changed_.empty(); changed_.pop_back()) {
-    auto& [key, held] = *changed_.back().entry;
+    auto& [key, held] = *changed_.back();
     below_.put(key, held.encoded.empty() ? NullableBytes() : held.encoded, now);
     held.changed = false;
     if (held.encoded.empty()) entries_.erase(entries_.find(key));
   }
   return true;
-}
-
-// Last to first, in the order of a Java HashSet that never shrinks, which makes the changelog equal to Java's.
-void SuppressBuffer::sort_changes() {
-  while (changed_.size() > java_buckets_ / 4 * 3) java_buckets_ *= 2;
-  for (std::size_t i = 0; i < changed_.size(); ++i) {
-    changed_[i].rank = {java_hash(changed_[i].entry->first) & (java_buckets_ - 1), i};
-  }
-  std::ranges::sort(changed_, std::ranges::greater(), &Changed::rank);
 }
 
 }  // namespace weir::detail

@@ -12,6 +12,7 @@
 #include <absl/container/node_hash_map.h>
 
 #include <weir/streams/detail/store_spec.hpp>
+#include <weir/streams/detail/suppress.hpp>
 
 #include "streams/src/windows/suppress_format.hpp"
 
@@ -24,20 +25,26 @@ class SuppressBuffer final : public TypedStore {
   explicit SuppressBuffer(const StoreBinding& binding);
 
   /// Changelog records are stamped with this context's wall clock. It must be set before the first change.
-  void set_context(const streams::ProcessorContext& context) { context_ = &context; }
+  void set_context(const streams::ProcessorContext& context, TableUpdates& updates) {
+    context_ = &context;
+    updates_ = &updates;
+  }
 
+  const ByteStore& bytes_below() const { return below_; }
   std::int64_t records() const { return std::ssize(by_time_); }
   std::int64_t bytes() const { return bytes_; }
 
   /// A key that is held already keeps its buffer time and its prior value.
   void put(std::string_view key, HeldUpdate update);
-  std::optional<NullableBytes> prior_of(std::string_view key);
+  Suppression state_of(std::string_view key);
 
   // These require a record.
   Timestamp oldest_time() const { return by_time_.begin()->first; }
   Timestamp newest_time() const { return by_time_.rbegin()->first; }
   /// The key and its update, which are valid until the buffer changes.
   std::pair<std::string_view, HeldUpdate> oldest();
+  /// For while the oldest is being forwarded.
+  Forwarding<void> forwarding(std::string_view key) { return {*updates_, forwarding_, key, nullptr}; }
   void remove_oldest();
 
  private:
@@ -46,14 +53,10 @@ class SuppressBuffer final : public TypedStore {
     std::string encoded{};
     std::int64_t size = 0;
     bool changed = false;
+    /// The number of the table update that last reached it.
+    std::uint64_t update = 0;
   };
   using Entries = absl::node_hash_map<std::string, Entry>;
-
-  struct Changed {
-    /// Its place in the changelog.
-    std::pair<std::uint32_t, std::size_t> rank{};
-    Entries::value_type* entry = nullptr;
-  };
 
   bool flush() override;
   bool needs_flush() const override { return !changed_.empty(); }
@@ -61,16 +64,16 @@ class SuppressBuffer final : public TypedStore {
   Entries::value_type& entry_of(std::string_view key);
   void set(Entries::value_type& entry, const HeldUpdate& update);
   void note_change(Entries::value_type& entry);
-  void sort_changes();
 
   ByteStore& below_;
   const streams::ProcessorContext* context_ = nullptr;
+  TableUpdates* updates_ = nullptr;
+  const Forwarding<void>* forwarding_ = nullptr;
   Entries entries_;
   /// The keys are those of `entries_`.
   absl::btree_set<std::pair<Timestamp, std::string_view>> by_time_;
   std::int64_t bytes_ = 0;
-  std::vector<Changed> changed_;
-  std::size_t java_buckets_ = 16;
+  std::vector<Entries::value_type*> changed_;
   // Members, so that their memory is reused.
   protocol::Buffer encoded_;
   std::vector<HeaderView> oldest_headers_;

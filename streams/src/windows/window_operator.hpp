@@ -8,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
-#include <weir/streams/detail/operator_clock.hpp>
 #include <weir/streams/detail/windowing.hpp>
 
+#include "streams/src/time/node_time.hpp"
 #include "streams/src/windows/final_emitter.hpp"
 
 namespace weir::detail {
@@ -19,7 +19,7 @@ namespace weir::detail {
 /// A row's time is a window's start or a session's end.
 class WindowOperator : public Windowing {
  public:
-  bool add(std::string_view key, Timestamp timestamp, std::span<const HeaderView> headers) final;
+  bool add(std::string_view key, Timestamp timestamp) final;
 
  protected:
   struct Stored {
@@ -34,9 +34,12 @@ class WindowOperator : public Windowing {
   const WindowRules& rules() const { return parts_.rules; }
   WindowValues& values() const { return parts_.values; }
   Timestamp first_open() const;
-  bool closes_when_idle() const { return closes_when_idle_; }
+  /// The latest time of a row from before the task started.
+  Timestamp inherited_time() const { return inherited_time_; }
+  void count_partly_late() { detail::count_partly_late(parts_.node); }
 
-  /// The key's rows from one time to another, both included, in order. Valid until the next call.
+  /// The key's rows from one time to another, both included, in order, without those that closed more than their
+  /// length ago. Valid until the next call.
   std::span<const Stored> find(Timestamp from, Timestamp to);
   /// Valid until the next call.
   std::string_view source(const Stored& row) { return parts_.layout.join({key_, row.time, row.tail}, source_key_); }
@@ -50,17 +53,15 @@ class WindowOperator : public Windowing {
  private:
   /// Returns whether any window took the record.
   virtual bool update_windows(Timestamp timestamp) = 0;
-  /// Whether final results are looked for after this record.
-  virtual bool may_emit_after(Timestamp /*timestamp*/) const { return true; }
 
   WindowRow row_to_write(Timestamp time, std::int64_t tail);
-  Timestamp first_visible() const;
-  void follow_closers();
+  ClockUse clock_use();
+  Timestamp next_time_with_rows(Timestamp from);
 
   WindowingParts parts_;
   std::int64_t lifetime_;
-  OperatorClock clock_;
-  bool closes_when_idle_ = false;
+  Timestamp inherited_time_;
+  OperatorClock* clock_ = nullptr;
   std::optional<FinalEmitter> emitter_;
   std::string_view key_;
   // Members, so that their memory is reused.

@@ -2,8 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <weir/streams/detail/operator_clock.hpp>
 #include <weir/streams/detail/windowing.hpp>
+
+#include "streams/src/time/arithmetic.hpp"
 
 namespace weir::detail {
 namespace {
@@ -22,8 +23,17 @@ std::int64_t grace_of(std::chrono::milliseconds grace, Draft& draft) {
 
 }  // namespace
 
-std::int64_t WindowRules::closing_delay() const {
-  return kind == WindowKind::session ? time_after(length, grace) : grace;
+// Sliding windows and sessions include their end, so they close one millisecond later.
+Closing WindowRules::closing() const {
+  if (kind == WindowKind::time) return {grace, length, advance};
+  if (kind == WindowKind::sliding) return {time_after(grace, 1), length};
+  return {time_after(time_after(length, grace), 1), 0};
+}
+
+// A new sliding window is made from one that may just have closed. A record must not reach a session that has.
+std::int64_t WindowRules::expiry_delay() const {
+  if (kind == WindowKind::time) return 0;
+  return kind == WindowKind::sliding ? 2 : time_after(length, 1);
 }
 
 streams::Window WindowRules::window_of(const TimedKey& parts) const {

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "streams/src/time/arithmetic.hpp"
 #include "streams/src/windows/window_operator.hpp"
 
 namespace weir::detail {
@@ -13,9 +14,11 @@ class TimeWindowing final : public WindowOperator {
  private:
   bool update_windows(Timestamp timestamp) override {
     const std::int64_t advance = rules().advance;
-    const Timestamp earliest = std::max(timestamp - rules().length + 1, first_open());
+    const Timestamp first = std::max<Timestamp>(timestamp - rules().length + 1, 0);
+    const Timestamp earliest = std::max(first, first_open());
     const Timestamp last = timestamp - timestamp % advance;
     if (last < earliest) return false;
+    if (earliest > first && last - first >= advance && round_up(first, advance) < earliest) count_partly_late();
     if (last - earliest >= advance) {
       for (Timestamp start = earliest + (last - earliest) % advance; start < last; start += advance) add_to(start);
     }
@@ -26,7 +29,8 @@ class TimeWindowing final : public WindowOperator {
 
 class SessionWindowing final : public WindowOperator {
  public:
-  explicit SessionWindowing(const WindowingParts& parts) : WindowOperator(parts, parts.rules.closing_delay()) {}
+  explicit SessionWindowing(const WindowingParts& parts)
+      : WindowOperator(parts, time_after(parts.rules.length, parts.rules.grace)) {}
 
  private:
   bool update_windows(Timestamp timestamp) override {
@@ -34,14 +38,19 @@ class SessionWindowing final : public WindowOperator {
     const streams::Window alone{timestamp, timestamp};
     streams::Window merged = alone;
     neighbours_.clear();
-    for (const Stored& session : find(timestamp - rules().length, end_of_time)) {
+    bool is_inside = false;
+    const Timestamp latest_end = std::max(time_after(latest_start, longest_), inherited_time());
+    for (const Stored& session : find(timestamp - rules().length, latest_end)) {
       if (session.tail > latest_start) continue;
-      // Java would merge it, and so emit its records a second time. After a quiet spell that would be common.
-      if (closes_when_idle() && session.time < first_open()) return false;
+      // A session that has closed is final.
+      if (session.time < first_open()) return false;
       neighbours_.push_back(session);
       merged = {std::min(merged.start, session.tail), std::max(merged.end, session.time)};
+      is_inside = is_inside || session.tail <= timestamp;
     }
-    if (merged.end < first_open()) return false;
+    // Before an open session's start, so old a record might reach one that has closed and expired.
+    if (timestamp < first_open() && !is_inside) return false;
+    longest_ = std::max(longest_, merged.end - merged.start);
 
     // The user's functions run first, so that one that throws costs no session.
     values().hold_initial();
@@ -55,6 +64,8 @@ class SessionWindowing final : public WindowOperator {
   }
 
   std::vector<Stored> neighbours_;
+  /// Of the sessions that this run has written. It bounds the search while the store is far ahead of a record.
+  std::int64_t longest_ = 0;
 };
 
 }  // namespace

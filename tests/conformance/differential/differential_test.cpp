@@ -32,7 +32,8 @@ void compare_with_java(const Scenario& scenario, const std::map<int, Transcript>
   bool gave_output = false;
   for (const int seed : selected_seeds()) {
     const Transcript ours = run_in_weir(scenario, seed);
-    if (const auto difference = first_difference(ours, java.at(seed))) {
+    if (const auto difference =
+            first_difference(comparable(ours, scenario.java_faults), comparable(java.at(seed), scenario.java_faults))) {
       report(scenario, seed, *difference);
       // Further seeds tell something new only where they change the topology.
       if (make_script(scenario, seed).calls.empty()) return;
@@ -61,7 +62,7 @@ void compare_with_caches_off(const Scenario& scenario) {
   }
 }
 
-TEST_CASE("Every topology writes the records that Java writes", "[java]") {
+TEST_CASE("Every topology has the names that Java has, and writes the same records for each key", "[java]") {
   const auto scenarios = selected_scenarios();
   REQUIRE_FALSE(scenarios.empty());
   const JavaResults java = run_in_java(scenarios, selected_seeds());
@@ -91,6 +92,8 @@ TEST_CASE("The comparison finds a changed, a missing and an extra line, and a to
   CHECK_THAT(first_difference(lines, shorter).value(), test::mentions("Java | (nothing)"));
   CHECK_THAT(first_difference(shorter, lines).value(), test::mentions("Weir | (nothing)"));
   CHECK_THAT(first_difference(lines, {lines[0], lines[2], lines[1]}).value(), test::mentions("line 2 differs"));
+  CHECK(comparable(lines, {}) == comparable({lines[0], lines[2], lines[1]}, {}));
+  CHECK(comparable(lines, {}) != comparable(shorter, {}));
   CHECK(has_output(lines));
   CHECK_FALSE(has_output(shorter));
 }

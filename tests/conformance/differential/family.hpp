@@ -8,6 +8,8 @@
 
 #include <weir/streams.hpp>
 
+#include "tests/conformance/differential/java_faults.hpp"
+
 // What a file of topologies needs. Each has a twin in tests/java/differential/; see docs/testing-a-topology.md.
 
 namespace weir::differential {
@@ -75,6 +77,9 @@ struct Scenario {
   std::vector<std::string> tables{};
   /// Whether restarts leave `tables` the same too.
   bool restarts = false;
+  std::vector<JavaFault> java_faults{};
+  /// For `JavaFault::takes_late_records`.
+  Timestamp grace = 0;
 };
 
 /// Define one in a file, at namespace scope. `name` is that of the Java class, in snake_case.

@@ -49,6 +49,7 @@ ws::TestDriverOptions options_for(const Scenario& scenario, const Script& script
   for (const InputTopic& topic : scenario.inputs.topics) options.topics[topic.name] = partitions;
   options.config.statestore_cache_max_bytes = 0;
   options.config.emit_interval = 0ms;
+  options.config.processing_guarantee = ws::ProcessingGuarantee::at_least_once;
   options.config.application_id = "app";
   options.config.client.log_level = LogLevel::error;
   return options;

@@ -12,6 +12,8 @@ namespace weir::differential {
 namespace {
 
 constexpr Timestamp real_time = 1'700'000'000'000;
+constexpr int closing_rounds = 3;
+constexpr Timestamp closing_step = 1'000;
 
 std::uint64_t mix(const std::string& name, int seed) {
   return std::accumulate(name.begin(), name.end(), static_cast<std::uint64_t>(seed),
@@ -22,7 +24,8 @@ class Generator {
  public:
   /// Odd seeds start at time 0, where windows are cut short.
   Generator(const Scenario& scenario, int seed)
-      : inputs_(scenario.inputs),
+      : scenario_(scenario),
+        inputs_(scenario.inputs),
         random_(mix(scenario.name, seed)),
         reach_(std::accumulate(inputs_.edges.begin(), inputs_.edges.end(), Timestamp{0})),
         stream_time_(seed % 2 == 1 ? 0 : real_time),
@@ -39,10 +42,18 @@ class Generator {
         script.steps.push_back({.record = record(*random_.pick(topics_), index)});
       }
     }
+    for (int round = 0; has(JavaFault::closes_out_of_time) && round < closing_rounds; ++round) {
+      stream_time_ += closing_step;
+      for (const InputTopic& topic : inputs_.topics) {
+        script.steps.push_back({{.topic = topic.name, .timestamp = stream_time_, .key = closing_key, .value = "~1"}});
+      }
+    }
     return script;
   }
 
  private:
+  bool has(JavaFault fault) const { return std::ranges::count(scenario_.java_faults, fault) > 0; }
+
   Record record(const InputTopic& topic, int index) {
     Record record{.topic = topic.name, .timestamp = timestamp()};
     if (!random_.percent(topic.null_keys)) record.key = key(topic);
@@ -67,15 +78,16 @@ class Generator {
 
   std::string value(const InputTopic& topic, int index, const std::string& last) {
     if (topic.value) return topic.value(random_);
-    if (random_.percent(2)) return "";
+    if (random_.percent(2) && !has(JavaFault::loses_empty_values)) return "";
     if (random_.percent(10) && !last.empty()) return last;
     return letter(topic) + std::to_string(index);
   }
 
   Timestamp timestamp() {
-    const Timestamp time = random_.percent(inputs_.out_of_order)
-                               ? std::clamp(earlier_time(), Timestamp{0}, stream_time_)
-                               : std::max(later_time(), stream_time_);
+    const Timestamp earliest =
+        has(JavaFault::takes_late_records) ? std::max<Timestamp>(stream_time_ - scenario_.grace, 0) : 0;
+    const Timestamp time = random_.percent(inputs_.out_of_order) ? std::clamp(earlier_time(), earliest, stream_time_)
+                                                                 : std::max(later_time(), stream_time_);
     stream_time_ = std::max(stream_time_, time);
     return times_.emplace_back(time);
   }
@@ -113,6 +125,7 @@ class Generator {
   Timestamp grid_line_before(Timestamp time) { return time - time % std::max<Timestamp>(edge(), 1); }
   Timestamp jitter() { return random_.between(-1, 1); }
 
+  const Scenario& scenario_;
   const Inputs& inputs_;
   Random random_;
   Timestamp reach_;

@@ -21,7 +21,7 @@ struct WatchedApplication {
     streams::Builder builder;
     builder.stream<std::optional<std::string>, std::string>(input, {.timestamp_extractor = time_of}, "source")
         .group_by_key()
-        .windowed_by(streams::TimeWindows{.size = std::chrono::seconds{1}})
+        .windowed_by(streams::TimeWindows{.size = std::chrono::seconds{1}, .grace = std::chrono::seconds{0}})
         .count({.name = "counts", .storage = streams::Storage::in_memory()}, "count");
     return streams::Application::open(builder.build(), config, std::move(listeners)).value();
   }

@@ -20,7 +20,7 @@ struct QuietWindows {
     ws::Builder builder;
     const auto windowed = builder.stream<std::string, std::string>(input)
                               .group_by([](const std::string&, const std::string& value) { return value; })
-                              .windowed_by(ws::TimeWindows{.size = 1s});
+                              .windowed_by(ws::TimeWindows{.size = 1s, .grace = 0s});
     windowed.count({.name = "counts"})
         .suppress(ws::UntilWindowCloses{.idle_timeout = 1s, .name = "closed"})
         .to_stream()

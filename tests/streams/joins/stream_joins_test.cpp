@@ -18,7 +18,7 @@ std::string both_unless_bad(const Text& left, const Text& right) {
   return both(left, right);
 }
 
-void outer_join(ws::Builder& builder, ws::JoinWindows windows = ws::JoinWindows::within(10ms)) {
+void outer_join(ws::Builder& builder, ws::JoinWindows windows = ws::JoinWindows::within(10ms, 0ms)) {
   const Words left = stream(builder, "left");
   left.outer_join(stream(builder, "right"), both_unless_bad, windows).to("out");
 }
@@ -40,17 +40,17 @@ TEST_CASE("a join of streams keeps its records over a restart, even where sequen
   CHECK(read(driver) == Lines{"a=-+alone@200"});
 }
 
-TEST_CASE("unmatched records are looked for once per emit interval") {
+TEST_CASE("an unmatched record comes out as soon as time has passed its window") {
   ws::Builder builder;
   outer_join(builder);
   ws::TestDriver driver(builder.build());
   pipe(driver, "left", "a", "1", 0);
-  driver.advance_wall_clock(999ms);
-  pipe(driver, "left", "b", "2", 50);
+  pipe(driver, "left", "b", "2", 10);
   CHECK(read(driver).empty());
-  driver.advance_wall_clock(1ms);
-  pipe(driver, "left", "c", "3", 55);
+  pipe(driver, "left", "c", "3", 11);
   CHECK(read(driver) == Lines{"a=1+-@0"});
+  pipe(driver, "right", "d", "4", 21);
+  CHECK(read(driver) == Lines{"b=2+-@10"});
 }
 
 TEST_CASE("a skipped failure of the joiner costs only its own result") {
@@ -59,7 +59,6 @@ TEST_CASE("a skipped failure of the joiner costs only its own result") {
   ws::TestDriverOptions options;
   options.config.processing_exception_handler = ws::Handling::skip;
   options.config.client.log_level = LogLevel::error;
-  options.config.emit_interval = 0ms;
   ws::TestDriver driver(builder.build(), options);
   for (const char* value : {"1", "bad", "2"}) pipe(driver, "left", "a", value, 0);
   pipe(driver, "left", "b", "3", 50);
@@ -80,7 +79,7 @@ TEST_CASE("the narrowest and the widest join windows work") {
 TEST_CASE("a join that cannot work is refused with the reason") {
   ws::Builder builder;
   SECTION("window") {
-    outer_join(builder, {.before = 2ms, .after = -3ms});
+    outer_join(builder, {.before = 2ms, .after = -3ms, .grace = 0ms});
     CHECK_THAT(refusal(builder), mentions("has a negative window"));
   }
   SECTION("grace") {
@@ -153,8 +152,9 @@ TEST_CASE("a join's key is optional only where a null key can pass") {
   using WithNullKeys = ws::Stream<Text, std::string>;
   STATIC_REQUIRE(std::is_same_v<decltype(nullable.join(rows, both)), Words>);
   STATIC_REQUIRE(std::is_same_v<decltype(nullable.left_join(rows, both)), WithNullKeys>);
-  STATIC_REQUIRE(std::is_same_v<decltype(plain.left_join(nullable, both, ws::JoinWindows{})), Words>);
-  STATIC_REQUIRE(std::is_same_v<decltype(plain.outer_join(nullable, both, ws::JoinWindows{})), WithNullKeys>);
+  STATIC_REQUIRE(std::is_same_v<decltype(plain.left_join(nullable, both, ws::JoinWindows{.grace = 0ms})), Words>);
+  STATIC_REQUIRE(
+      std::is_same_v<decltype(plain.outer_join(nullable, both, ws::JoinWindows{.grace = 0ms})), WithNullKeys>);
 }
 
 }  // namespace

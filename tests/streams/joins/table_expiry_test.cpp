@@ -97,7 +97,9 @@ TEST_CASE("a mass expiry is spread over several turns, which need no input") {
       .expire_after(10ms)
       .to_stream()
       .for_each([&](std::int32_t, const std::optional<bool>& value) { deleted += value ? 0 : 1; });
-  ws::TestDriver driver(builder.build(), {.commit_each_record = false});
+  ws::TestDriverOptions options{.commit_each_record = false};
+  options.config.processing_guarantee = ws::ProcessingGuarantee::at_least_once;
+  ws::TestDriver driver(builder.build(), options);
   driver.input<std::string, std::int32_t>("in").pipe("", count, 0);
   driver.restart();
   driver.input<std::string, std::int32_t>("in").pipe("", 1, 100);

@@ -254,7 +254,7 @@ TEST_CASE("Expired windows leave memory and disk, and the highest time survives 
 
   state.reset();
   rig.restart();
-  CHECK(rig.lease(stores)->at("w").highest_time() == (kind == Kind::in_memory ? no_timestamp : 200'000));
+  CHECK(rig.lease(stores)->at("w").times().highest == (kind == Kind::in_memory ? no_timestamp : 200'000));
 }
 
 TEST_CASE("Another thread never sees half a commit", "[state]") {

@@ -343,7 +343,7 @@ TEST_CASE("The state directories of all versions can be read", "[state]") {
   CHECK(state->at("counts").identity() == sample_identity);
   CHECK(contents_of(state->at("windows")) == Contents{{sample_key(sample_windows), "w"}});
   CHECK(contents_of(state->at("sessions")) == Contents{{sample_key(sample_sessions), "s"}});
-  CHECK(state->at("sessions").highest_time() == 5'000'000);
+  CHECK(state->at("sessions").times().highest == 5'000'000);
   const auto global = rig.lease(one_store, ws::StateRegistry::global_task);
   CHECK(contents_of(global->at("s")) == Contents{{"g", ""}});
   CHECK(global->at("s").partition_offsets() == std::vector<std::int64_t>{4, 0, 6});

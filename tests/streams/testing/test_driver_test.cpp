@@ -37,6 +37,9 @@ struct Counting : ws::TestDriver {
   ws::TestOutputTopic<std::string, std::int64_t> out = output<std::string, std::int64_t>("out");
 };
 
+/// Outputs and repartition records then move on without a commit.
+ws::Config at_least_once() { return {.processing_guarantee = ws::ProcessingGuarantee::at_least_once}; }
+
 struct Hooks {
   std::function<void(ws::ProcessorContext&, const std::function<void(const TextRecord&)>& forward)> init{};
   std::function<void(ws::ProcessorContext&, const TextRecord&)> process{};
@@ -121,7 +124,7 @@ TEST_CASE("Without a commit for each record, the cache holds updates back until 
   eager.pipe_words({"a", "a", "a"});
   CHECK(eager.out.read_values() == Numbers{1, 2, 3});
 
-  Counting lazy({.commit_each_record = false});
+  Counting lazy({.config = at_least_once(), .commit_each_record = false});
   lazy.pipe_words({"a", "a", "a"});
   lazy.advance_wall_clock(1h);
   CHECK(lazy.out.empty());
@@ -134,14 +137,14 @@ TEST_CASE("A processor's request for a commit is met", "[driver]") {
   const auto ask = [](ws::ProcessorContext& context, const TextRecord& record) {
     if (record.value == "commit") context.request_commit();
   };
-  ws::TestDriver driver(copying({.process = ask}), {.commit_each_record = false});
+  ws::TestDriver driver(copying({.process = ask}), {.config = at_least_once(), .commit_each_record = false});
   for (const char* value : {"before", "commit", "after"}) driver.input<Text, Text>("in").pipe("k", value);
   driver.crash_and_restart();
   CHECK(driver.output<Text, std::string>("out").read_values() == Strings{"before", "commit", "after", "after"});
 }
 
 TEST_CASE("A restart restores from the changelogs and processes nothing twice", "[driver]") {
-  Counting driver({.partitions = 2, .commit_each_record = GENERATE(false, true)});
+  Counting driver({.config = at_least_once(), .partitions = 2, .commit_each_record = GENERATE(false, true)});
   driver.pipe_words({"a", "b", "a"});
   driver.restart();
   CHECK(driver.out.read_table() == Counts{{"a", 2}, {"b", 1}});
@@ -174,7 +177,7 @@ TEST_CASE("A crash repeats the work since the last commit, which shows only with
   const bool exactly_once = GENERATE(false, true);
   ws::TestDriverOptions options{.commit_each_record = false};
   options.config.statestore_cache_max_bytes = 0;
-  if (exactly_once) options.config.processing_guarantee = ws::ProcessingGuarantee::exactly_once_v2;
+  if (!exactly_once) options.config.processing_guarantee = ws::ProcessingGuarantee::at_least_once;
   Counting driver(options);
   driver.pipe_words({"a"});
   driver.commit();

@@ -2,7 +2,7 @@
 #include <optional>
 #include <string>
 
-#include "streams/src/runtime/idle_progress.hpp"
+#include "streams/src/time/idle_progress.hpp"
 #include "tests/support/catch.hpp"
 
 namespace weir::streams {
@@ -14,13 +14,14 @@ struct FakeOffsets final : OffsetSource {
     if (!reachable) return Error(ErrorCode::timed_out, "no broker");
     return Positions{{{topics.names.front(), 0}, end[topics.names.front()]}};
   }
-  Result<Positions> consumed(const std::vector<TopicPartition>& partitions) override {
+  Result<Offsets> committed() override {
     if (!reachable) return Error(ErrorCode::timed_out, "no broker");
-    return Positions{{partitions.front(), committed}};
+    return Offsets{{{"in", 0}, {committed_offset}}};
   }
+  Result<Positions> beginnings(const std::vector<TopicPartition>& /*partitions*/) override { return Positions{}; }
 
   std::map<std::string, std::int64_t> end;
-  std::int64_t committed = 0;
+  std::int64_t committed_offset = 0;
   bool reachable = true;
 };
 
@@ -47,7 +48,7 @@ TEST_CASE("a task is caught up only as of what it and a busy upstream have proce
   rig.offsets.end["in"] = 5;
   CHECK(rig.step(20).empty());
   rig.offsets.end = {{"in", 9}, {"middle", 3}};
-  rig.offsets.committed = 5;
+  rig.offsets.committed_offset = 5;
   CHECK(rig.step(30).empty());
   rig.position = 3;
   CHECK(rig.step(40) == "0-20");
@@ -68,7 +69,7 @@ TEST_CASE("time spent lagging does not count as idle, here or upstream") {
   IdleRig rig;
   rig.offsets.end[upstream ? "in" : "middle"] = 1;
   for (Timestamp now = 10; now < 200; now += 10) CHECK(rig.step(now).empty());
-  rig.offsets.committed = rig.position = 1;
+  rig.offsets.committed_offset = rig.position = 1;
   rig.step(200);
   CHECK(rig.step(210) == (upstream ? "210-210" : "200-210"));
 }

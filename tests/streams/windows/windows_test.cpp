@@ -25,7 +25,7 @@ using Counts = Table<Windowed<string>, std::int64_t>;
 using Grouping = GroupedStream<string, string>;
 
 constexpr Timestamp highest = std::numeric_limits<Timestamp>::max();
-constexpr TimeWindows tumbling{.size = 10ms};
+constexpr TimeWindows tumbling{.size = 10ms, .grace = 0ms};
 
 Grouping grouped(Builder& builder) { return builder.stream<string, string>("in").group_by_key(); }
 
@@ -84,12 +84,12 @@ string refusal_of(const Windows& windows, std::optional<std::chrono::millisecond
 }
 
 TEST_CASE("invalid windows are refused with their cause") {
-  CHECK_SAYS(refusal_of(TimeWindows{}), "the size of a time window must be at least 1 ms, but is 0 ms");
-  CHECK_SAYS(refusal_of(TimeWindows{10ms, 0ms}), "the advance of a window");
-  CHECK_SAYS(refusal_of(TimeWindows{10ms, 11ms}), "cannot advance by 11 ms");
+  CHECK_SAYS(refusal_of(TimeWindows{.grace = 0ms}), "the size of a time window must be at least 1 ms, but is 0 ms");
+  CHECK_SAYS(refusal_of(TimeWindows{10ms, 0ms, 0ms}), "the advance of a window");
+  CHECK_SAYS(refusal_of(TimeWindows{10ms, 11ms, 0ms}), "cannot advance by 11 ms");
   CHECK_SAYS(refusal_of(TimeWindows{.size = 10ms, .grace = -1ms}), "grace period");
-  CHECK_SAYS(refusal_of(SlidingWindows{-1ms}), "time difference");
-  CHECK_SAYS(refusal_of(SessionWindows{std::chrono::milliseconds::min()}), "inactivity gap");
+  CHECK_SAYS(refusal_of(SlidingWindows{-1ms, 0ms}), "time difference");
+  CHECK_SAYS(refusal_of(SessionWindows{std::chrono::milliseconds::min(), 0ms}), "inactivity gap");
   CHECK_SAYS(refusal_of(SlidingWindows{10ms, 5ms}, 24ms), "must be at least 25 ms");
 
   const auto refusal = [](const std::function<void(const Grouping&)>& build) {
@@ -112,7 +112,8 @@ TEST_CASE("invalid windows are refused with their cause") {
 
 template <class Windows>
 Lines at_the_end_of_time(const Windows& windows) {
-  Rig rig([&](Builder& builder) { report(grouped(builder).windowed_by(windows).count()); });
+  Rig rig([&](Builder& builder) { report(grouped(builder).windowed_by(windows).count()); },
+          {.config = {.max_timestamp_ahead = std::chrono::milliseconds::max()}});
   for (const Timestamp time : {Timestamp{0}, highest - 1, highest}) rig.pipe("a", time);
   return rig.read();
 }
@@ -125,9 +126,9 @@ TEST_CASE("windows end at the highest timestamp") {
   CHECK(at_the_end_of_time(tumbling) == Lines{"a[0,10]=1", line(7, 0, "1"), line(7, 0, "2")});
   CHECK(at_the_end_of_time(TimeWindows{.size = ever, .grace = ever}) ==
         Lines{line(highest, 0, "1"), line(highest, 0, "2"), line(0, 0, "1")});
-  CHECK(at_the_end_of_time(SlidingWindows{10ms}) ==
+  CHECK(at_the_end_of_time(SlidingWindows{10ms, 0ms}) ==
         Lines{"a[0,10]=1", line(11, 1, "1"), line(0, 0, "1"), line(10, 0, "2")});
-  CHECK(at_the_end_of_time(SessionWindows{10ms}) ==
+  CHECK(at_the_end_of_time(SessionWindows{10ms, 0ms}) ==
         Lines{"a[0,0]=1", line(1, 1, "1"), line(1, 1, "null"), line(1, 0, "2")});
   CHECK(at_the_end_of_time(SessionWindows{ever, ever}).back() == line(highest, 0, "3"));
 }
@@ -136,21 +137,21 @@ TEST_CASE("final results wait for the emit interval, and are not repeated after 
   Rig rig([](Builder& builder) { report(grouped(builder).windowed_by(tumbling).emit_on_window_close().count()); });
   rig.pipe("a", 1);
   rig.pipe("a", 10);
-  CHECK(rig.wait(1s).empty());
-  rig.pipe("a", 11);
   CHECK(rig.read() == Lines{"a[0,10]=1"});
+  rig.pipe("a", 20);
+  CHECK(rig.wait(999ms).empty());
+  CHECK(rig.wait(1ms) == Lines{"a[10,20]=1"});
   rig.driver.restart();
   rig.pipe("a", 2);
-  rig.wait(1s);
-  rig.pipe("a", 20);
-  CHECK(rig.read() == Lines{"a[10,20]=2"});
+  rig.pipe("a", 30);
+  CHECK(rig.wait(1s) == Lines{"a[20,30]=1"});
 }
 
 TEST_CASE("each final result comes once, whatever the jumps of time, commits and restarts") {
   const int seed = GENERATE(range(1, 21));
   CAPTURE(seed);
   std::mt19937 random(seed);
-  const TimeWindows windows{.size = 20s};
+  const TimeWindows windows{.size = 20s, .grace = 0s};
   Rig rig([&](Builder& builder) { report(grouped(builder).windowed_by(windows).emit_on_window_close().count()); },
           {.commit_each_record = false});
   std::map<std::pair<Timestamp, string>, int> counts;
@@ -192,7 +193,7 @@ TEST_CASE("a count in a window that exists allocates nothing") {
 
 TEST_CASE("a record that no window takes goes to the late stream, which takes no number") {
   const auto build = [](Builder& builder) {
-    const auto windowed = grouped(builder).windowed_by(TimeWindows{10ms, 5ms});
+    const auto windowed = grouped(builder).windowed_by(TimeWindows{10ms, 5ms, 0ms});
     const auto counts = windowed.count();
     const auto late = windowed.late_records();
     report(counts);
@@ -241,7 +242,7 @@ TEST_CASE("an idle timeout closes windows once, also across restarts") {
 TEST_CASE("a session that an idle timeout has closed is not extended") {
   const bool suppressed = GENERATE(false, true);
   Rig rig([&](Builder& builder) {
-    auto windowed = grouped(builder).windowed_by(SessionWindows{10ms});
+    auto windowed = grouped(builder).windowed_by(SessionWindows{10ms, 0ms});
     if (!suppressed) windowed = windowed.emit_on_window_close({.idle_timeout = 1s});
     const auto counts = windowed.count();
     report(suppressed ? counts.suppress(UntilWindowCloses{.idle_timeout = 1s}) : counts);
@@ -293,7 +294,9 @@ TEST_CASE("an idle suppression first takes what the cache holds") {
 
 TEST_CASE("a suppression survives a restart, and a full one can fail") {
   const UntilTimeLimit limit{.limit = 10ms, .buffer = {.max_records = 2}, .when_full = WhenFull::fail, .name = "calm"};
-  Rig rig([&](Builder& builder) { report(grouped(builder).windowed_by(TimeWindows{1s}).count().suppress(limit)); });
+  Rig rig([&](Builder& builder) {
+    report(grouped(builder).windowed_by(TimeWindows{.size = 1s, .grace = 0s}).count().suppress(limit));
+  });
   rig.pipe("a", 1);
   rig.pipe("a", 5);
   rig.driver.restart();
@@ -307,7 +310,7 @@ TEST_CASE("a suppression survives a restart, and a full one can fail") {
 TEST_CASE("lookups see windows, and what a suppression has let through") {
   const auto build = [](Builder& builder) {
     const auto counts = grouped(builder).windowed_by(tumbling).count();
-    const auto session_counts = grouped(builder).windowed_by(SessionWindows{20ms}).count();
+    const auto session_counts = grouped(builder).windowed_by(SessionWindows{20ms, 0ms}).count();
     const auto probes = builder.stream<Windowed<string>, string>("probes", {SessionWindowedSerde<string>()});
     const auto show = [](const string&, std::int64_t count) { return std::to_string(count); };
     const auto plain_key = [](const Windowed<string>& key, const string&) { return key.key; };
@@ -362,7 +365,7 @@ TEST_CASE("a session may grow by many records between two commits") {
   };
   Rig rig([](Builder& builder) {
     const auto ticks = builder.stream<string, string>("in").process_values([] { return std::make_unique<Ticks>(); });
-    report(ticks.group_by_key().windowed_by(SessionWindows{1h}).count());
+    report(ticks.group_by_key().windowed_by(SessionWindows{1h, 0h}).count());
   });
   rig.pipe("a", 0);
   CHECK(rig.read() == Lines{"a[0,19999]=20000"});

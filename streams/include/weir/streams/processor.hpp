@@ -18,7 +18,7 @@
 #include <weir/task_assignor.hpp>
 
 namespace weir::detail {
-class OperatorClock;
+class NodeTime;
 }
 
 namespace weir::streams {
@@ -85,7 +85,8 @@ class ProcessorContext {
   virtual TaskId task_id() const = 0;
   /// Empty outside the processing of an input record, such as in a punctuator.
   virtual std::optional<RecordMetadata> record_metadata() const = 0;
-  /// The highest timestamp that the task has processed, or `no_timestamp`. It survives restarts.
+  /// The highest timestamp that the task has processed, or `no_timestamp`. If other tasks write its input, it is the
+  /// time that all of those have passed, so a record may be ahead of it. It never falls, not even in a restart.
   virtual Timestamp stream_time() const = 0;
   /// As of the start of the current batch of records.
   virtual Timestamp wall_clock_time() const = 0;
@@ -126,8 +127,8 @@ class ProcessorContext {
   /// For the DSL's operators that have several nodes in one task.
   friend detail::Node& node_of(ProcessorContext& context, std::string_view name) { return context.find_node(name); }
 
-  /// Has the task move `clock` on while it is caught up. The clock must live as long as its processor.
-  friend void add_idle_clock(ProcessorContext& context, detail::OperatorClock& clock) { context.add_clock(clock); }
+  /// For the DSL's operators that go by stream time, or hold records back.
+  friend detail::NodeTime& time_of(ProcessorContext& context) { return context.node_time(); }
 
   template <class Store>
   Store& store_as(std::string_view name) {
@@ -136,7 +137,7 @@ class ProcessorContext {
     return *typed;
   }
 
-  virtual void add_clock(detail::OperatorClock& clock) = 0;
+  virtual detail::NodeTime& node_time() = 0;
   virtual detail::TypedStore& find_store(std::string_view name) = 0;
   virtual detail::Node& find_node(std::string_view name) = 0;
   [[noreturn]] static void throw_wrong_store_type(std::string_view name);

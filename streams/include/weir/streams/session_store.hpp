@@ -61,7 +61,7 @@ class SessionStore final : public detail::TypedStore {
     return {rows_.rows(), rows_.cursor(key, query, order),
             [this](const detail::StoredEntry& stored, Entry<Windowed<K>, V>& entry) {
               read_key(*this, stored.key, entry.key);
-              rows_.rows().serde().read(stored.value, entry.value).value();
+              rows_.rows().read(stored.value, entry.value);
             }};
   }
 

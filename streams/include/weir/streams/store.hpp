@@ -58,7 +58,7 @@ class KeyValueStore final : public detail::TypedStore {
   friend detail::Rows<V>& rows_of(KeyValueStore& store) { return store.rows_; }
   friend std::string_view storage_key(const KeyValueStore& store, const K& key) { return store.bytes_of(key); }
   friend void read_key(const KeyValueStore& store, std::string_view bytes, K& key) {
-    store.key_serde_.read(bytes, key).value();
+    store.rows_.flushed().check_read(store.key_serde_.read(bytes, key));
   }
 
   bool flush() override { return rows_.flush(); }
@@ -69,7 +69,7 @@ class KeyValueStore final : public detail::TypedStore {
   Scan<K, V> scan(detail::Cursor cursor) const {
     return {rows_, std::move(cursor), [this](const detail::StoredEntry& stored, Entry<K, V>& entry) {
               read_key(*this, stored.key, entry.key);
-              rows_.serde().read(stored.value, entry.value).value();
+              rows_.read(stored.value, entry.value);
             }};
   }
 

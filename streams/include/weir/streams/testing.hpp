@@ -37,7 +37,7 @@ struct TestDriverOptions {
   std::int32_t partitions = 1;
   /// Partition counts, by topic. A source with a pattern reads those of these topics that it matches.
   std::map<std::string, std::int32_t> topics{};
-  /// Where the wall clock starts.
+  /// Where the wall clock starts. While this is 0, `max.timestamp.ahead.ms` counts from the real time instead.
   Timestamp wall_clock_time = 0;
   /// Commits after every record and move of the clock, as Java's driver does, so that caches hold nothing back.
   /// Otherwise it commits only when the test or a processor asks, or when the stores are full.
@@ -90,6 +90,20 @@ class TestDriver {
   /// The same without the commit, so the input since the last one is processed again. Under exactly-once, what was
   /// written since then is dropped; there, a record can be read only once it is committed.
   void crash_and_restart();
+
+  /// Withholds a topic's new records from the topology, so that they pile up as a backlog that its tasks know about.
+  /// Without a partition, these three are for all of them. A repartition topic may be paused too.
+  void pause(const std::string& topic, std::optional<std::int32_t> partition = {});
+  /// Processes at most `records` of each paused partition's backlog.
+  void step(const std::string& topic, std::optional<std::int32_t> partition = {}, std::int64_t records = 1);
+  /// Processes the backlog, and ends the pause.
+  void resume(const std::string& topic, std::optional<std::int32_t> partition = {});
+
+  /// How many records operators have left out, for being late or having a null where none may be. It counts over all
+  /// restarts, like the metric.
+  std::uint64_t dropped_records() const;
+  /// How many came after one of their windows had closed, whether or not they were dropped.
+  std::uint64_t late_records() const;
 
   /// The store of the task for `partition`, as its processors see it. It is valid until the next restart.
   template <class K, class V>

@@ -91,7 +91,7 @@ class WindowStore final : public detail::TypedStore {
     return {rows_.rows(), rows_.cursor(key, {.from = from, .to = to}, order),
             [this](const detail::StoredEntry& stored, Entry<Windowed<K>, V>& entry) {
               read_key(*this, stored.key, entry.key);
-              rows_.rows().serde().read(stored.value, entry.value).value();
+              rows_.rows().read(stored.value, entry.value);
             }};
   }
 

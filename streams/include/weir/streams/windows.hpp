@@ -3,8 +3,10 @@
 #include <chrono>
 #include <optional>
 
-// A window takes records until stream time has passed its end by `grace`. Stream time is the highest timestamp that the
-// aggregation has seen in its task, over all keys. Invalid durations make the topology invalid.
+#include <weir/streams/grace.hpp>
+
+// A window takes records until stream time has passed its end by `grace`; docs/time.md says how that time moves.
+// Invalid durations make the topology invalid.
 
 namespace weir::streams {
 
@@ -13,20 +15,20 @@ struct TimeWindows {
   std::chrono::milliseconds size{};
   /// Empty takes `size`, for tumbling windows. With less, windows overlap.
   std::optional<std::chrono::milliseconds> advance{};
-  std::chrono::milliseconds grace{};
+  Grace grace;
 };
 
 /// A window for each distinct set of a key's records that lie no further apart than `time_difference`.
 struct SlidingWindows {
   std::chrono::milliseconds time_difference{};
-  std::chrono::milliseconds grace{};
+  Grace grace;
 };
 
 /// A session runs from a key's first record to its last, with no pause longer than `inactivity_gap`. Its grace period
 /// starts once that gap has passed.
 struct SessionWindows {
   std::chrono::milliseconds inactivity_gap{};
-  std::chrono::milliseconds grace{};
+  Grace grace;
 };
 
 /// The options of `WindowedStream::emit_on_window_close`.

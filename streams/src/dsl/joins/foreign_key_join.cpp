@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <span>
+#include <vector>
 
 #include <fmt/core.h>
 
@@ -59,6 +61,18 @@ void send(Node& node, const LeftRecord& record, NullableBytes foreign_key, Reque
   forward_to_children<RawKey, Subscription>(wiring, {{foreign_key}, subscription, record.timestamp, record.headers});
 }
 
+constexpr std::string_view empty_value_header = "__weir.empty.value";
+
+void send_answer(Node& node, streams::Record<RawKey, Answer> record) {
+  std::vector<HeaderView> marked;
+  if (record.value.right_value && record.value.right_value->empty()) {
+    marked.assign(record.headers.begin(), record.headers.end());
+    marked.push_back({empty_value_header, std::nullopt});
+    record.headers = marked;
+  }
+  forward_to_children(wiring_of(node), record);
+}
+
 class KeepSubscriptions final : public streams::Processor<RawKey, Subscription> {
  public:
   explicit KeepSubscriptions(std::string store) : store_name_(std::move(store)) {}
@@ -69,7 +83,7 @@ class KeepSubscriptions final : public streams::Processor<RawKey, Subscription> 
     if (record.key.bytes) {
       store_->apply(record.with_key(*record.key.bytes));
     } else if (record.value.request != Request::answer_always) {
-      return count_dropped(*this);
+      return count_dropped(*this, Drop::null_key);
     }
     forward(record);
   }
@@ -93,7 +107,7 @@ class AnswerSubscriptions final : public streams::Processor<RawKey, Subscription
     Answer answer{.hash = subscription.hash, .left_partition = subscription.left_partition};
     if (row && subscription.request != Request::cancel_and_answer_null) answer.right_value = row->value;
     const Timestamp timestamp = std::max(record.timestamp, row ? row->timestamp : no_timestamp);
-    forward({{subscription.left_key}, answer, timestamp, record.headers});
+    send_answer(*this, {{subscription.left_key}, answer, timestamp, record.headers});
   }
 
  private:
@@ -137,7 +151,7 @@ void send_subscriptions(Node& node, JoinKind kind, const LeftRecord& record) {
   const auto& [value, foreign_key, had_value, old_foreign_key] = record.value;
   if (!value && !had_value) return;
   if (kind == JoinKind::inner && !foreign_key) {
-    if (value) count_dropped(node);
+    if (value) count_dropped(node, Drop::on_purpose);
     if (old_foreign_key) send(node, record, old_foreign_key, Request::cancel_and_answer_null);
     return;
   }
@@ -145,6 +159,12 @@ void send_subscriptions(Node& node, JoinKind kind, const LeftRecord& record) {
   if (has_moved) send(node, record, old_foreign_key, Request::cancel);
   send(node, record, foreign_key,
        has_moved || kind == JoinKind::left ? Request::answer_always : Request::answer_if_present);
+}
+
+std::span<const HeaderView> unmark_empty_value(std::span<const HeaderView> headers, Answer& answer) {
+  if (headers.empty() || headers.back().key != empty_value_header) return headers;
+  answer.right_value = "";
+  return headers.first(headers.size() - 1);
 }
 
 void resubscribe(Node& node, std::string_view sender, const LeftRecord& record) {
@@ -159,8 +179,7 @@ void answer_subscribers(Node& node, SubscriptionStore& store,
                         const streams::Record<std::string_view, NullableBytes>& record) {
   store.for_each(record.key, [&](const Subscription& subscription) {
     const Answer answer{subscription.hash, record.value, subscription.left_partition};
-    forward_to_children<RawKey, Answer>(wiring_of(node),
-                                        {{subscription.left_key}, answer, record.timestamp, record.headers});
+    send_answer(node, {{subscription.left_key}, answer, record.timestamp, record.headers});
   });
 }
 

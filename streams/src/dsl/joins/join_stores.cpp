@@ -1,6 +1,7 @@
 #include "streams/src/dsl/joins/join_stores.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -11,6 +12,18 @@ namespace {
 
 /// The first byte of a list whose elements each have a length. The count follows it.
 constexpr char list_format = 1;
+
+constexpr std::size_t list_header_size = 5;
+
+constexpr std::size_t full_list_values = 16;
+constexpr std::size_t full_list_bytes = 32 << 10;
+/// Well within a broker's default `message.max.bytes`.
+constexpr std::size_t complete_list_bytes = 512 << 10;
+
+bool is_full(std::string_view list) {
+  return list.size() >= full_list_bytes ||
+         (list.size() >= list_header_size && protocol::load_big_endian<std::uint32_t>(&list[1]) >= full_list_values);
+}
 
 JoinSide read_side(protocol::Reader& reader) {
   const std::int8_t side = reader.read_int8();
@@ -34,6 +47,11 @@ void JoinWindowStore::put(std::string_view key, NullableBytes value, Timestamp t
   } while (timestamp <= inherited_time_ && bytes().get(key_));
   if (value) highest_time_ = std::max(highest_time_, timestamp);
   bytes().put_with_headers(key_, value, timestamp, headers);
+}
+
+bool JoinWindowStore::has_any(std::string_view key, Timestamp from, Timestamp to) const {
+  Cursor cursor = Cursor::of_times(layout_, {.highest = highest_time_}, {key, from, to}, streams::Order::ascending);
+  return cursor.next(bytes()).has_value();
 }
 
 Result<void> read_unmatched(std::string_view key, NullableBytes value, Unmatched& unmatched) {
@@ -60,28 +78,63 @@ Result<void> read_unmatched(std::string_view key, NullableBytes value, Unmatched
   return {};
 }
 
-void UnmatchedStore::add(const UnmatchedKey& key, std::string_view value, Timestamp now) {
+void UnmatchedStore::add(const UnmatchedKey& key, std::string_view value) {
   const auto stored = bytes().get(bytes_of(key));
+  if (stored && is_full(stored->value)) {
+    incomplete_.insert(key_);
+    return;
+  }
   read_unmatched(key_, stored ? NullableBytes(stored->value) : std::nullopt, extended_).value();
   extended_.values.push_back(value);
+  write_list(key, extended_.values);
+  earliest_ = std::min(earliest_, key.timestamp);
+  sooner_side_from = std::min(sooner_side_from, key.timestamp);
+}
+
+void UnmatchedStore::write_list(const UnmatchedKey& key, const std::vector<std::string_view>& values) {
   value_.assign(1, list_format);
-  append_big_endian(value_, static_cast<std::int32_t>(extended_.values.size()));
-  for (const std::string_view element : extended_.values) {
+  append_big_endian(value_, static_cast<std::int32_t>(values.size()));
+  for (const std::string_view element : values) {
     append_big_endian(value_, static_cast<std::int32_t>(element.size() + 1));
     value_.append(1, static_cast<char>(key.side)).append(element);
   }
-  bytes().put(key_, value_, now);
-  earliest_ = std::min(earliest_, key.timestamp);
+  bytes().put(bytes_of(key), value_, key.timestamp);
 }
 
 void UnmatchedStore::erase_if_present(const UnmatchedKey& key, Timestamp now) {
-  if (bytes().get(bytes_of(key))) bytes().put(key_, std::nullopt, now);
+  if (!bytes().get(bytes_of(key))) return;
+  bytes().put(key_, std::nullopt, now);
+  incomplete_.erase(key_);
+  if (key.timestamp == earliest_) is_earliest_exact_ = false;
 }
 
-const Unmatched* UnmatchedStore::first() {
-  const Unmatched* entry = visit(bytes().first_in({bytes_of({earliest_, JoinSide::right})}));
-  earliest_ = entry != nullptr ? entry->timestamp : end_of_time;
-  return entry;
+void UnmatchedStore::complete_lists() {
+  for (const std::string& key : std::exchange(incomplete_, {})) {
+    read_unmatched(key, std::nullopt, extended_).value();
+    std::vector<std::string> values;
+    std::size_t size = 0;
+    records(extended_.side)
+        .for_each(extended_.key, extended_.timestamp, extended_.timestamp,
+                  [&](std::string_view value, Timestamp /*timestamp*/) {
+                    size += list_header_size + value.size();
+                    if (size <= complete_list_bytes) values.emplace_back(value);
+                  });
+    const std::vector<std::string_view> views(values.begin(), values.end());
+    // A shorter one might no longer count as full.
+    if (size <= complete_list_bytes || views.size() >= full_list_values) write_list(extended_, views);
+  }
+}
+
+Timestamp UnmatchedStore::earliest() {
+  if (!std::exchange(is_earliest_exact_, true)) {
+    const auto entry = bytes().first_in({bytes_of({earliest_, JoinSide::right})});
+    earliest_ = entry ? protocol::load_big_endian<std::int64_t>(entry->key.data()) : end_of_time;
+  }
+  return earliest_;
+}
+
+const Unmatched* UnmatchedStore::first_from(Timestamp timestamp) {
+  return visit(bytes().first_in({bytes_of({timestamp, JoinSide::right})}));
 }
 
 const Unmatched* UnmatchedStore::next() {
@@ -89,7 +142,17 @@ const Unmatched* UnmatchedStore::next() {
   return visit(bytes().first_in({visited_key_}));
 }
 
-const Unmatched* UnmatchedStore::last() { return visit(bytes().last_in({})); }
+void UnmatchedStore::for_each_value(const Unmatched& entry, const std::function<void(std::string_view)>& action) const {
+  const JoinWindowStore& all = records(entry.side);
+  // A list from Java or release 0.1 is whole, and may have outlasted its records.
+  if (!is_full(visited_value_) || !all.has_any(entry.key, entry.timestamp, entry.timestamp)) {
+    std::ranges::for_each(entry.values, action);
+    return;
+  }
+  std::string copy;
+  all.for_each(entry.key, entry.timestamp, entry.timestamp,
+               [&](std::string_view value, Timestamp /*timestamp*/) { action(copy = value); });
+}
 
 std::string_view UnmatchedStore::bytes_of(const UnmatchedKey& key) {
   key_.clear();

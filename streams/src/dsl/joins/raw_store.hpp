@@ -13,6 +13,9 @@ namespace weir::detail {
 
 /// A store that an operator keeps for itself, in bytes and without a cache.
 class RawStore : public TypedStore {
+ public:
+  const ByteStore& stored() const { return bytes_; }
+
  protected:
   explicit RawStore(const StoreBinding& binding) : bytes_(binding.bytes) {}
 

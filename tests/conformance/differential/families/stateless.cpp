@@ -166,7 +166,11 @@ void chosen_serdes(ws::Builder& builder) {
   in.to_table().to_stream().to("table");
   in.group_by_key().reduce(latest).to_stream().to("latest");
   in.group_by(value_of).count().to_stream().to("counts");
-  in.group_by_key().windowed_by(ws::TimeWindows{.size = std::chrono::milliseconds{10}}).count().to_stream().to("timed");
+  in.group_by_key()
+      .windowed_by(ws::TimeWindows{.size = std::chrono::milliseconds{10}, .grace = std::chrono::milliseconds{0}})
+      .count()
+      .to_stream()
+      .to("timed");
 
   // Java does not inherit these, but takes its default.
   const ws::Serde<std::string> plain{};

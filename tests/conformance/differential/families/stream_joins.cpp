@@ -4,6 +4,7 @@ namespace weir::differential {
 namespace {
 
 using namespace std::chrono_literals;
+using enum JavaFault;
 using Texts = ws::Stream<Text, Text>;
 
 /// The numbers of the nodes follow the order of these two.
@@ -24,7 +25,7 @@ Text new_key(const Text& /*key*/, const Text& value) { return number(value) % 5 
 
 void inner(ws::Builder& builder) {
   const Sides sides(builder);
-  sides.left.join(sides.right, both, ws::JoinWindows::within(10ms)).to("out");
+  sides.left.join(sides.right, both, ws::JoinWindows::within(10ms, 0ms)).to("out");
 }
 
 /// Nothing is ever late. A restart may cost a late record its partners, since restored null values move a store's time.
@@ -45,7 +46,9 @@ void outer(ws::Builder& builder) {
 
 void outer_lopsided(ws::Builder& builder) {
   const Sides sides(builder);
-  sides.left.outer_join(sides.right, both, {.before = 0ms, .after = 9ms}, {.name = "j", .store_name = "s"}).to("out");
+  sides.left
+      .outer_join(sides.right, both, {.before = 0ms, .after = 9ms, .grace = 0ms}, {.name = "j", .store_name = "s"})
+      .to("out");
 }
 
 void left_shifted(ws::Builder& builder) {
@@ -113,15 +116,46 @@ Inputs two_topics(std::vector<Timestamp> edges = {10}, int keys = 4, Timestamp p
 const Family stream_joins(
     "stream_joins",
     {
-        {.name = "inner", .build = inner, .inputs = two_topics(), .tables = {"out"}},
+        {.name = "inner",
+         .build = inner,
+         .inputs = two_topics(),
+         .tables = {"out"},
+         .java_faults = {takes_late_records}},
         {.name = "inner_patient", .build = inner_patient, .inputs = two_topics(), .tables = {"out"}, .restarts = true},
-        {.name = "left", .build = left, .inputs = two_topics({6, 4})},
-        {.name = "outer", .build = outer, .inputs = two_topics({6, 4}, 6, 2)},
-        {.name = "outer_lopsided", .build = outer_lopsided, .inputs = two_topics({9}, 3, 2)},
-        {.name = "left_shifted", .build = left_shifted, .inputs = two_topics({12, 3, 5})},
-        {.name = "inner_rekeyed", .build = inner_rekeyed, .inputs = two_topics({8, 5})},
-        {.name = "outer_rekeyed", .build = outer_rekeyed, .inputs = two_topics({5, 3})},
-        {.name = "with_itself", .build = with_itself, .inputs = {.steps = 50, .edges = {4, 2}}},
+        {.name = "left",
+         .build = left,
+         .inputs = two_topics({6, 4}),
+         .java_faults = {takes_late_records, closes_out_of_time},
+         .grace = 4},
+        {.name = "outer",
+         .build = outer,
+         .inputs = two_topics({6, 4}, 6, 2),
+         .java_faults = {takes_late_records, closes_out_of_time},
+         .grace = 4},
+        {.name = "outer_lopsided",
+         .build = outer_lopsided,
+         .inputs = two_topics({9}, 3, 2),
+         .java_faults = {takes_late_records, closes_out_of_time}},
+        {.name = "left_shifted",
+         .build = left_shifted,
+         .inputs = two_topics({12, 3, 5}),
+         .java_faults = {takes_late_records, closes_out_of_time},
+         .grace = 5},
+        {.name = "inner_rekeyed",
+         .build = inner_rekeyed,
+         .inputs = two_topics({8, 5}),
+         .java_faults = {takes_late_records},
+         .grace = 5},
+        {.name = "outer_rekeyed",
+         .build = outer_rekeyed,
+         .inputs = two_topics({5, 3}),
+         .java_faults = {takes_late_records, closes_out_of_time},
+         .grace = 3},
+        {.name = "with_itself",
+         .build = with_itself,
+         .inputs = {.steps = 50, .edges = {4, 2}},
+         .java_faults = {takes_late_records, closes_out_of_time},
+         .grace = 2},
         {.name = "table_inner", .build = table_inner, .inputs = two_topics(), .tables = {"out"}, .restarts = true},
         {.name = "table_left", .build = table_left, .inputs = two_topics(), .tables = {"out"}, .restarts = true},
         {.name = "table_rekeyed", .build = table_rekeyed, .inputs = two_topics()},

@@ -117,13 +117,13 @@ class KeyAggregation final : public Aggregation<K, A> {
   }
 
   void add(const Contribution<K, A>& record) override {
-    if (record.key == nullptr || !record.has_value) return count_dropped(*node_);
+    if (record.key == nullptr) return count_dropped(*node_, Drop::null_key);
+    if (!record.has_value) return count_dropped(*node_, Drop::null_value);
     const auto change = [&](A& aggregate, bool present) {
       if (!present && initial_) aggregate = *initial_;
       return record.add_to(aggregate, !present);
     };
-    // Without a cache, Java reports the initial value as a new row's old value.
-    writer_.update(*record.key, record.timestamp, record.headers, change, initial_ ? &*initial_ : nullptr);
+    writer_.update(*record.key, record.timestamp, record.headers, change);
   }
 
  private:

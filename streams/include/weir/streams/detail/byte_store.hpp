@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include <weir/record.hpp>
+#include <weir/result.hpp>
 
 namespace weir::detail {
 
@@ -43,6 +44,18 @@ class ByteStore : public ByteReader {
                                 std::span<const HeaderView> /*headers*/) {
     put(key, value, timestamp);
   }
+
+  /// Throws unless a key or value of this store could be deserialized. No handler may skip that: it would drop good
+  /// input for a fault of the state.
+  void check_read(const Result<void>& read) const {
+    if (!read) [[unlikely]] {
+      throw Exception(on_unreadable(read.error()));
+    }
+  }
+
+ private:
+  /// Returns what to throw.
+  virtual Error on_unreadable(const Error& error) const { return error; }
 };
 
 }  // namespace weir::detail

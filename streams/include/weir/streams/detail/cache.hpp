@@ -14,6 +14,7 @@
 namespace weir::detail {
 
 class Cache;
+class Node;
 
 /// The memory that the caches of one thread share.
 class CacheBudget {
@@ -78,11 +79,16 @@ class Cache : public ByteReader {
   /// Whether writes wait for a flush. Otherwise they reach the layer below at once, and the listener never hears them.
   bool is_write_back() const { return write_back_; }
 
+  /// Turns that off. Nothing may have been written yet.
+  void write_through() { write_back_ = false; }
+  /// The earliest timestamp among the writes that wait, or `end_of_time`.
+  Timestamp earliest_waiting() const { return earliest_waiting_; }
+
   /// Writes the waiting entries to the layer below and tells the listener, in the order of their last writes.
   bool flush();
   bool needs_flush() const;
   /// The store without the writes that wait.
-  const ByteReader& flushed() const { return below_; }
+  const ByteStore& flushed() const { return below_; }
 
   std::optional<StoredEntry> get(std::string_view key) const override;
   std::optional<StoredEntry> first_in(const KeyRange& range) const override;
@@ -139,6 +145,7 @@ class Cache : public ByteReader {
   std::size_t row_size_;
   std::size_t bytes_ = 0;
   std::uint64_t writes_ = 0;
+  Timestamp earliest_waiting_ = end_of_time;
   mutable std::string buffer_;
   Listening listening_ = Listening::no;
   bool write_back_;
@@ -146,5 +153,8 @@ class Cache : public ByteReader {
   bool update_copies_;
   bool torn_ = false;
 };
+
+/// For the `init()` of a node that forwards what `cache` flushes: time downstream must not pass the writes that wait.
+void hold_time_for(Node& node, const Cache& cache);
 
 }  // namespace weir::detail

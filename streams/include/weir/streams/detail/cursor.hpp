@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,8 +12,6 @@
 #include <weir/streams/order.hpp>
 
 namespace weir::detail {
-
-inline constexpr Timestamp end_of_time = std::numeric_limits<Timestamp>::max();
 
 /// Which entries of a window or session store to visit. All limits are included.
 struct TimeQuery {
@@ -32,7 +29,7 @@ class Cursor {
   static Cursor of_range(std::string_view from, std::optional<std::string_view> to, streams::Order order);
   static Cursor of_prefix(std::string_view prefix, streams::Order order);
   /// By segment, key, time and tail. It leaves out what has expired.
-  static Cursor of_times(const StoreLayout& layout, Timestamp highest_time, TimeQuery query, streams::Order order);
+  static Cursor of_times(const StoreLayout& layout, StoreTimes times, TimeQuery query, streams::Order order);
 
   /// Leaves out what the scan would visit before this storage key.
   void skip_to(std::string_view key);
@@ -54,6 +51,8 @@ class Cursor {
   streams::Order order_;
   StoreLayout layout_{};
   TimeQuery times_{};
+  /// What follows the segment in the storage keys that are wanted, if the spans do not see to that.
+  std::string key_part_;
 };
 
 }  // namespace weir::detail

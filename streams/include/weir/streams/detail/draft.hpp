@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -25,6 +26,8 @@ struct LateSettings {
   bool null_keys_needed = false;
   /// The TableExpiry of the table that it writes. Empty if the rows have no time to live.
   std::string expiry_store{};
+  /// Whether a result downstream depends on every update of its table, so that no cache may hold one back.
+  bool forwards_at_once = false;
 };
 
 /// A processor with its types hidden.
@@ -69,6 +72,24 @@ struct TableState {
 /// For `TableState::enable_upstream`, of a table that takes its old values from `parent`.
 std::function<bool(bool force)> upstream_of(std::shared_ptr<TableState> parent);
 
+/// When the windows of an aggregation close. All is in milliseconds.
+struct Closing {
+  /// A window has closed once stream time is this far past its end.
+  std::int64_t delay = 0;
+  /// The timestamp of its result lies at most this far before its end.
+  std::int64_t span = 0;
+  /// The earliest timestamp that a result can have is a multiple of this.
+  std::int64_t grid = 1;
+};
+
+/// Which updates of the tables upstream an operator must get, for its results to be the same with any cache.
+enum class Needs : std::uint8_t {
+  /// Those that the operators after it need.
+  what_follows,
+  every_update,
+  only_the_last,
+};
+
 /// An operator's place in a draft.
 struct Step {
   std::string name{};
@@ -79,8 +100,10 @@ struct Step {
   std::shared_ptr<TableState> table{};
   /// For left and outer joins of a stream. No repartition upstream then filters out null keys.
   bool keeps_null_keys = false;
-  /// For windowed aggregations: how many milliseconds after its end a window closes.
-  std::optional<std::int64_t> grace{};
+  Role role = Role::plain;
+  Needs needs = Needs::what_follows;
+  /// For windowed aggregations.
+  std::optional<Closing> closing{};
 };
 
 /// The nodes of a repartition, without names or a topic.
@@ -127,8 +150,15 @@ class Draft {
 
   /// Has the topics that feed these nodes need equal partition counts.
   void copartition(std::vector<std::string> nodes);
-  /// The longest grace among the windowed aggregations that feed a node. Empty if anything else feeds it too.
-  std::optional<std::int64_t> grace_at(const std::string& node) const;
+  /// What covers all the windowed aggregations that feed a node. Empty if anything else feeds it too.
+  std::optional<Closing> closing_at(const std::string& node) const;
+
+  /// Notes that the records of the node `stream` enter a join of streams at the node `entrance`.
+  void enter_join(const std::string& stream, const std::string& entrance) { join_entrances_[stream] = entrance; }
+  /// Where they last did so. Empty if they never have.
+  std::string join_entrance_of(const std::string& stream) const;
+  /// The child of `parent` that gives its late records, which it makes from `outlet` if need be. That takes no number.
+  std::string late_records_of(const std::string& parent, Operator outlet);
 
   /// Has `Application::open` refuse the topology with this message.
   void fail(std::string message);
@@ -152,13 +182,16 @@ class Draft {
 
   std::optional<std::size_t> find(const std::string& node) const;
   Entry& append(Entry entry);
-  std::optional<std::int64_t> grace_at(std::size_t index) const;
+  std::optional<Closing> closing_at(std::size_t index) const;
   std::vector<std::size_t> order() const;
   std::vector<bool> need_null_keys() const;
+  std::vector<bool> need_every_update() const;
+  void keep_windows_for_joins(Graph& graph) const;
 
   std::vector<Entry> entries_;
   /// All but the nodes and the stores of tables.
   Graph rest_;
+  std::map<std::string, std::string> join_entrances_;
   int next_number_ = 0;
   std::size_t next_rank_ = 0;
 };

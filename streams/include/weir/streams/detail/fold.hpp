@@ -15,10 +15,26 @@ namespace weir::detail {
 template <class R>
 inline constexpr bool means_in_place = std::is_void_v<R> || std::is_same_v<R, streams::RowAction>;
 
+/// Whether a number of type `From` may lose its fraction, its precision or its high bits as a `To`.
+template <class From, class To>
+constexpr bool is_cut_short() {
+  if constexpr (!std::is_arithmetic_v<From> || !std::is_arithmetic_v<To>) {
+    return false;
+  } else if constexpr (std::is_floating_point_v<From> != std::is_floating_point_v<To>) {
+    return std::is_floating_point_v<From>;
+  } else {
+    // Arithmetic on anything narrower gives an int.
+    return sizeof(From) > sizeof(To) && sizeof(From) > sizeof(int);
+  }
+}
+
 /// Makes `call`, which changes `aggregate` or returns its new value. Returns whether the row is to exist.
 template <class A, class F>
 bool apply_update(A& aggregate, const F& call) {
   using R = std::remove_cvref_t<decltype(call())>;
+  static_assert(!is_cut_short<NonNull<R>, A>(),
+                "the function returns a wider number than the aggregate, whose type is that of the initial value: "
+                "write that as 0.0 or std::int64_t{0}");
   if constexpr (std::is_void_v<R>) {
     call();
   } else if constexpr (std::is_same_v<R, streams::RowAction>) {
@@ -54,6 +70,11 @@ struct AggregateFold {
     if constexpr (means_in_place<decltype(aggregator(key, value, aggregate))>) {
       static_assert(!std::is_invocable_v<F&, const K&, const V&, A&&>,
                     "an aggregator that does not return the aggregate must take it as A&");
+      if constexpr (is_cut_short<NonNull<V>, A>()) {
+        static_assert(!std::is_invocable_v<F&, const K&, const V&, NonNull<V>&>,
+                      "the values are wider numbers than the aggregate, whose type is that of the initial value: write "
+                      "that as 0.0 or std::int64_t{0}, or name the aggregate's type in place of auto&");
+      }
     }
     return apply_update(aggregate, [&]() -> decltype(auto) { return aggregator(key, value, aggregate); });
   }

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -42,6 +43,10 @@ SubscriptionStore& subscription_store(streams::ProcessorContext& context, std::s
 /// Forwards from `node` an answer to each subscriber of a right row.
 void answer_subscribers(Node& node, SubscriptionStore& store,
                         const streams::Record<std::string_view, NullableBytes>& record);
+
+/// An answer's bytes are the same for an empty value as for none, so a last header marks the first. This gives such an
+/// answer its value, and returns the other headers.
+std::span<const HeaderView> unmark_empty_value(std::span<const HeaderView> headers, Answer& answer);
 
 /// Serializes into a buffer of its own. The result is valid until the next call.
 template <class T>
@@ -145,6 +150,7 @@ class TypedLookup final : public RawLookup {
   }
 
   // Of the last lookup.
+  NullableBytes stored_bytes() { return getter_->stored_bytes(key_); }
   const K& key() const { return key_; }
   const V* value() const { return found_.value; }
 
@@ -173,28 +179,42 @@ class ResolveAnswers final : public streams::Processor<RawKey, Answer, K, std::o
 
   ResolveAnswers(Parts parts, std::string sender) : parts_(std::move(parts)), sender_(std::move(sender)) {}
 
-  void init() override { left_.emplace(parts_.view.open(this->context()), parts_.left_serdes); }
+  void init() override {
+    left_.emplace(parts_.view.open(this->context()), parts_.left_serdes);
+    started_at_ = this->context().stream_time();
+  }
 
-  void process(const streams::Record<RawKey, Answer>& record) override {
-    if (!record.key.bytes) return count_dropped(*this);
+  void process(const streams::Record<RawKey, Answer>& received) override {
+    if (!received.key.bytes) return count_dropped(*this, Drop::null_key);
+    Answer answer = received.value;
+    const streams::Record<RawKey, Answer> record{received.key, answer, received.timestamp,
+                                                 unmark_empty_value(received.headers, answer)};
     const auto row = left_->find(*record.key.bytes);
     const NullableBytes value = row ? NullableBytes(row->value) : std::nullopt;
     const NullableBytes right = record.value.right_value;
-    if (record.value.hash != hash_of(value)) return on_stale(record, value);
+    // A row that is stored with an older serde subscribed with other bytes than it would have now.
+    if (answer.hash != hash_of(value) && !is_for_stored_bytes(answer)) return on_stale(record, row);
     if (!value || (!right && J::kind == JoinKind::inner)) return emit(record, std::nullopt);
     if (right) parts_.right_serde.read(right, right_).value();
     emit(record, parts_.joiner(nullptr, left_->value(), right ? &right_ : nullptr));
   }
 
  private:
-  /// The subscription that overtook this answer gets none of its own in an inner join if the right row is missing. So
-  /// just dropping a null, as Java does, could leave an old result in place for good.
-  void on_stale(const streams::Record<RawKey, Answer>& record, NullableBytes value) {
-    count_dropped(*this);
-    if (J::kind != JoinKind::inner || record.value.right_value) return;
+  bool is_for_stored_bytes(const Answer& answer) {
+    return answer.hash && answer.hash == hash_of(left_->stored_bytes());
+  }
+
+  void on_stale(const streams::Record<RawKey, Answer>& record, const std::optional<StoredEntry>& row) {
+    count_dropped(*this, Drop::on_purpose);
+    // The subscription that overtook this answer gets none of its own in an inner join if the right row is missing. So
+    // just dropping a null, as Java does, could leave an old result in place for good.
+    const bool may_be_last = J::kind == JoinKind::inner && !record.value.right_value;
+    // Nothing may have overtaken it, if an earlier run subscribed for a row that is derived and has no stored bytes.
+    const bool is_inherited = row && row->timestamp >= 0 && row->timestamp <= started_at_ && !left_->stored_bytes();
+    if (!may_be_last && !is_inherited) return;
     if (const NullableBytes foreign_key = parts_.foreign_key(left_->key(), left_->value())) {
-      resubscribe(*this, sender_, {*record.key.bytes, {value, foreign_key}, record.timestamp, record.headers});
-    } else if (Extract::may_be_null) {
+      resubscribe(*this, sender_, {*record.key.bytes, {row->value, foreign_key}, record.timestamp, record.headers});
+    } else if (may_be_last && Extract::may_be_null) {
       emit(record, std::nullopt);
     }
   }
@@ -207,6 +227,7 @@ class ResolveAnswers final : public streams::Processor<RawKey, Answer, K, std::o
   std::string sender_;
   std::optional<TypedLookup<K, Left>> left_;
   Right right_{};
+  Timestamp started_at_ = no_timestamp;
 };
 
 /// A foreign-key join without its types.

@@ -15,6 +15,20 @@ namespace weir::detail {
 
 enum class NodeKind { source, processor, sink };
 
+/// What a processor has to do with time.
+enum class Role : std::uint8_t {
+  /// What it gives is as timely as what it takes.
+  plain,
+  /// A user's own. It may go by its task's stream time, and give any timestamps.
+  custom,
+  /// It has a clock, by which it closes windows or releases records.
+  clocked,
+  /// It joins a stream with the present rows of a table.
+  lookup,
+  /// It gives the records that were too late for its parent.
+  late_records,
+};
+
 struct NodeSpec {
   NodeKind kind = NodeKind::processor;
   std::string name{};
@@ -31,6 +45,10 @@ struct NodeSpec {
   bool lacks_serde = false;
   /// Whether it is the processor of a global table, whose store holds just the bytes of its topic.
   bool copies_topic = false;
+  Role role = Role::plain;
+  /// The store of the table that it writes, if any, and whether that table's rows expire.
+  std::string table{};
+  bool table_expires = false;
   /// The types of the records that it takes and gives.
   const std::type_info* input = nullptr;
   const std::type_info* output = nullptr;
@@ -75,6 +93,7 @@ NodeSpec processor_spec(std::string name, Supplier supplier, std::vector<std::st
   return {.name = std::move(name),
           .parents = std::move(parents),
           .stores = std::move(stores),
+          .role = Role::custom,
           .input = record_type<typename P::InputKey, typename P::InputValue>(),
           .output = record_type<typename P::OutputKey, typename P::OutputValue>(),
           .make = [supplier](SinkOutput&) { return supplier(); }};

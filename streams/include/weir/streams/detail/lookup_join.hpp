@@ -36,10 +36,10 @@ class LookupJoin final : public streams::Processor<K, V, OutKey, JoinResult<J>> 
 
   void process(const streams::Record<K, V>& record) override {
     const auto* value = non_null(record.value);
-    if (value == nullptr) return count_dropped(*this);
+    if (value == nullptr) return count_dropped(*this, Drop::null_value);
     const auto& selected = call_on_record(select_, record.key, *value);
     const TableKey* table_key = non_null(selected);
-    if (table_key == nullptr && J::kind == JoinKind::inner) return count_dropped(*this);
+    if (table_key == nullptr && J::kind == JoinKind::inner) return count_dropped(*this, Drop::null_key);
     const Row* row = table_key != nullptr ? table_->get(*table_key).value : nullptr;
     if (row == nullptr && J::kind == JoinKind::inner) return;
     const OutKey& key = out_key(record.key);
@@ -80,7 +80,8 @@ auto join_table(Place<K, V> stream, const TablePlace<TableKey, Row>& table, F fu
       draft.add({.name = draft.name(Kind == JoinKind::inner ? "KSTREAM-JOIN-" : "KSTREAM-LEFTJOIN-", options.name),
                  .parents = {stream.node},
                  .stores = view.stores,
-                 .keeps_null_keys = Kind == JoinKind::left},
+                 .keeps_null_keys = Kind == JoinKind::left,
+                 .role = Role::lookup},
                 make_operator<LookupJoin<K, V, TableKey, OutKey, OwnKey, J>>(view, OwnKey{}, J(std::move(function))));
   return streams::Stream<OutKey, JoinResult<J>>(
       {stream.draft, std::move(node), false, options.key_serde.or_else(stream.key_serde)});

@@ -14,6 +14,7 @@ struct Record;
 namespace weir::detail {
 
 class Supervisor;
+struct TableUpdates;
 
 /// One task's instance of a source, processor or sink.
 class Node {
@@ -30,6 +31,7 @@ class Node {
     std::uint64_t late_records = 0;
     /// Null lets exceptions pass.
     Supervisor* supervisor = nullptr;
+    TableUpdates* updates = nullptr;
   };
 
   Node() = default;
@@ -52,10 +54,22 @@ class Receiver : public Node {
   virtual void process(const streams::Record<K, V>& record) = 0;
 };
 
-/// For a record that an operator skips because it is late or has a null where none may be.
-inline void count_dropped(Node& node) { ++wiring_of(node).dropped_records; }
-/// For a record whose windows have closed, whether or not it is then dropped.
-inline void count_late(Node& node) { ++wiring_of(node).late_records; }
+/// Why an operator leaves a record out.
+enum class Drop : std::uint8_t { null_key, null_value, late, on_purpose };
+
+/// Counts the record, and logs it unless that is `on_purpose`.
+void count_dropped(Node& node, Drop reason);
+/// For a record that came after some of its windows had closed, but that others took.
+void count_partly_late(Node& node);
+
+/// The child of a windowed aggregation or a join from which its late records go on.
+class LateRecordsNode {
+ protected:
+  ~LateRecordsNode() = default;
+};
+
+/// For a record that came too late for `node`. Returns the child that is to forward it, or else drops it and is null.
+Node* count_late(Node& node);
 
 [[noreturn]] void throw_not_open(const Node::Wiring& from);
 /// Throws if there is no such child.

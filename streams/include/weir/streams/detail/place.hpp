@@ -26,7 +26,8 @@ class NullKeyFilter final : public streams::Processor<K, V> {
   explicit NullKeyFilter(const LateSettings& settings) : keeps_nulls_(settings.null_keys_needed) {}
 
   void process(const streams::Record<K, V>& record) override {
-    if (keeps_nulls_ || non_null(record.key) != nullptr) this->forward(record);
+    if (!keeps_nulls_ && non_null(record.key) == nullptr) return count_dropped(*this, Drop::null_key);
+    this->forward(record);
   }
 
  private:

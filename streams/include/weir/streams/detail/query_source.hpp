@@ -24,8 +24,7 @@ struct QueryKey {
 /// The committed bytes of all partitions of one store. Thread-safe.
 class QuerySource {
  public:
-  /// Takes the store's highest time.
-  using MakeCursor = std::function<Cursor(Timestamp)>;
+  using MakeCursor = std::function<Cursor(StoreTimes)>;
 
   virtual ~QuerySource() = default;
 
@@ -75,7 +74,7 @@ class TypedQueries {
 
   Result<streams::Page<K, V>> scan(const Cursor& cursor, const streams::PageOptions& page) const {
     return decode<K>(source_->scan(
-                         nullptr, [&](Timestamp) { return cursor; }, page),
+                         nullptr, [&](StoreTimes) { return cursor; }, page),
                      [&](std::string_view bytes, K& key) { return options().key_serde.read(bytes, key); });
   }
 
@@ -85,7 +84,7 @@ class TypedQueries {
                                            const auto& set_window) const {
     const auto bytes = key != nullptr ? std::optional(query_key(*key)) : std::nullopt;
     if (bytes) times.key = bytes->bytes;
-    const auto cursor = [&](Timestamp highest) { return Cursor::of_times(spec().layout, highest, times, page.order); };
+    const auto cursor = [&](StoreTimes stored) { return Cursor::of_times(spec().layout, stored, times, page.order); };
     std::string buffer;
     const auto read_key = [&](std::string_view storage_key, Key& windowed) {
       const TimedKey parts = spec().layout.split(storage_key, buffer);

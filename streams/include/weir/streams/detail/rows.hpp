@@ -10,6 +10,7 @@
 #include <utility>
 
 #include <weir/streams/detail/cache.hpp>
+#include <weir/streams/detail/table_update.hpp>
 
 namespace weir::detail {
 
@@ -60,7 +61,8 @@ class Rows final : public Cache {
   }
 
   /// A null value deletes. The headers are for the listener.
-  void put(std::string_view key, const V* value, Timestamp timestamp, std::span<const HeaderView> headers = {}) {
+  const Row<V>& put(std::string_view key, const V* value, Timestamp timestamp,
+                    std::span<const HeaderView> headers = {}) {
     auto& row = static_cast<Row<V>&>(place(key));
     in_place([&] {
       if (value != nullptr) row.value = *value;
@@ -68,6 +70,7 @@ class Rows final : public Cache {
     row.present = value != nullptr;
     row.timestamp = timestamp;
     on_written(row, headers);
+    return row;
   }
 
   /// Calls `change(V& value, Timestamp& timestamp, bool present)`, which returns whether the row is to exist. If it
@@ -96,7 +99,16 @@ class Rows final : public Cache {
     listen(with_old_values ? Listening::old_values : Listening::new_values);
   }
 
+  /// For whoever forwards a change of these rows.
+  Forwarding<V> forwarding(TableUpdates& updates, std::string_view key, const V* old) {
+    return {updates, forwarding_, key, old};
+  }
+  /// Null unless a change is being forwarded.
+  const Forwarding<V>* forwarding() const { return forwarding_; }
+
   const streams::AnySerde<V>& serde() const { return serde_; }
+  /// Deserializes a value of this store.
+  void read(std::string_view bytes, V& value) const { flushed().check_read(serde_.read(bytes, value)); }
 
  private:
   void in_place(const auto& action) {
@@ -111,12 +123,12 @@ class Rows final : public Cache {
   CacheEntry* construct(void* memory) const override { return new (memory) Row<V>; }
   void destroy(CacheEntry& entry) const override { static_cast<Row<V>&>(entry).~Row(); }
   void read_value(std::string_view bytes, CacheEntry& entry) const override {
-    serde_.read(bytes, static_cast<Row<V>&>(entry).value).value();
+    read(bytes, static_cast<Row<V>&>(entry).value);
   }
   std::string_view write_value(const CacheEntry& entry, std::string& buffer) const override {
     return *serde_.write(static_cast<const Row<V>&>(entry).value, buffer);
   }
-  void keep_old(std::string_view bytes) override { serde_.read(bytes, old_).value(); }
+  void keep_old(std::string_view bytes) override { read(bytes, old_); }
   void notify(const CacheEntry& entry, bool has_old, std::span<const HeaderView> headers) override {
     const V* value = entry.present ? &static_cast<const Row<V>&>(entry).value : nullptr;
     listener_({entry.key(), value, has_old ? &old_ : nullptr, entry.timestamp, headers});
@@ -125,6 +137,7 @@ class Rows final : public Cache {
   streams::AnySerde<V> serde_;
   std::function<void(const Flushed<V>&)> listener_;
   V old_{};
+  const Forwarding<V>* forwarding_ = nullptr;
 };
 
 }  // namespace weir::detail

@@ -27,6 +27,8 @@ struct StoreBinding {
   Timestamp& current_timestamp;
   /// The latest window start or session end that the store has held.
   Timestamp highest_time = no_timestamp;
+  /// The store's present goes no further than this. Null means no limit.
+  const std::atomic<Timestamp>* expiry_limit = nullptr;
   /// Whether processing may go on after an exception, so that an update in place must work on a copy.
   bool update_copies = false;
   /// Only for bytes that another thread writes. That thread adds 1 before each change and 1 after it.
@@ -54,6 +56,9 @@ struct StoreSpec {
   StoreLayout layout{};
   /// Of a window store, in milliseconds.
   std::int64_t window_size = 0;
+  /// The clock that a window or session store of the DSL expires by, and by how many milliseconds it stays behind it.
+  std::string clock{};
+  std::int64_t expiry_delay = 0;
   streams::Storage storage = streams::Storage::rocksdb();
   bool logging = true;
   std::map<std::string, std::string> changelog_configs{};

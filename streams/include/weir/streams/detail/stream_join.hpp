@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <optional>
 #include <string>
@@ -22,6 +23,8 @@ struct JoinPart {
   NullableBytes bytes{};
   /// What `bytes` were made from, if it is not null and has just arrived.
   const void* original = nullptr;
+  /// Otherwise, where they come from.
+  const ByteStore* store = nullptr;
 };
 
 struct JoinPair {
@@ -30,6 +33,7 @@ struct JoinPair {
 };
 
 class JoinWindowStore;
+class JoinPairing;
 
 /// Passes a record on to be paired, and then keeps it for later partners.
 class JoinEntrance {
@@ -37,11 +41,13 @@ class JoinEntrance {
   explicit JoinEntrance(std::string store) : store_name_(std::move(store)) {}
 
   void init(Node& node);
-  void admit(const streams::Record<JoinPart, JoinPart>& record);
+  /// Returns the node that is to forward the record as a late one, or null.
+  Node* admit(const streams::Record<JoinPart, JoinPart>& record);
 
  private:
   std::string store_name_;
-  const Node::Wiring* wiring_ = nullptr;
+  Node* node_ = nullptr;
+  JoinPairing* pairing_ = nullptr;
   JoinWindowStore* store_ = nullptr;
 };
 
@@ -56,7 +62,9 @@ class EnterJoin final : public streams::Processor<K, V, JoinPart, JoinPart> {
   void process(const streams::Record<K, V>& record) override {
     const JoinPart key{key_serde_.write(record.key, key_buffer_), non_null(record.key)};
     const JoinPart value{value_serde_.write(record.value, value_buffer_), non_null(record.value)};
-    entrance_.admit({key, value, record.timestamp, record.headers});
+    if (Node* late = entrance_.admit({key, value, record.timestamp, record.headers})) {
+      forward_to_children(wiring_of(*late), record);
+    }
   }
 
  private:
@@ -67,6 +75,13 @@ class EnterJoin final : public streams::Processor<K, V, JoinPart, JoinPart> {
   std::string value_buffer_;
 };
 
+/// Its parent has it forward the late records.
+template <class K, class V>
+class LateForJoin final : public streams::Processor<JoinPart, JoinPart, K, V>, public LateRecordsNode {
+ public:
+  void process(const streams::Record<JoinPart, JoinPart>& /*admitted*/) override {}
+};
+
 template <class T>
 class JoinPartReader {
  public:
@@ -75,7 +90,7 @@ class JoinPartReader {
   /// Valid until the next call.
   const T* read(const JoinPart& part) {
     if (part.original != nullptr || !part.bytes) return static_cast<const T*>(part.original);
-    serde_.read(part.bytes, value_).value();
+    part.store->check_read(serde_.read(part.bytes, value_));
     return &value_;
   }
 
@@ -113,12 +128,15 @@ class JoinPairs final : public streams::Processor<JoinPart, JoinPair, K, JoinRes
 /// A join of two streams without its types.
 struct StreamJoinSpec {
   struct Input {
+    /// The stream's own node, and the one after its repartition, if it needs that.
+    std::string stream{};
     std::string node{};
     std::function<Operator(const std::string& store)> enter{};
   };
 
   JoinKind kind = JoinKind::inner;
-  streams::JoinWindows windows{};
+  streams::JoinWindows windows;
+  std::optional<std::chrono::milliseconds> idle_timeout{};
   std::string name{};
   /// What the stores have in common. Its name starts theirs.
   StoreSpec store{};
@@ -131,6 +149,9 @@ struct StreamJoinSpec {
 /// Returns the name of the last node.
 std::string add_stream_join(Draft& draft, const StreamJoinSpec& join);
 
+/// Returns the node that gives the late records of the join that was last made from the node `stream`.
+std::string add_late_for_join(Draft& draft, const std::string& stream, Operator outlet);
+
 template <class K, class V>
 StreamJoinSpec::Input stream_join_input(const Place<K, V>& stream, const std::string& name, const char* suffix,
                                         const std::type_identity_t<streams::Repartitioned<K, V>>& serdes) {
@@ -140,7 +161,7 @@ StreamJoinSpec::Input stream_join_input(const Place<K, V>& stream, const std::st
         repartition(stream, name.empty() ? node : name + suffix, serdes, name.empty() ? Reuse::in_place : Reuse::never)
             .node;
   }
-  return {std::move(node), [serdes](const std::string& store) {
+  return {stream.node, std::move(node), [serdes](const std::string& store) {
             return make_operator<EnterJoin<K, V>>(store, serdes.key_serde, serdes.value_serde);
           }};
 }
@@ -162,6 +183,7 @@ auto join_streams(const Place<K, V>& left, const Place<OtherKey, OtherValue>& ri
   const StreamJoinSpec join{
       .kind = Kind,
       .windows = windows,
+      .idle_timeout = options.idle_timeout,
       .name = options.name,
       .store = {.name = options.store_name,
                 .storage = options.storage,

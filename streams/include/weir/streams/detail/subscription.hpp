@@ -39,7 +39,7 @@ struct Subscription {
 /// The value of a record whose key is that of a left row.
 struct Answer {
   std::optional<RowHash> hash{};
-  /// The format cannot tell empty from null, so an empty value arrives as null.
+  /// The format cannot tell empty from null, so an empty value is read as null.
   NullableBytes right_value{};
   /// Where it goes. It is not serialized.
   std::optional<std::int32_t> left_partition{};

@@ -7,9 +7,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
-#include <weir/streams/detail/operator_clock.hpp>
 #include <weir/streams/detail/table_place.hpp>
 #include <weir/streams/suppressed.hpp>
 
@@ -27,8 +25,8 @@ struct RawChange {
 /// Both kinds of suppression, checked and named.
 struct SuppressRules {
   streams::UntilTimeLimit options{};
-  /// Whether the limit counts from a window's end, and deletes are not forwarded.
-  bool final_results = false;
+  /// For final results. The limit then counts from a window's end, and deletes are not forwarded.
+  std::optional<Closing> closing{};
   std::string store{};
 };
 
@@ -40,16 +38,32 @@ SuppressRules rules_of(const streams::UntilWindowCloses& options, const std::str
 std::shared_ptr<TableState> add_suppression(Draft& draft, const SuppressRules& rules, const std::string& parent,
                                             TableState& parent_state, bool lacks_serde, Operator suppress);
 
-/// What a key's value was before the buffer held it back. Empty if the buffer does not have the key.
-std::optional<NullableBytes> value_before_suppression(TypedStore& buffer, std::string_view key);
+/// What a suppression knows of a key.
+struct Suppression {
+  enum class State : std::uint8_t {
+    /// Its parent's row has been forwarded, unless a change of that is on its way here.
+    passed,
+    /// The same, but any such change has been here.
+    passed_just_now,
+    held,
+    being_released,
+  };
 
+  State state = State::passed;
+  /// In the last two states: the value that was last forwarded before.
+  NullableBytes prior{};
+};
+
+/// `buffer` is the store of the suppression.
+Suppression suppression_of(TypedStore& buffer, std::string_view key);
+/// See `ByteStore::check_read`.
+void check_read_from_suppression(TypedStore& buffer, const Result<void>& read);
+
+class OperatorClock;
 class SuppressBuffer;
 
 /// The half of the operator that needs no types.
-class Suppressor : public WindowCloser {
- public:
-  bool lead(OperatorClock& aggregation) final;
-
+class Suppressor {
  protected:
   explicit Suppressor(SuppressRules rules) : rules_(std::move(rules)) {}
   ~Suppressor() = default;
@@ -57,24 +71,22 @@ class Suppressor : public WindowCloser {
   void open(Node& node);
   /// `window_end` matters only for final results.
   void hold(const RawChange& change, Timestamp window_end);
+  void check_read(const Result<void>& read) const;
 
  private:
   virtual void release(const RawChange& change) = 0;
 
   bool is_due(Timestamp buffer_time, Timestamp stream_time) const;
   bool is_full() const;
-  void release_due();
+  /// Returns whether there were any.
+  bool release_due();
   void release_oldest();
-  void on_idle_advance();
-  void close_upstream();
+  Timestamp earliest_to_come() const;
 
   SuppressRules rules_;
   Node* node_ = nullptr;
   SuppressBuffer* buffer_ = nullptr;
-  OperatorClock clock_;
-  /// The latest time that idling has led to.
-  Timestamp idled_to_ = no_timestamp;
-  std::vector<OperatorClock*> upstream_;
+  OperatorClock* clock_ = nullptr;
 };
 
 template <class K, class V>
@@ -95,7 +107,7 @@ class Suppress final : public streams::Processor<K, Change<V>>, public Suppresso
 
  private:
   void release(const RawChange& change) override {
-    key_serde_.read(change.key, key_).value();
+    check_read(key_serde_.read(change.key, key_));
     this->forward({key_, {read(change.value, value_), read(change.old, old_)}, change.timestamp, change.headers});
   }
 
@@ -105,7 +117,7 @@ class Suppress final : public streams::Processor<K, Change<V>>, public Suppresso
 
   const V* read(NullableBytes bytes, V& value) const {
     if (!bytes) return nullptr;
-    value_serde_.read(bytes, value).value();
+    check_read(value_serde_.read(bytes, value));
     return &value;
   }
 
@@ -129,19 +141,30 @@ class SuppressedGetter final : public ValueGetter<K, V> {
       : parent_(std::move(parent)),
         buffer_(buffer),
         key_serde_(std::move(key_serde)),
-        value_serde_(std::move(value_serde)) {}
-
-  Found<V> get(const K& key) override {
-    const auto before = value_before_suppression(buffer_, *key_serde_.write(key, key_bytes_));
-    if (!before) return parent_->get(key);
-    if (!*before) return {};
-    value_serde_.read(*before, value_).value();
-    return {&value_};
+        value_serde_(std::move(value_serde)) {
+    // The buffer does not know yet of a write that a cache still holds.
+    parent_->follow_forwarded();
   }
 
-  void follow_forwarded() override { parent_->follow_forwarded(); }
+  Found<V> get(const K& key) override {
+    const Suppression found = suppression_of(buffer_, *key_serde_.write(key, key_bytes_));
+    if (found.state == Suppression::State::held) return {read(found.prior)};
+    if (const auto old = found.state == Suppression::State::passed ? parent_->before(key) : std::nullopt) return {*old};
+    return parent_->get(key);
+  }
+
+  std::optional<const V*> before(const K& key) override {
+    const Suppression found = suppression_of(buffer_, *key_serde_.write(key, key_bytes_));
+    return found.state == Suppression::State::being_released ? std::optional(read(found.prior)) : std::nullopt;
+  }
 
  private:
+  const V* read(NullableBytes bytes) {
+    if (!bytes) return nullptr;
+    check_read_from_suppression(buffer_, value_serde_.read(bytes, value_));
+    return &value_;
+  }
+
   std::unique_ptr<ValueGetter<K, V>> parent_;
   TypedStore& buffer_;
   streams::AnySerde<K> key_serde_;

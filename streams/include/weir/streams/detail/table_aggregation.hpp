@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <cstddef>
+#include <exception>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -72,22 +73,29 @@ class SelectGroup final : public streams::Processor<K, Change<V>, Key, Delta<Val
   void process(const streams::Record<K, Change<V>>& record) override {
     Delta<Value> addition;
     Delta<Value> removal;
-    const std::optional<Key> new_key = select(record.key, record.value.value, addition.added);
-    const std::optional<Key> old_key = select(record.key, record.value.old, removal.removed);
+    std::exception_ptr failure;
+    const std::optional<Key> new_key = select(record.key, record.value.value, addition.added, failure);
+    const std::optional<Key> old_key = select(record.key, record.value.old, removal.removed, failure);
     if (old_key && new_key && is_same_group(*old_key, *new_key)) {
       addition.removed = std::move(removal.removed);
     } else if (old_key) {
       this->forward({*old_key, removal, record.timestamp, record.headers});
     }
     if (new_key) this->forward({*new_key, addition, record.timestamp, record.headers});
+    if (failure) std::rethrow_exception(failure);
   }
 
  private:
-  std::optional<Key> select(const K& key, const V* value, std::optional<Value>& selected) {
+  /// A value on which the selector throws is in no group. If a handler skips that, the other half must still count.
+  std::optional<Key> select(const K& key, const V* value, std::optional<Value>& selected,
+                            std::exception_ptr& failure) try {
     if (value == nullptr) return std::nullopt;
     auto pair = call_on_record(selector_, key, *value);
     selected = std::move(pair.second);
     return selected ? std::optional<Key>(std::move(pair.first)) : std::nullopt;
+  } catch (...) {
+    if (!failure) failure = std::current_exception();
+    return std::nullopt;
   }
 
   static bool is_same_group([[maybe_unused]] const Key& a, [[maybe_unused]] const Key& b) {

@@ -27,6 +27,11 @@ class TableExpiry final : public TypedStore {
   /// For the `init()` of each node that writes the table.
   static TableExpiry& attach(streams::ProcessorContext& context, std::string_view name, const Cache& table,
                              Erase erase);
+  /// When a row with this timestamp expired, if it has.
+  std::optional<Timestamp> expired_at(Timestamp timestamp) const {
+    return timestamp <= last_expired() ? std::optional(timestamp + time_to_live_) : std::nullopt;
+  }
+
   /// `previous` is empty for a new row.
   void on_written(std::string_view key, std::optional<Timestamp> previous, Timestamp timestamp) {
     if (!previous || timestamp < *previous) list(key, timestamp);
@@ -37,6 +42,7 @@ class TableExpiry final : public TypedStore {
   bool needs_flush() const override { return false; }
 
   void list(std::string_view key, Timestamp timestamp);
+  Timestamp last_expired() const;
   void run();
   // These return whether they have finished within `budget` rows.
   bool list_inherited_rows(std::size_t budget);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
@@ -37,6 +38,44 @@ class RowJoiner {
   std::optional<Result> result_;
 };
 
+/// Passes on the changes of a join that has no store. Where one update reaches both sides, it knows what the first
+/// has made of the row.
+template <class K, class R>
+class MergeChanges final : public streams::Processor<K, Change<R>> {
+ public:
+  explicit MergeChanges(streams::AnySerde<K> key_serde) : key_serde_(std::move(key_serde)) {}
+
+  void process(const streams::Record<K, Change<R>>& record) override { this->forward(record); }
+
+  /// Notes the change, and gives it the right old value, which is valid until the next call.
+  void chain(const K& key, Change<R>& change) {
+    const std::uint64_t update = wiring_of(*this).updates->number;
+    if (std::exchange(update_, update) != update) results_.clear();
+    const std::string_view bytes = *key_serde_.write(key, key_buffer_);
+    auto last = std::ranges::find(results_, bytes, &Result::key);
+    if (last == results_.end()) {
+      last = results_.insert(last, {std::string(bytes)});
+    } else {
+      old_ = std::move(last->value);
+      change.old = old_ ? &*old_ : nullptr;
+    }
+    last->value = change.value != nullptr ? std::optional(*change.value) : std::nullopt;
+  }
+
+ private:
+  struct Result {
+    std::string key;
+    std::optional<R> value{};
+  };
+
+  streams::AnySerde<K> key_serde_;
+  std::uint64_t update_ = 0;
+  /// Of that update.
+  std::vector<Result> results_;
+  std::optional<R> old_;
+  std::string key_buffer_;
+};
+
 /// Joins the changes of one table with the rows of the other.
 template <JoinSide Side, class K, class Own, class Other, class J, class R = NonNull<JoinResult<J>>>
 class JoinChanges final : public streams::Processor<K, Change<Own>, K, Change<R>> {
@@ -48,15 +87,22 @@ class JoinChanges final : public streams::Processor<K, Change<Own>, K, Change<R>
     other_ = view_.open(this->context());
     // If each side saw the other's deletion while that was still cached, neither would pass it on.
     other_->follow_forwarded();
+    if (old_values_) merge_ = dynamic_cast<MergeChanges<K, R>*>(wiring_of(*this).children.front());
   }
 
   void process(const streams::Record<K, Change<Own>>& record) override {
     const Change<Own>& own = record.value;
+    const auto other_before = other_->before(record.key);
+    Change<R> change;
+    if (old_values_ && other_before) change.old = join(join_old_, own.old, *other_before);
     const Found<Other> other = other_->get(record.key);
+    if (old_values_ && !other_before) change.old = join(join_old_, own.old, other.value);
+    change.value = join(join_new_, own.value, other.value);
+    if (merge_ != nullptr) merge_->chain(record.key, change);
+
     const bool stays_absent = own.value == nullptr && own.old == nullptr;
-    if (other.value == nullptr && (stays_absent || !is_preserved(J::kind, Side))) return;
-    const Change<R> change{join(join_new_, own.value, other.value),
-                           old_values_ ? join(join_old_, own.old, other.value) : nullptr};
+    const bool had_no_row = old_values_ ? change.old == nullptr : !other_before;
+    if (other.value == nullptr && had_no_row && (stays_absent || !is_preserved(J::kind, Side))) return;
     this->forward({record.key, change, std::max(record.timestamp, other.timestamp), record.headers});
   }
 
@@ -72,6 +118,7 @@ class JoinChanges final : public streams::Processor<K, Change<Own>, K, Change<R>
   bool old_values_;
   TableView<K, Other> view_;
   std::unique_ptr<ValueGetter<K, Other>> other_;
+  MergeChanges<K, R>* merge_ = nullptr;
   RowJoiner<J> join_new_;
   RowJoiner<J> join_old_;
 };
@@ -103,6 +150,13 @@ class JoinGetter final : public ValueGetter<K, R> {
     const Found<Right> right = right_->get(key);
     const R* value = join_(left.value, right.value);
     return {value, value != nullptr ? std::max(left.timestamp, right.timestamp) : no_timestamp};
+  }
+
+  std::optional<const R*> before(const K& key) override {
+    const auto left = left_->before(key);
+    const auto right = right_->before(key);
+    if (!left && !right) return std::nullopt;
+    return join_(left ? *left : left_->get(key).value, right ? *right : right_->get(key).value);
   }
 
   void follow_forwarded() override {
@@ -166,7 +220,7 @@ auto join_tables(const TablePlace<K, Left>& left, const TablePlace<OtherKey, Rig
                        }};
   view.stores.insert(view.stores.end(), join.right.stores.begin(), join.right.stores.end());
   const auto state = std::make_shared<TableState>();
-  auto node = add_table_join(*left.draft, join, state, make_operator<PassThrough<K, Change<R>>>());
+  auto node = add_table_join(*left.draft, join, state, make_operator<MergeChanges<K, R>>(left.key_serde));
   return streams::Table<K, R>({left.draft, std::move(node), state, [view] { return view; }, left.key_serde});
 }
 

@@ -22,7 +22,7 @@ class TableSource final : public streams::Processor<K, V, NonNull<K>, Change<Non
 
   void process(const streams::Record<K, V>& record) override {
     const auto* key = non_null(record.key);
-    if (key == nullptr) return count_dropped(*this);
+    if (key == nullptr) return count_dropped(*this, Drop::null_key);
     writer_.put({*key, {non_null(record.value)}, record.timestamp, record.headers});
   }
 
@@ -139,6 +139,11 @@ class DerivedGetter final : public ValueGetter<K, typename D::Result> {
   }
 
   void follow_forwarded() override { parent_->follow_forwarded(); }
+
+  std::optional<const typename D::Result*> before(const K& key) override {
+    const auto value = parent_->before(key);
+    return value ? std::optional(derive_(key, *value)) : std::nullopt;
+  }
 
  private:
   std::unique_ptr<ValueGetter<K, V>> parent_;

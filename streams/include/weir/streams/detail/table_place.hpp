@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -35,6 +37,10 @@ class ValueGetter {
   virtual Found<V> get(const K& key) = 0;
   /// From now on, gives rows as the table last forwarded them, without the writes that a cache still holds back.
   virtual void follow_forwarded() {}
+  /// While a change of the row is being forwarded, what it was before. That is null unless old values are enabled.
+  virtual std::optional<const V*> before(const K& key) = 0;
+  /// The row's bytes as they were last forwarded, if a store holds just this table. Valid until the next call to that.
+  virtual NullableBytes stored_bytes(const K& /*key*/) { return std::nullopt; }
 };
 
 template <class K, class V>
@@ -60,25 +66,45 @@ struct TablePlace {
 template <class K, class V>
 class StoreGetter final : public ValueGetter<K, V> {
  public:
-  explicit StoreGetter(streams::KeyValueStore<K, V>& store) : store_(store) {}
+  StoreGetter(streams::ProcessorContext& context, const std::string& store, std::optional<std::int64_t> time_to_live)
+      : context_(context), store_(context.store<K, V>(store)), time_to_live_(time_to_live) {}
 
   Found<V> get(const K& key) override {
     const std::string_view bytes = storage_key(store_, key);
     const auto* row = flushed_ ? rows_of(store_).find_flushed(bytes, *flushed_) : rows_of(store_).find(bytes);
-    return row != nullptr ? Found<V>{&row->value, row->timestamp} : Found<V>{};
+    return row != nullptr && !has_expired(*row) ? Found<V>{&row->value, row->timestamp} : Found<V>{};
   }
 
   void follow_forwarded() override { flushed_ = std::make_unique<Row<V>>(); }
 
+  std::optional<const V*> before(const K& key) override {
+    const Forwarding<V>* change = rows_of(store_).forwarding();
+    return change != nullptr && change->key == storage_key(store_, key) ? std::optional(change->old) : std::nullopt;
+  }
+
+  NullableBytes stored_bytes(const K& key) override {
+    const auto stored = rows_of(store_).flushed().get(storage_key(store_, key));
+    return stored ? NullableBytes(stored->value) : std::nullopt;
+  }
+
  private:
+  /// Whoever follows what is forwarded hears of an expiry when the row is erased.
+  bool has_expired(const Row<V>& row) const {
+    return time_to_live_ && !flushed_ && row.timestamp <= context_.stream_time() - *time_to_live_;
+  }
+
+  streams::ProcessorContext& context_;
   streams::KeyValueStore<K, V>& store_;
+  std::optional<std::int64_t> time_to_live_;
   std::unique_ptr<Row<V>> flushed_;
 };
 
+/// `table` may still be given a time to live.
 template <class K, class V>
-TableView<K, V> store_view(const std::string& store) {
-  return {{store}, [store](streams::ProcessorContext& context) {
-            return std::unique_ptr<ValueGetter<K, V>>(new StoreGetter<K, V>(context.store<K, V>(store)));
+TableView<K, V> store_view(const std::string& store, const std::shared_ptr<const TableState>& table = nullptr) {
+  return {{store}, [store, table](streams::ProcessorContext& context) {
+            return std::unique_ptr<ValueGetter<K, V>>(
+                new StoreGetter<K, V>(context, store, table ? table->time_to_live : std::nullopt));
           }};
 }
 
@@ -100,7 +126,7 @@ TablePlace<K, V> stored_table(std::shared_ptr<Draft> draft, std::string node, co
   state->lacks_serde = store.key_serde.is_missing() || store.value_serde.is_missing();
   const auto view = [state] {
     state->materialized = true;
-    return store_view<K, V>(state->store->name);
+    return store_view<K, V>(state->store->name, state);
   };
   return {std::move(draft), std::move(node), state, view, store.key_serde, store.value_serde};
 }

@@ -25,6 +25,8 @@ class TableWriter {
     if (settings_.store.empty()) return;
     store_ = &wiring_->context->template store<K, V>(settings_.store);
     rows_of(*store_).on_flush([this](const Flushed<V>& flushed) { forward(flushed); }, settings_.old_values);
+    if (settings_.forwards_at_once) rows_of(*store_).write_through();
+    hold_time_for(node, rows_of(*store_));
     if (settings_.expiry_store.empty()) return;
     expiry_ = &TableExpiry::attach(*wiring_->context, settings_.expiry_store, rows_of(*store_),
                                    [this](std::string_view key, Timestamp timestamp) {
@@ -42,24 +44,20 @@ class TableWriter {
   /// A materialised table takes the old value from its store, not from `record`.
   void put(const streams::Record<K, Change<V>>& record) {
     Change<V> change{record.value.value, settings_.old_values ? record.value.old : nullptr};
-    if (is_materialized()) {
-      auto& rows = rows_of(*store_);
-      change.old = copy_old(record.key);
-      const auto previous = timestamp_for_expiry(record.key);
-      const std::string_view key = storage_key(*store_, record.key);
-      rows.put(key, change.value, record.timestamp, record.headers);
-      if (expiry_ != nullptr && change.value != nullptr) expiry_->on_written(key, previous, record.timestamp);
-      if (rows.is_write_back()) return;
-    }
-    forward_to_children(*wiring_, record.with_value(change));
+    if (!is_materialized()) return forward_to_children(*wiring_, record.with_value(change));
+    auto& rows = rows_of(*store_);
+    change.old = copy_old(record.key);
+    const auto previous = timestamp_for_expiry(record.key);
+    const Row<V>& row = rows.put(storage_key(*store_, record.key), change.value, record.timestamp, record.headers);
+    if (expiry_ != nullptr && row.present) expiry_->on_written(row.key(), previous, record.timestamp);
+    if (!rows.is_write_back()) forward(row.key(), record.with_value(change));
   }
 
   /// Only for a materialised table. Calls `change(V& value, bool present)`, which returns whether the row is to
-  /// exist. The row's timestamp never falls. A change that is forwarded at once has `old_if_new` as the old value of
-  /// a new row.
+  /// exist. The row's timestamp never falls.
   template <class F>
-  void update(const K& key, Timestamp timestamp, std::span<const HeaderView> headers, const F& change,
-              const V* old_if_new = nullptr) {
+  void update(const K& key, Timestamp timestamp, std::span<const HeaderView> headers, const F& change) {
+    if (expiry_ != nullptr) erase_if_expired(key);
     Timestamp latest = timestamp;
     const auto stamped = [&](V& value, Timestamp& stored, bool present) {
       latest = std::max(latest, stored);
@@ -70,12 +68,11 @@ class TableWriter {
     };
     auto& rows = rows_of(*store_);
     const V* old = copy_old(key);
-    if (old == nullptr && settings_.old_values) old = old_if_new;
     const auto previous = timestamp_for_expiry(key);
     const Row<V>& row = rows.update(storage_key(*store_, key), stamped, headers);
     if (expiry_ != nullptr && row.present) expiry_->on_written(row.key(), previous, row.timestamp);
     if (rows.is_write_back()) return;
-    forward_to_children<K, Change<V>>(*wiring_, {key, {row.present ? &row.value : nullptr, old}, latest, headers});
+    forward(row.key(), {key, {row.present ? &row.value : nullptr, old}, latest, headers});
   }
 
  private:
@@ -85,6 +82,13 @@ class TableWriter {
     return row != nullptr ? &(old_ = row->value) : nullptr;
   }
 
+  /// Its turn to be erased may not have come yet.
+  void erase_if_expired(const K& key) {
+    const Row<V>* row = find(key);
+    if (row == nullptr) return;
+    if (const auto expired_at = expiry_->expired_at(row->timestamp)) put({key, {}, *expired_at});
+  }
+
   std::optional<Timestamp> timestamp_for_expiry(const K& key) {
     const Row<V>* row = expiry_ != nullptr ? find(key) : nullptr;
     return row != nullptr ? std::optional(row->timestamp) : std::nullopt;
@@ -92,8 +96,12 @@ class TableWriter {
 
   void forward(const Flushed<V>& flushed) {
     read_key(*store_, flushed.storage_key, flushed_key_);
-    forward_to_children<K, Change<V>>(*wiring_,
-                                      {flushed_key_, {flushed.value, flushed.old}, flushed.timestamp, flushed.headers});
+    forward(flushed.storage_key, {flushed_key_, {flushed.value, flushed.old}, flushed.timestamp, flushed.headers});
+  }
+
+  void forward(std::string_view key, const streams::Record<K, Change<V>>& record) {
+    const auto forwarding = rows_of(*store_).forwarding(*wiring_->updates, key, record.value.old);
+    forward_to_children(*wiring_, record);
   }
 
   LateSettings settings_;

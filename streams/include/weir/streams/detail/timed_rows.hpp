@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -21,20 +22,30 @@ class TimedRows {
       : rows_(binding, options.value_serde, caching),
         key_serde_(options.key_serde),
         layout_{kind, options.retention.value_or(std::chrono::milliseconds{0}).count()},
-        highest_time_(binding.highest_time) {}
+        highest_time_(binding.highest_time),
+        expiry_limit_(binding.expiry_limit) {}
 
   Rows<V>& rows() { return rows_; }
   const StoreLayout& layout() const { return layout_; }
   /// Whoever writes to `rows()` without `key_to_write` must raise it.
   Timestamp& highest_time() { return highest_time_; }
-  Timestamp highest_time() const { return highest_time_; }
+  StoreTimes times() const {
+    return {highest_time_, expiry_limit_ != nullptr ? std::min(highest_time_, expiry_limit_->load()) : highest_time_};
+  }
 
-  /// Null if there is no such row or it has expired. With a `spare`, it is as `Rows::find_flushed`. A row is still
-  /// found for `leeway` milliseconds after it has expired.
-  const Row<V>* find(const K& key, Timestamp time, std::int64_t tail, Row<V>* spare = nullptr,
-                     std::int64_t leeway = 0) {
-    const Timestamp first = std::max(layout_.first_live_time(highest_time_), leeway) - leeway;
-    if (time < first || time > highest_time_ || tail < 0) return nullptr;
+  /// Where only final results are forwarded: those before this time have been.
+  Timestamp& emitted_before() { return emitted_before_; }
+
+  /// Null unless a change of this row is being forwarded.
+  const Forwarding<V>* forwarding(const K& key, Timestamp time, std::int64_t tail) {
+    const Forwarding<V>* change = rows_.forwarding();
+    if (change == nullptr || time < 0 || tail < 0) return nullptr;
+    return change->key == layout_.join({bytes_of(key), time, tail}, storage_key_) ? change : nullptr;
+  }
+
+  /// Null if there is no such row or it has expired. With a `spare`, it is as `Rows::find_flushed`.
+  const Row<V>* find(const K& key, Timestamp time, std::int64_t tail, Row<V>* spare = nullptr) {
+    if (time < layout_.first_live_time(times().present) || time > highest_time_ || tail < 0) return nullptr;
     const std::string_view bytes = layout_.join({bytes_of(key), time, tail}, storage_key_);
     return spare != nullptr ? rows_.find_flushed(bytes, *spare) : rows_.find(bytes);
   }
@@ -50,13 +61,13 @@ class TimedRows {
   /// A null key means all keys.
   Cursor cursor(const K* key, TimeQuery query, streams::Order order) {
     if (key != nullptr) query.key = bytes_of(*key);
-    return Cursor::of_times(layout_, highest_time_, query, order);
+    return Cursor::of_times(layout_, times(), query, order);
   }
 
   /// Reads the key, and returns the other parts.
   TimedKey read_key(std::string_view storage_key, K& key) {
     const TimedKey parts = layout_.split(storage_key, key_buffer_);
-    key_serde_.read(parts.key, key).value();
+    rows_.flushed().check_read(key_serde_.read(parts.key, key));
     return parts;
   }
 
@@ -67,6 +78,8 @@ class TimedRows {
   streams::AnySerde<K> key_serde_;
   StoreLayout layout_;
   Timestamp highest_time_;
+  const std::atomic<Timestamp>* expiry_limit_;
+  Timestamp emitted_before_ = 0;
   std::string key_buffer_;
   std::string storage_key_;
 };

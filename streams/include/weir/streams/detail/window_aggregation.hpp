@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <functional>
-#include <limits>
 #include <memory>
 #include <optional>
 #include <span>
@@ -34,29 +33,27 @@ template <class K, class A>
 class WindowAggregation final : public Aggregation<K, A>, private WindowValues {
  public:
   WindowAggregation(const LateSettings& settings, const WindowSetup<K, A>& setup)
-      : setup_(setup), old_values_(settings.old_values) {}
+      : setup_(setup), old_values_(settings.old_values), forwards_at_once_(settings.forwards_at_once) {}
 
   void init(Node& node) override {
     node_ = &node;
-    late_ = late_records_node(node);
     store_ = &setup_.open(*wiring_of(node).context, setup_.store.name);
     if (!setup_.rules.final_results) {
+      if (forwards_at_once_) rows().write_through();
       forwards_writes_ = !rows().is_write_back();
+      hold_time_for(node, rows());
       rows().on_flush([this](const Flushed<A>& flushed) { forward_stored(flushed); }, old_values_);
     }
     windowing_ = make_windowing({setup_.rules, *this, node, setup_.store.name, store_->layout(), rows(),
-                                 store_->highest_time(), late_ != nullptr});
+                                 store_->highest_time(), store_->emitted_before()});
   }
 
   void add(const Contribution<K, A>& record) override {
-    if (record.key == nullptr) return count_dropped(*node_);
-    if (!record.has_value && setup_.rules.kind == WindowKind::sliding) return count_dropped(*node_);
+    if (record.key == nullptr) return count_dropped(*node_, Drop::null_key);
+    if (!record.has_value && setup_.rules.kind == WindowKind::sliding) return count_dropped(*node_, Drop::null_value);
     record_ = &record;
-    if (windowing_->add(*setup_.store.key_serde.write(*record.key, key_bytes_), record.timestamp, record.headers))
-      return;
-    count_late(*node_);
-    if (late_ == nullptr) return count_dropped(*node_);
-    record.forward_from(*late_);
+    if (windowing_->add(*setup_.store.key_serde.write(*record.key, key_bytes_), record.timestamp)) return;
+    if (Node* late = count_late(*node_)) record.forward_from(*late);
   }
 
  private:
@@ -66,7 +63,7 @@ class WindowAggregation final : public Aggregation<K, A>, private WindowValues {
   bool add(const WindowRow& row) override {
     bool fresh = false;
     const Row<A>& written = add_to(row, [&](A& aggregate, Timestamp& timestamp, bool present) {
-      fresh = !present || row.expired;
+      fresh = !present;
       if (fresh) start(aggregate);
       timestamp = fresh ? record_->timestamp : std::max(timestamp, record_->timestamp);
       return fresh;
@@ -88,12 +85,8 @@ class WindowAggregation final : public Aggregation<K, A>, private WindowValues {
                   }));
   }
 
-  void erase(const WindowRow& row) override {
-    keep_old(&value_of(row.storage_key));
-    replace(row, nullptr, record_->timestamp);
-  }
+  void erase(const WindowRow& row) override { replace(row, nullptr, record_->timestamp); }
   void put_held(const WindowRow& row, Timestamp timestamp) override {
-    keep_old(nullptr);
     replace(row, holds_value_ ? &held_ : nullptr, timestamp);
   }
 
@@ -111,9 +104,9 @@ class WindowAggregation final : public Aggregation<K, A>, private WindowValues {
   }
   void add_to_held() override { holds_value_ = record_->add_to(held_, !holds_value_); }
 
-  void emit(const StoredEntry& row, std::span<const HeaderView> headers) override {
-    rows().serde().read(row.value, held_).value();
-    forward_stored({row.key, &held_, nullptr, row.timestamp, headers});
+  void emit(const StoredEntry& row) override {
+    rows().read(row.value, held_);
+    forward_stored({row.key, &held_, nullptr, row.timestamp});
   }
 
   void start(A& aggregate) const {
@@ -124,9 +117,8 @@ class WindowAggregation final : public Aggregation<K, A>, private WindowValues {
   template <class F>
   const Row<A>& add_to(const WindowRow& row, const F& prepare) {
     const auto change = [&](A& aggregate, Timestamp& timestamp, bool present) {
+      keep_old(present ? &aggregate : nullptr);
       const bool fresh = prepare(aggregate, timestamp, present);
-      // Without a cache, Java reports whatever the aggregator got as the old value, even for a new row.
-      keep_old(fresh && !setup_.initial ? nullptr : &aggregate);
       written_at_ = timestamp;
       if (record_->add_to(aggregate, fresh)) return true;
       timestamp = record_->timestamp;
@@ -137,7 +129,8 @@ class WindowAggregation final : public Aggregation<K, A>, private WindowValues {
 
   /// Takes `*value`, and leaves some other value there.
   void replace(const WindowRow& row, A* value, Timestamp new_timestamp) {
-    const auto change = [&](A& aggregate, Timestamp& timestamp, bool /*present*/) {
+    const auto change = [&](A& aggregate, Timestamp& timestamp, bool present) {
+      keep_old(present ? &aggregate : nullptr);
       if (value != nullptr) std::swap(aggregate, *value);
       written_at_ = timestamp = new_timestamp;
       return value != nullptr;
@@ -156,25 +149,27 @@ class WindowAggregation final : public Aggregation<K, A>, private WindowValues {
     key_.window = at.window;
     // Java's sessions have headers only when they come from a cache.
     const auto headers = setup_.rules.kind == WindowKind::session ? std::span<const HeaderView>() : record_->headers;
-    forward({row.present ? &row.value : nullptr, has_old_ ? &old_ : nullptr}, written_at_, headers);
+    forward(row.key(), {row.present ? &row.value : nullptr, has_old_ ? &old_ : nullptr}, written_at_, headers);
   }
 
   void forward_stored(const Flushed<A>& row) {
     key_.window = setup_.rules.window_of(store_->read_key(row.storage_key, key_.key));
-    forward({row.value, row.old}, row.timestamp, row.headers);
+    forward(row.storage_key, {row.value, row.old}, row.timestamp, row.headers);
   }
 
-  void forward(const Change<A>& change, Timestamp timestamp, std::span<const HeaderView> headers) {
+  void forward(std::string_view storage_key, const Change<A>& change, Timestamp timestamp,
+               std::span<const HeaderView> headers) {
     if (setup_.rules.kind == WindowKind::session) timestamp = key_.window.end;
+    const auto forwarding = rows().forwarding(*wiring_of(*node_).updates, storage_key, change.old);
     forward_to_children<streams::Windowed<K>, Change<A>>(wiring_of(*node_), {key_, change, timestamp, headers});
   }
 
   WindowSetup<K, A> setup_;
   bool old_values_;
+  bool forwards_at_once_;
   /// Otherwise the cache forwards them later, or only final results are wanted.
   bool forwards_writes_ = false;
   Node* node_ = nullptr;
-  Node* late_ = nullptr;
   TimedRows<K, A>* store_ = nullptr;
   std::unique_ptr<Windowing> windowing_;
   const Contribution<K, A>* record_ = nullptr;
@@ -204,27 +199,33 @@ class WindowGetter final : public ValueGetter<streams::Windowed<K>, A> {
       : store_(store), sessions_(sessions), final_results_(final_results) {}
 
   Found<A> get(const streams::Windowed<K>& key) override {
-    const auto [start, end] = key.window;
-    const Row<A>* row = store_.find(key.key, sessions_ ? end : start, sessions_ ? start : 0, flushed_.get(), leeway());
-    return row != nullptr ? Found<A>{&row->value, sessions_ ? end : row->timestamp} : Found<A>{};
+    const auto [time, tail] = place_of(key.window);
+    if (is_final_only_ && time >= store_.emitted_before()) return {};
+    const Row<A>* row = store_.find(key.key, time, tail, flushed_.get());
+    return row != nullptr ? Found<A>{&row->value, sessions_ ? time : row->timestamp} : Found<A>{};
   }
 
   /// Final results are forwarded without waiting for their cache to be flushed.
   void follow_forwarded() override {
+    is_final_only_ = final_results_;
     if (!final_results_) flushed_ = std::make_unique<Row<A>>();
   }
 
+  std::optional<const A*> before(const streams::Windowed<K>& key) override {
+    const auto [time, tail] = place_of(key.window);
+    const Forwarding<A>* change = store_.forwarding(key.key, time, tail);
+    return change != nullptr ? std::optional(change->old) : std::nullopt;
+  }
+
  private:
-  std::int64_t leeway() const {
-    // A cache may forward an update only after its window has expired, and a join must still find the partner.
-    if (store_.rows().is_write_back()) return std::numeric_limits<std::int64_t>::max();
-    // The window store that Java has for final results shows one millisecond more.
-    return final_results_ && !sessions_ ? 1 : 0;
+  std::pair<Timestamp, std::int64_t> place_of(streams::Window window) const {
+    return sessions_ ? std::pair(window.end, window.start) : std::pair(window.start, std::int64_t{0});
   }
 
   TimedRows<K, A>& store_;
   bool sessions_;
   bool final_results_;
+  bool is_final_only_ = false;
   std::unique_ptr<Row<A>> flushed_;
 };
 
@@ -258,6 +259,8 @@ WindowedTable<K, A> windowed_table(const std::shared_ptr<Draft>& draft, WindowSe
       return rows_of(context.window_store<K, A>(name));
     };
   }
+  place.state->store->clock = store.name;
+  place.state->store->expiry_delay = setup.rules.expiry_delay();
   place.view = [name = store.name, open = setup.open, is_final = setup.rules.final_results.has_value()] {
     return TableView<Key, A>{
         {name}, [name, open, is_final](streams::ProcessorContext& context) {
@@ -273,11 +276,9 @@ WindowedTable<K, A> windowed_table(const std::shared_ptr<Draft>& draft, WindowSe
 struct LateRecordsSource {
   std::string aggregation{};
   Operator outlet{};
-  /// Empty until somebody asks for the late records.
-  std::string node{};
 
-  /// Returns `node`, which it adds if need be. That uses up no number.
-  std::string add_to(Draft& draft);
+  /// Returns the node that gives them.
+  std::string add_to(Draft& draft) const;
 };
 
 }  // namespace weir::detail

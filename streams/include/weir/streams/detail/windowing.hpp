@@ -27,8 +27,9 @@ struct WindowRules {
   /// Empty forwards each update.
   std::optional<streams::FinalResults> final_results{};
 
-  /// How long after its end a window closes.
-  std::int64_t closing_delay() const;
+  Closing closing() const;
+  /// How much longer than their retention rows are needed to place a record among them.
+  std::int64_t expiry_delay() const;
   streams::Window window_of(const TimedKey& parts) const;
 };
 
@@ -45,8 +46,6 @@ std::chrono::milliseconds retention_for(const WindowRules& rules, const std::str
 struct WindowRow {
   std::string_view storage_key{};
   streams::Window window{};
-  /// Whether the store no longer shows it, so that it counts as absent.
-  bool expired = false;
 };
 
 /// The typed half. It works on the current record, and forwards what it writes unless only final results are wanted.
@@ -68,7 +67,7 @@ class WindowValues {
   virtual void put_held(const WindowRow& row, Timestamp timestamp) = 0;
 
   /// Forwards a final result, of any key.
-  virtual void emit(const StoredEntry& row, std::span<const HeaderView> headers) = 0;
+  virtual void emit(const StoredEntry& row) = 0;
 
  protected:
   ~WindowValues() = default;
@@ -83,8 +82,8 @@ struct WindowingParts {
   StoreLayout layout;
   const ByteReader& rows;
   Timestamp& highest_time;
-  /// Whether records that no window takes are passed on.
-  bool has_late_stream = false;
+  /// See TimedRows.
+  Timestamp& emitted_before;
 };
 
 class Windowing {
@@ -92,19 +91,10 @@ class Windowing {
   virtual ~Windowing() = default;
 
   /// For a record with this serialized key. Returns false if it was late for all its windows.
-  virtual bool add(std::string_view key, Timestamp timestamp, std::span<const HeaderView> headers) = 0;
+  virtual bool add(std::string_view key, Timestamp timestamp) = 0;
 };
 
 /// For the node's `init()`.
 std::unique_ptr<Windowing> make_windowing(const WindowingParts& parts);
-
-/// The child of a windowed aggregation from which its late records go on.
-class LateRecordsNode {
- protected:
-  ~LateRecordsNode() = default;
-};
-
-/// Null if the aggregation has no such child.
-Node* late_records_node(Node& aggregation);
 
 }  // namespace weir::detail

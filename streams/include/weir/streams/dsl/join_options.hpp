@@ -2,9 +2,11 @@
 
 #include <chrono>
 #include <map>
+#include <optional>
 #include <string>
 
 #include <weir/streams/answer.hpp>
+#include <weir/streams/grace.hpp>
 #include <weir/streams/serde.hpp>
 #include <weir/streams/storage.hpp>
 
@@ -15,12 +17,21 @@ namespace weir::streams {
 struct JoinWindows {
   std::chrono::milliseconds before{};
   std::chrono::milliseconds after{};
-  /// How much longer records are kept for partners that come out of order.
-  std::chrono::milliseconds grace{};
+  /// How much longer a record waits for partners that come out of order.
+  Grace grace;
 
   /// Matches records that are at most `difference` apart.
-  static JoinWindows within(std::chrono::milliseconds difference, std::chrono::milliseconds grace = {}) {
+  static JoinWindows within(std::chrono::milliseconds difference, Grace grace) {
     return {difference, difference, grace};
+  }
+
+  /// Fails to compile, and says why.
+  template <bool Chosen = false>
+  static JoinWindows within(std::chrono::milliseconds difference) {
+    static_assert(Chosen,
+                  "a window needs a grace period: say how far out of order a record may come, as in "
+                  "JoinWindows::within(10s, 5s); with 0s, a window closes as soon as time has passed it");
+    return {difference, difference, difference};
   }
 };
 
@@ -39,6 +50,9 @@ struct StreamJoined {
   Storage storage = Storage::rocksdb();
   bool logging = true;
   std::map<std::string, std::string> changelog_configs{};
+  /// For a left or outer join. Once neither stream has had a record for this long, stream time follows the wall clock
+  /// until the unmatched records have come out. See `FinalResults::idle_timeout`.
+  std::optional<std::chrono::milliseconds> idle_timeout{};
 };
 
 /// How a stream joins a table. The serdes are those of the stream's repartition topic, if it needs one.

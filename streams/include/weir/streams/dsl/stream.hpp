@@ -182,6 +182,13 @@ class Stream {
     return detail::join_streams<detail::JoinKind::outer>(at_, place_of(other), std::move(joiner), windows, options);
   }
 
+  /// The records of this stream, unchanged, that came too late for the join of streams that was last made with it, on
+  /// either side. It changes no generated name, but the operators on its result take numbers like any others.
+  Stream late_records() const {
+    auto node = detail::add_late_for_join(*at_.draft, at_.node, detail::make_operator<detail::LateForJoin<K, V>>());
+    return Stream({at_.draft, std::move(node), false, at_.key_serde, at_.value_serde});
+  }
+
   /// Joins each record with the row that its key has at that point. A change of the table gives nothing.
   template <class TableKey, class Row, class F>
   auto join(const Table<TableKey, Row>& table, F joiner, const Joined<Key, Value>& options = {}) const {

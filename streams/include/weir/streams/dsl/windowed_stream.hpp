@@ -128,9 +128,10 @@ class WindowedStream {
     setup.store.key_serde = setup.store.key_serde.or_else(grouped_.at.key_serde);
     auto [table, aggregation] = detail::windowed_table<sessions>(grouped_.at.draft, std::move(setup));
     table.node = draft().name(prefix, std::move(name));
-    add_aggregation(draft(), grouped_.grouping,
-                    {.name = table.node, .table = table.state, .grace = rules_.closing_delay()},
-                    detail::aggregate_input<K, V, Input, A>(fold, aggregation));
+    add_aggregation(
+        draft(), grouped_.grouping,
+        {.name = table.node, .table = table.state, .role = detail::Role::clocked, .closing = rules_.closing()},
+        detail::aggregate_input<K, V, Input, A>(fold, aggregation));
     *late_ = {table.node, detail::make_operator<detail::LateRecords<K, V, A>>()};
     return Table<Windowed<Key>, A>(std::move(table));
   }
@@ -140,8 +141,8 @@ class WindowedStream {
   std::shared_ptr<detail::LateRecordsSource> late_ = std::make_shared<detail::LateRecordsSource>();
 };
 
-/// Cogrouped streams in windows, under the rules of `WindowedStream`. Each stream has a stream time of its own. For
-/// final results, use `Table::suppress`.
+/// Cogrouped streams in windows, under the rules of `WindowedStream`. They share one stream time. For final results,
+/// use `Table::suppress`.
 template <class K, class A, class Windows>
 class WindowedCogroupedStream {
   static constexpr bool sessions = std::is_same_v<Windows, SessionWindows>;
@@ -170,9 +171,10 @@ class WindowedCogroupedStream {
     setup.store.name = at_.draft->store_name("COGROUPKSTREAM-AGGREGATE-", setup.store.name);
     setup.store.key_serde = setup.store.key_serde.or_else(at_.key_serde);
     auto [table, aggregation] = detail::windowed_table<sessions>(at_.draft, std::move(setup));
-    table.node = add_cogroup(*at_.draft, at_.inputs, at_.operators(aggregation),
-                             {.name = std::move(name), .table = table.state, .grace = rules_.closing_delay()},
-                             detail::make_operator<detail::PassThrough<Windowed<K>, detail::Change<A>>>());
+    table.node = add_cogroup(
+        *at_.draft, at_.inputs, at_.operators(aggregation),
+        {.name = std::move(name), .table = table.state, .role = detail::Role::clocked, .closing = rules_.closing()},
+        detail::make_operator<detail::PassThrough<Windowed<K>, detail::Change<A>>>());
     return Table<Windowed<K>, A>(std::move(table));
   }
 

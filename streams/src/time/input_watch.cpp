@@ -1,10 +1,11 @@
-#include "streams/src/runtime/input_watch.hpp"
+#include "streams/src/time/input_watch.hpp"
 
 #include <algorithm>
 #include <chrono>
 #include <utility>
 
 #include "streams/src/streams_config.hpp"
+#include "streams/src/time/arithmetic.hpp"
 
 namespace weir::streams {
 namespace {
@@ -12,7 +13,11 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto step_interval = 250ms;
+constexpr auto shortest_pause = 10ms;
 constexpr auto request_timeout = 2s;
+constexpr client::Millis shortest_quiet = 1s;
+constexpr auto first_warning_after = 10s;
+constexpr auto warning_interval = 60s;
 
 Timestamp wall_clock() {
   return std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now()).time_since_epoch().count();
@@ -39,16 +44,10 @@ class ClusterOffsets final : public OffsetSource {
     return admin_.end_offsets(partitions, wait_);
   }
 
-  Result<Positions> consumed(const std::vector<TopicPartition>& partitions) override {
-    const auto committed = admin_.list_group_offsets(application_id_, wait_);
-    if (!committed) return committed.error();
-    auto positions = admin_.beginning_offsets(partitions, wait_);
-    if (!positions) return positions;
-    for (auto& [partition, position] : *positions) {
-      const auto found = committed->find(partition);
-      if (found != committed->end()) position = std::max(position, found->second.offset);
-    }
-    return positions;
+  Result<Offsets> committed() override { return admin_.list_group_offsets(application_id_, wait_); }
+
+  Result<Positions> beginnings(const std::vector<TopicPartition>& partitions) override {
+    return admin_.beginning_offsets(partitions, wait_);
   }
 
  private:
@@ -82,29 +81,86 @@ class ClusterOffsets final : public OffsetSource {
 
 }  // namespace
 
+InputWatch::InputWatch(Admin& admin, const Config& config)
+    : admin_(admin), config_(config), log_(config.client, config.client.client_id) {}
+
 std::shared_ptr<const Horizon> InputWatch::horizon(const Plan& plan, std::int32_t subtopology) {
   const std::lock_guard lock(mutex_);
   if (const auto found = watched_.find(subtopology); found != watched_.end()) return found->second.latest;
   auto stages = sources_leading_to(plan, subtopology);
   const std::int64_t patience = patience_for(stages.size(), config_);
   watched_.emplace(subtopology, Watched{InputProbe(std::move(stages), patience, wall_clock())});
-  if (!thread_.joinable()) thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
+  start();
   return nullptr;
+}
+
+std::shared_ptr<const ApplicationProgress> InputWatch::progress(const Plan& plan) {
+  const std::lock_guard lock(mutex_);
+  is_wanted_ = true;
+  if (!probe_) {
+    probe_.emplace(plan, std::max(shortest_quiet, config_.max_task_idle));
+    start();
+  }
+  return progress_;
+}
+
+std::int64_t InputWatch::request_look() {
+  const std::lock_guard lock(mutex_);
+  is_wanted_ = is_urgent_ = true;
+  pause_.notify_one();
+  return looks_ + 1;
+}
+
+void InputWatch::start() {
+  if (!thread_.joinable()) thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
 }
 
 void InputWatch::run(const std::stop_token& stop) {
   ClusterOffsets offsets(admin_, config_.application_id, stop);
   std::unique_lock lock(mutex_);
   while (!stop.stop_requested()) {
-    // Entries are never removed, so the walk survives the unlocking.
-    for (auto& [subtopology, watched] : watched_) {
-      lock.unlock();
-      auto horizon = watched.probe.step(offsets, wall_clock());
-      lock.lock();
-      if (horizon) watched.latest = std::move(horizon);
-    }
-    pause_.wait_for(lock, stop, step_interval, [] { return false; });
+    const client::Time began = client::Clock::now();
+    is_urgent_ = false;
+    if (probe_ && std::exchange(is_wanted_, false)) look(offsets, lock);
+    step_horizons(offsets, lock);
+    // With many partitions, asking takes long, and must not keep the brokers busy.
+    const auto rest = std::clamp<client::Clock::duration>(2 * (client::Clock::now() - began), shortest_pause, 1s);
+    pause_.wait_for(lock, stop, rest, [] { return false; });
+    pause_.wait_until(lock, stop, began + step_interval, [this] { return is_urgent_; });
   }
+}
+
+void InputWatch::step_horizons(OffsetSource& offsets, std::unique_lock<std::mutex>& lock) {
+  // Entries are never removed, so the walk survives the unlocking.
+  for (auto& [subtopology, watched] : watched_) {
+    lock.unlock();
+    auto horizon = watched.probe.step(offsets, wall_clock());
+    lock.lock();
+    if (horizon) watched.latest = std::move(horizon);
+  }
+}
+
+void InputWatch::look(OffsetSource& offsets, std::unique_lock<std::mutex>& lock) {
+  const std::int64_t number = ++looks_;
+  lock.unlock();
+  const Timestamp latest_timestamp = detail::time_after(wall_clock(), config_.max_timestamp_ahead.count());
+  auto [progress, error] = probe_->look(offsets, number, client::Clock::now(), latest_timestamp);
+  note_outcome(error);
+  lock.lock();
+  if (progress) progress_ = std::move(progress);
+}
+
+void InputWatch::note_outcome(const std::optional<Error>& error) {
+  const client::Time now = client::Clock::now();
+  if (!error) {
+    next_warning_ = client::never;
+    return;
+  }
+  if (next_warning_ == client::never) next_warning_ = now + first_warning_after;
+  if (now < next_warning_) return;
+  next_warning_ = now + warning_interval;
+  log_.warn("stream time stands still after a repartition, since its writers' progress is unknown: {}",
+            error->message());
 }
 
 }  // namespace weir::streams

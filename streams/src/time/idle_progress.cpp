@@ -1,4 +1,4 @@
-#include "streams/src/runtime/idle_progress.hpp"
+#include "streams/src/time/idle_progress.hpp"
 
 #include <algorithm>
 #include <utility>

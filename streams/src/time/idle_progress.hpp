@@ -4,9 +4,8 @@
 #include <memory>
 #include <optional>
 
-#include <weir/streams/detail/operator_clock.hpp>
-
-#include "streams/src/runtime/input_probe.hpp"
+#include "streams/src/time/input_probe.hpp"
+#include "streams/src/time/operator_clock.hpp"
 
 namespace weir::streams {
 

@@ -4,14 +4,13 @@
 #include <cstdint>
 #include <map>
 #include <memory>
-#include <string>
 #include <vector>
 
 #include <weir/record.hpp>
 #include <weir/result.hpp>
 #include <weir/topic_partition.hpp>
 
-#include "consumer/src/topic_pattern.hpp"
+#include "streams/src/time/offset_source.hpp"
 #include "streams/src/topology/plan.hpp"
 
 namespace weir::streams {
@@ -27,28 +26,8 @@ struct Horizon {
   std::int64_t patience = 0;
 };
 
-/// What one sub-topology reads.
-struct SourceTopics {
-  std::vector<std::string> names{};
-  std::vector<consumer::TopicPattern> patterns{};
-
-  bool includes(const std::string& topic) const;
-};
-
 /// The sources of a sub-topology, after those of all that feed it through topics, upstream ones first.
 std::vector<SourceTopics> sources_leading_to(const Plan& plan, std::int32_t subtopology);
-
-/// Each call gives the cluster's present answer, never a cached one.
-class OffsetSource {
- public:
-  using Positions = std::map<TopicPartition, std::int64_t>;
-
-  virtual ~OffsetSource() = default;
-  /// They lie beyond open transactions.
-  virtual Result<Positions> ends(const SourceTopics& topics) = 0;
-  /// What the application has committed, or the partition's beginning if that is later.
-  virtual Result<Positions> consumed(const std::vector<TopicPartition>& partitions) = 0;
-};
 
 /// Finds one horizon after the other. A round notes the ends of the first sources and waits until those are committed,
 /// which means that all that follows from them has been written. Then it does the same with the next. So upstream
@@ -62,6 +41,7 @@ class InputProbe {
 
  private:
   Result<bool> finish_round(OffsetSource& source);
+  Result<bool> are_consumed(OffsetSource& source) const;
 
   std::vector<SourceTopics> stages_;
   Horizon next_;

@@ -1,4 +1,4 @@
-#include "streams/src/runtime/input_probe.hpp"
+#include "streams/src/time/input_probe.hpp"
 
 #include <algorithm>
 #include <set>
@@ -10,9 +10,7 @@ namespace {
 SourceTopics sources_of(const Subtopology& subtopology) {
   SourceTopics sources;
   for (const detail::NodeSpec& node : subtopology.nodes) {
-    if (node.kind != detail::NodeKind::source) continue;
-    sources.names.insert(sources.names.end(), node.topics.begin(), node.topics.end());
-    if (!node.pattern.empty()) sources.patterns.push_back(consumer::TopicPattern::compile(node.pattern).value());
+    if (node.kind == detail::NodeKind::source) sources.add(node);
   }
   return sources;
 }
@@ -33,11 +31,6 @@ void add_stages(const Plan& plan, std::size_t index, std::set<std::size_t>& seen
 }
 
 }  // namespace
-
-bool SourceTopics::includes(const std::string& topic) const {
-  return std::ranges::count(names, topic) > 0 ||
-         std::ranges::any_of(patterns, [&](const consumer::TopicPattern& pattern) { return pattern.matches(topic); });
-}
 
 std::vector<SourceTopics> sources_leading_to(const Plan& plan, std::int32_t subtopology) {
   std::set<std::size_t> seen;
@@ -68,20 +61,27 @@ std::shared_ptr<const Horizon> InputProbe::step(OffsetSource& source, Timestamp 
 Result<bool> InputProbe::finish_round(OffsetSource& source) {
   for (; noted_ < stages_.size(); ++noted_) {
     if (noted_ > 0) {
-      std::vector<TopicPartition> partitions;
-      partitions.reserve(next_.ends.size());
-      for (const auto& [partition, end] : next_.ends) partitions.push_back(partition);
-      auto consumed = source.consumed(partitions);
-      if (!consumed) return consumed.error();
-      for (const auto& [partition, end] : next_.ends) {
-        if ((*consumed)[partition] < end) return false;
-      }
+      if (auto consumed = are_consumed(source); !consumed || !*consumed) return consumed;
     }
     auto ends = source.ends(stages_[noted_]);
     if (!ends) return ends.error();
     next_.ends = std::move(*ends);
   }
   return true;
+}
+
+Result<bool> InputProbe::are_consumed(OffsetSource& source) const {
+  const auto committed = source.committed();
+  if (!committed) return committed.error();
+  std::vector<TopicPartition> behind;
+  for (const auto& [partition, end] : next_.ends) {
+    const auto found = committed->find(partition);
+    if (end > (found != committed->end() ? found->second.offset : 0)) behind.push_back(partition);
+  }
+  if (behind.empty()) return true;
+  auto beginnings = source.beginnings(behind);
+  if (!beginnings) return beginnings.error();
+  return std::ranges::all_of(behind, [&](const auto& each) { return (*beginnings)[each] >= next_.ends.at(each); });
 }
 
 }  // namespace weir::streams
