@@ -122,6 +122,10 @@ GroupMetadata Consumer::group_metadata() const {
   return impl_->rebalancer->group();
 }
 
+std::shared_ptr<const detail::Lease> Consumer::lease() const {
+  return impl_ && impl_->context.heartbeat ? impl_->context.heartbeat->lease() : nullptr;
+}
+
 Result<void> Consumer::enforce_rebalance(std::string reason) {
   if (auto open = Impl::check_open(impl_.get()); !open) return open;
   if (!impl_->context.subscriptions.is_subscribed()) {

@@ -20,6 +20,10 @@ namespace weir {
 // In <weir/metrics.hpp>.
 struct Metrics;
 
+namespace detail {
+class Lease;
+}  // namespace detail
+
 /// Hears of changes to a member's partitions, inside `poll()`, `unsubscribe()` and `close()`. A callback may call the
 /// consumer, except for those three, `subscribe()` and `assign()`. If it throws, the rebalance still completes and the
 /// call returns `callback_failed`. The span is valid only during the callback.
@@ -109,6 +113,9 @@ class Consumer {
 
   /// For committing offsets in a transaction. Its generation is -1 while the consumer is no member.
   GroupMetadata group_metadata() const;
+  /// For Streams: how long the member can be sure of its partitions. It is held only under the classic protocol, and
+  /// is null without a group.
+  std::shared_ptr<const detail::Lease> lease() const;
   /// Makes the next `poll()` rejoin. The group rebalances if this member leads it or has new user data.
   /// It has no effect under the consumer protocol.
   Result<void> enforce_rebalance(std::string reason = {});

@@ -43,21 +43,23 @@ client::Millis rebalance_request_timeout(const ConsumerConfig& config) {
 
 ClassicMembership::ClassicMembership(const ConsumerConfig& config, client::Logger logger,
                                      client::CoordinatorLookup& coordinator, const OffsetCommitter& committer,
-                                     Application application)
+                                     Application application, std::shared_ptr<detail::Lease> lease)
     : Membership(config, std::move(logger), coordinator, committer, std::move(application)),
       member_{.group_id = config.group_id, .group_instance_id = config.group_instance_id},
-      backoff_(config.client.retry_backoff, config.client.retry_backoff_max) {}
+      backoff_(config.client.retry_backoff, config.client.retry_backoff_max),
+      lease_(config, std::move(lease)) {}
 
-void ClassicMembership::handle(GroupCommand command, Time /*now*/) {
-  if (auto* next = std::get_if<Join>(&command)) return join(std::move(*next));
+void ClassicMembership::handle(GroupCommand command, Time now) {
+  if (auto* next = std::get_if<Join>(&command)) return join(std::move(*next), now);
   if (auto* next = std::get_if<Sync>(&command)) return sync(std::move(*next));
   leave(std::get<Leave>(std::move(command)));
 }
 
-void ClassicMembership::join(Join join) {
+void ClassicMembership::join(Join join, Time now) {
   if (!is_latest_event(join.seen) || state_ == fenced) return;
   logger_.info("joining group '{}': {}", config_.group_id, join.reason);
   join_ = std::move(join);
+  next_side_heartbeat_ = after(now, config_.heartbeat_interval);
   move_to(joining);
 }
 
@@ -68,6 +70,7 @@ void ClassicMembership::sync(Sync sync) {
 }
 
 void ClassicMembership::leave(Leave leave) {
+  lease_.end();
   // The coordinator would hold the next rebalance for an id that it handed out and never heard of again.
   if (state_ == joining && in_flight_ && member_.member_id.empty() && !member_.group_instance_id) {
     leave_without_id_ = std::move(leave);
@@ -89,6 +92,7 @@ void ClassicMembership::poll(Time now, client::Outbox& outbox) {
   alarm_.reset();
   if (sends_heartbeats()) check_poll_interval(now);
   departures_.poll(now, outbox);
+  keep_lease_through_join(now, outbox);
   if (!request_is_due(now)) return;
 
   const auto route = find_coordinator();
@@ -147,8 +151,10 @@ void ClassicMembership::send_sync(client::Route route, client::Outbox& outbox) {
                                .protocol_type = protocol_type,
                                .protocol_name = protocol_,
                                .assignments = std::exchange(sync_.assignments, {})},
-              [this, epoch = epoch_](const auto& reply, Time now) {
-                if (epoch == epoch_) handle(reply, now);
+              [this, epoch = epoch_, sent = lease_.now()](const auto& reply, Time now) {
+                if (epoch != epoch_) return;
+                if (reply.response && reply.response->error_code == ErrorCode::none) lease_.on_stable(sent);
+                handle(reply, now);
               });
 }
 
@@ -158,9 +164,35 @@ void ClassicMembership::send_heartbeat(client::Route route, Time now, client::Ou
   next_heartbeat_ = after(now, config_.heartbeat_interval);
   outbox.send(std::move(route),
               HeartbeatRequest{member_.group_id, member_.generation_id, member_.member_id, member_.group_instance_id},
-              [this, epoch = epoch_](const auto& reply, Time at) {
-                if (epoch == epoch_) handle(reply, at);
+              [this, epoch = epoch_, sent = lease_.now()](const auto& reply, Time at) {
+                if (epoch != epoch_) return;
+                renew_lease(reply, sent);
+                handle(reply, at);
               });
+}
+
+// A member keeps its partitions through a join, which may take longer than a session. The coordinator needs no
+// heartbeats meanwhile, but the lease does. They go on another connection, and their errors are left to the join.
+void ClassicMembership::keep_lease_through_join(Time now, client::Outbox& outbox) {
+  if (!lease_.is_kept() || (state_ != joining && state_ != syncing) || member_.generation_id < 0) return;
+  if (!alarm_.has_come(next_side_heartbeat_, now)) return;
+  auto route = coordinator_.route();
+  if (!route) return;
+  route->lane = client::Lane::control;
+  route->timeout = std::min(config_.client.request_timeout, config_.session_timeout);
+  next_side_heartbeat_ = client::never;
+  outbox.send(std::move(*route),
+              HeartbeatRequest{member_.group_id, member_.generation_id, member_.member_id, member_.group_instance_id},
+              [this, member = member_, sent = lease_.now()](const auto& reply, Time at) {
+                next_side_heartbeat_ = after(at, config_.heartbeat_interval);
+                if (member == member_) renew_lease(reply, sent);
+              });
+}
+
+void ClassicMembership::renew_lease(const Reply<HeartbeatRequest>& reply, Time sent) {
+  if (!reply.response) return;
+  if (reply.response->error_code == ErrorCode::none) lease_.on_stable(sent);
+  if (reply.response->error_code == ErrorCode::rebalance_in_progress) lease_.on_rebalancing(sent);
 }
 
 template <class Request>
@@ -207,7 +239,7 @@ void ClassicMembership::handle(const Reply<SyncGroupRequest>& reply, Time now) {
     return failure->recovery() == Recovery::fatal ? lose(*failure) : await_rejoin();
   }
   logger_.info("joined group '{}' as {} in generation {}", config_.group_id, member_.member_id, member_.generation_id);
-  next_heartbeat_ = after(now, config_.heartbeat_interval);
+  next_heartbeat_ = lease_.has_lapsed() ? now : after(now, config_.heartbeat_interval);
   move_to(stable);
   notify(Assigned{member_, protocol_, reply.response->assignment, is_leader_});
 }
@@ -228,6 +260,7 @@ void ClassicMembership::await_rejoin() {
 }
 
 void ClassicMembership::lose(const Error& cause) {
+  lease_.end();
   const ErrorCode code = cause.code();
   const bool is_refusal = code != ErrorCode::unknown_member_id && code != ErrorCode::illegal_generation;
   if (!is_refusal && member_.generation_id >= 0) logger_.warn("partitions are lost: {}", cause.message());

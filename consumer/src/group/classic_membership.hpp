@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 
 #include "client/src/machine/backoff.hpp"
+#include "consumer/src/group/lease_keeper.hpp"
 #include "consumer/src/group/membership.hpp"
 #include "protocol/src/messages/heartbeat.hpp"
 
@@ -25,7 +27,8 @@ class ClassicMembership final : public Membership {
   };
 
   ClassicMembership(const ConsumerConfig& config, client::Logger logger, client::CoordinatorLookup& coordinator,
-                    const OffsetCommitter& committer, Application application);
+                    const OffsetCommitter& committer, Application application,
+                    std::shared_ptr<detail::Lease> lease = {});
 
   State state() const { return state_; }
 
@@ -36,7 +39,7 @@ class ClassicMembership final : public Membership {
   void poll(client::Time now, client::Outbox& outbox) override;
 
  private:
-  void join(Join join);
+  void join(Join join, client::Time now);
   void sync(Sync sync);
   void leave(Leave leave);
 
@@ -47,6 +50,8 @@ class ClassicMembership final : public Membership {
   void send_join(client::Route route, client::Outbox& outbox);
   void send_sync(client::Route route, client::Outbox& outbox);
   void send_heartbeat(client::Route route, client::Time now, client::Outbox& outbox);
+  void keep_lease_through_join(client::Time now, client::Outbox& outbox);
+  void renew_lease(const client::Reply<protocol::HeartbeatRequest>& reply, client::Time sent);
   void handle(const client::Reply<protocol::JoinGroupRequest>& reply, client::Time now);
   void handle(const client::Reply<protocol::SyncGroupRequest>& reply, client::Time now);
   void handle(const client::Reply<protocol::HeartbeatRequest>& reply, client::Time now);
@@ -71,6 +76,10 @@ class ClassicMembership final : public Membership {
   std::optional<Leave> leave_without_id_;
   client::Backoff backoff_;
   client::Time next_heartbeat_{};
+
+  LeaseKeeper lease_;
+  /// When a join that has not ended needs a heartbeat beside it. `never` while one is on its way.
+  client::Time next_side_heartbeat_ = client::never;
 };
 
 }  // namespace weir::consumer

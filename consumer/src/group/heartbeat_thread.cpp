@@ -28,7 +28,8 @@ HeartbeatThread::HeartbeatThread(const ConsumerConfig& config, const client::Log
     membership_ = std::make_unique<ConsumerMembership>(config, logger, coordinator_, committer_, std::move(application),
                                                        to_string(Uuid::random()));
   } else {
-    membership_ = std::make_unique<ClassicMembership>(config, logger, coordinator_, committer_, std::move(application));
+    membership_ =
+        std::make_unique<ClassicMembership>(config, logger, coordinator_, committer_, std::move(application), lease_);
   }
   committer_.set_member(*membership_);
 

@@ -7,6 +7,7 @@
 
 #include <weir/consumer_config.hpp>
 
+#include "client/src/lease.hpp"
 #include "client/src/network_client.hpp"
 #include "consumer/src/group/committed_offset_reader.hpp"
 #include "consumer/src/group/membership.hpp"
@@ -32,11 +33,14 @@ class HeartbeatThread {
 
   std::optional<Error> connection_failure() const { return network_->connection_failure(); }
 
+  std::shared_ptr<const detail::Lease> lease() const { return lease_; }
+
   /// Proof that the application is alive, for `max.poll.interval.ms`.
   void note_poll(client::Time now) { last_poll_.store(now, std::memory_order_relaxed); }
 
  private:
   std::atomic<client::Time> last_poll_{};
+  std::shared_ptr<detail::Lease> lease_ = std::make_shared<detail::Lease>();
   client::CoordinatorLookup coordinator_;
   OffsetCommitter committer_;
   CommittedOffsetReader reader_;
