@@ -11,7 +11,7 @@
 
 namespace weir::producer {
 
-/// Compresses batches, in order, and halves those that a broker found too large, so that neither holds up the network
+/// Compresses batches, in order, and halves those that a broker has refused, so that neither holds up the network
 /// thread or depends on the application calling again. Thread-safe.
 class CompressionThread {
  public:

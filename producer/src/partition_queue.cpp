@@ -17,6 +17,22 @@ constexpr std::ptrdiff_t remembered_batches = 5;
 // Far below a broker's producer.id.expiration.ms, which is a day by default.
 constexpr std::chrono::minutes broker_memory{1};
 
+bool is_too_large(ErrorCode code) {
+  return code == ErrorCode::message_too_large || code == ErrorCode::record_list_too_large;
+}
+
+bool blames_records(ErrorCode code) {
+  return is_too_large(code) || code == ErrorCode::invalid_record || code == ErrorCode::invalid_timestamp;
+}
+
+bool blames_numbering(ErrorCode code) {
+  return code == ErrorCode::out_of_order_sequence_number || code == ErrorCode::unknown_producer_id;
+}
+
+Error numbering_in_doubt() {
+  return {ErrorCode::transaction_abortable, "a record was refused while the outcome of another request was unknown"};
+}
+
 }  // namespace
 
 PartitionQueue::PartitionQueue(const Destination& destination, Context& context)
@@ -123,9 +139,10 @@ void PartitionQueue::handle(std::uint64_t ticket, AttemptResult result, Time now
   --in_flight_;
   const auto entry = find(ticket, Stage::in_flight);
   if (entry == entries_.end()) return;
+  if (entry->has_stale_number && handle_stale_attempt(*entry, result.outcome)) return release_done();
   if (result.outcome.error) {
     known_to_broker_until_ = {};
-    handle_failure(*entry, result, now);
+    handle_failure(entry, result, now);
   } else {
     known_to_broker_until_ = now + broker_memory;
     backoff_.reset();
@@ -136,19 +153,34 @@ void PartitionQueue::handle(std::uint64_t ticket, AttemptResult result, Time now
   release_done();
 }
 
-void PartitionQueue::handle_failure(Entry& entry, const AttemptResult& result, Time now) {
-  using enum ErrorCode;
+// Returns whether that is all there is to do. Only a certain refusal leaves the number free for another batch.
+bool PartitionQueue::handle_stale_attempt(Entry& entry, const Outcome& outcome) {
+  if (outcome.persistence != Persistence::not_persisted) {
+    fail(entry, numbering_in_doubt());
+    return true;
+  }
+  entry.has_stale_number = false;
+  if (!blames_numbering(outcome.error->code())) return false;
+  move_to(entry, Stage::waiting);
+  return true;
+}
+
+void PartitionQueue::handle_failure(const Entries::iterator& failed, const AttemptResult& result, Time now) {
+  Entry& entry = *failed;
   const Error& error = *result.outcome.error;
   const ErrorCode code = error.code();
-  if ((code == message_too_large || code == record_list_too_large) && entry.batch->record_count > 1) {
+  // A broker refuses a whole batch for one record, so that one is cornered.
+  const auto record_count = static_cast<std::size_t>(entry.batch->record_count);
+  if (blames_records(code) && record_count > std::max<std::size_t>(result.invalid_records, 1)) {
     move_to(entry, Stage::splitting);
     context_.split({&destination_, entry.ticket, entry.batch->bytes});
     return;
   }
 
   move_to(entry, Stage::waiting);
+  if (blames_records(code) && may_commit_without(entry)) return leave_out(failed, error);
   entry.may_be_written |= result.outcome.persistence == Persistence::unknown;
-  const bool is_misnumbered = entry.sequence && (code == out_of_order_sequence_number || code == unknown_producer_id);
+  const bool is_misnumbered = entry.sequence && blames_numbering(code);
   // Behind a batch that failed, this is to be expected and says nothing new.
   if (is_misnumbered && !entry.was_sent_first) return;
 
@@ -166,6 +198,31 @@ void PartitionQueue::handle_failure(Entry& entry, const AttemptResult& result, T
   // Batches that fail together lengthen the backoff once.
   if (backoff_.ready(now)) backoff_.failed(code, now);
   context_.logger.debug("retrying a batch for {}: {}", to_string(destination_.partition), error.message());
+}
+
+bool PartitionQueue::may_commit_without(const Entry& entry) const {
+  return context_.transactions && context_.config.commit_despite_refusals &&
+         std::ssize(entry.batch->callbacks) == entry.batch->record_count;
+}
+
+// A transaction cannot change its epoch, so the batches behind move up to close the hole in the sequence. None of them
+// is sent before all that are in flight have been answered, as after any error.
+void PartitionQueue::leave_out(const Entries::iterator& refused, const Error& error) {
+  const auto is_in_doubt = [](const Entry& entry) {
+    return entry.may_be_written ||
+           (entry.stage == Stage::done && entry.batch->outcome.persistence != Persistence::not_persisted);
+  };
+  // An attempt that is still on its way to the broker could fit in under its old number.
+  if (std::any_of(refused, entries_.end(), is_in_doubt)) return fail(*refused, numbering_in_doubt());
+
+  if (refused->sequence) next_sequence_ = *refused->sequence;
+  for (auto entry = refused; entry != entries_.end(); ++entry) {
+    entry->sequence.reset();
+    entry->has_stale_number = entry->stage == Stage::in_flight;
+  }
+  refused->batch->outcome = {.persistence = Persistence::not_persisted,
+                             .error = error.with_partition(destination_.partition)};
+  move_to(*refused, Stage::done);
 }
 
 // The halves share out the batch's sequences, so those of the batches behind stay right.
@@ -214,7 +271,8 @@ void PartitionQueue::fail_all(const Error& error) {
 void PartitionQueue::fail(Entry& entry, const Error& error) {
   const bool may_be_written = entry.may_be_written || entry.stage == Stage::in_flight;
   Error reported = error.with_partition(destination_.partition);
-  if (context_.transactions) reported = context_.transactions->fail_batch(reported, entry.sequence.has_value());
+  if (context_.transactions)
+    reported = context_.transactions->fail_batch(reported, entry.sequence || entry.has_stale_number);
   entry.batch->outcome = {.persistence = may_be_written ? Persistence::unknown : Persistence::not_persisted,
                           .error = std::move(reported)};
   move_to(entry, Stage::done);

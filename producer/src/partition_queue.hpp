@@ -101,6 +101,8 @@ class PartitionQueue {
     /// Whether nothing was in flight before the last attempt, so that its answer is about this batch alone.
     bool was_sent_first = false;
     bool may_be_written = false;
+    /// Whether it is in flight under a number that `leave_out` has since taken back.
+    bool has_stale_number = false;
   };
 
   using Entries = std::deque<Entry>;
@@ -111,7 +113,10 @@ class PartitionQueue {
   bool join_transaction();
   void renumber_if_settled();
   void restart_numbering(std::optional<ProducerId> id);
-  void handle_failure(Entry& entry, const AttemptResult& result, Time now);
+  bool handle_stale_attempt(Entry& entry, const Outcome& outcome);
+  void handle_failure(const Entries::iterator& failed, const AttemptResult& result, Time now);
+  bool may_commit_without(const Entry& entry) const;
+  void leave_out(const Entries::iterator& refused, const Error& error);
   void fail(Entry& entry, const Error& error);
   void release_done();
   static void move_to(Entry& entry, Stage next);

@@ -62,7 +62,8 @@ AttemptResult read_answer(const ProduceResponse& response, const ProduceResponse
   return {.outcome = {.persistence =
                           may_follow_append(answer.error_code) ? Persistence::unknown : Persistence::not_persisted,
                       .error = Error(answer.error_code, describe_refusal(answer, attempt)).with_broker(node)},
-          .hint = find_hint(response, answer, attempt)};
+          .hint = find_hint(response, answer, attempt),
+          .invalid_records = answer.record_errors.size()};
 }
 
 std::string_view topic_key(protocol::Version version, const std::string& name, const Uuid& id) {

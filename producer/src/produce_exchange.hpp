@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -27,6 +28,8 @@ struct AttemptResult {
   /// False if the request never left, which uses up no retry.
   bool was_sent = true;
   std::optional<client::LeaderHint> hint{};
+  /// How many of the batch's records the broker has named as invalid.
+  std::size_t invalid_records = 0;
 };
 
 client::Route produce_route(const ProducerConfig& config, client::NodeId leader, std::span<const Attempt> attempts);

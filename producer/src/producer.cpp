@@ -61,6 +61,9 @@ class Producer::Impl {
   Result<void> flush(const Wait& wait);
   Result<std::int32_t> partition_count(std::string_view topic, const Wait& wait);
   Result<void> close(const Wait& wait);
+  void write_under(std::shared_ptr<const detail::Lease> lease) {
+    post([this, held = std::move(lease)](Time) { sender_.write_under(held); });
+  }
   producer::TransactionCalls& transactions() { return transactions_; }
   producer::Meter& meter() { return deliveries_.meter(); }
   Metrics metrics() { return meter().snapshot(config_, memory_.used(), sender_.retries()); }
@@ -400,6 +403,10 @@ Result<std::int32_t> Producer::partition_count(std::string_view topic, const Wai
 }
 
 Metrics Producer::metrics() const { return impl_ ? impl_->metrics() : Metrics(); }
+
+void Producer::write_under(std::shared_ptr<const detail::Lease> lease) {
+  if (impl_) impl_->write_under(std::move(lease));
+}
 
 Result<void> Producer::init_transactions(const Wait& wait) {
   if (!impl_) return closed_error();

@@ -43,7 +43,7 @@ void Sender::take_turn(Time now, client::Outbox& outbox) {
     const Error ending = *transactions_->batch_refusal();
     for (Slot* slot : active_) slot->queue.fail_waiting(ending);
   }
-  while (send_round(now, outbox)) {
+  while (check_lease(now) && send_round(now, outbox)) {
   }
   identity_.poll(now, outbox);
 
@@ -83,6 +83,21 @@ void Sender::take_batches(Time now) {
   drained_.clear();
 }
 
+// Returns whether batches may leave.
+bool Sender::check_lease(Time now) {
+  if (!lease_ || active_.empty()) return true;
+  const detail::Lease::State state = lease_->state();
+  if (state == detail::Lease::State::ended) {
+    const Error dropped(ErrorCode::unknown_member_id, "the group has dropped the member that made the record");
+    for (Slot* slot : active_) slot->queue.fail_waiting(dropped.with_recovery(Recovery::retry));
+  } else if (state == detail::Lease::State::lapsed) {
+    // Nothing announces what becomes of it.
+    constexpr client::Millis recheck_interval{20};
+    next_deadline_ = std::min(next_deadline_, now + recheck_interval);
+  }
+  return state == detail::Lease::State::held;
+}
+
 void Sender::check_route(PartitionQueue& queue) {
   queue.follow(*metadata_.cluster());
   if (queue.leader() != client::no_node || queue.empty()) return;
@@ -96,6 +111,9 @@ void Sender::check_route(PartitionQueue& queue) {
 Error Sender::expiry_error(const PartitionQueue& queue) const {
   const auto& [topic, partition] = queue.destination().partition;
   std::optional<Error> cause = why_missing(*metadata_.cluster(), topic, partition);
+  if (!cause && lease_ && !lease_->is_held()) {
+    cause = Error(ErrorCode::coordinator_not_available, "the group has not confirmed the member's session");
+  }
   if (!cause && queue.lacks_producer_id()) cause = identity_.failure();
   if (!cause && transactions_ && !transactions_->id_for(queue.destination())) cause = transactions_->obstacle();
   if (!cause) cause = queue.last_error();
@@ -148,6 +166,7 @@ void Sender::send(client::NodeId leader, std::vector<Attempt> attempts, client::
                     [](const Attempt& attempt) -> const TopicPartition& { return attempt.destination->partition; });
   ++requests_in_flight_[leader];
   client::Route route = produce_route(config_, leader, attempts);
+  route.lease = lease_;
   if (transactions_) {
     const protocol::Versions allowed = transactions_->start_produce();
     route.versions = {std::max(route.versions.min, allowed.min), std::min(route.versions.max, allowed.max)};

@@ -6,8 +6,10 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <utility>
 #include <vector>
 
+#include "client/src/lease.hpp"
 #include "client/src/logger.hpp"
 #include "client/src/machine/machine.hpp"
 #include "client/src/metadata/metadata_source.hpp"
@@ -40,6 +42,7 @@ class Sender final : public client::Machine {
   /// Of all batches so far. Thread-safe.
   std::int64_t retries() const { return context_.retries; }
 
+  void write_under(std::shared_ptr<const detail::Lease> lease) { lease_ = std::move(lease); }
   void handle(const SplitRequest& request, Halves halves);
 
   void poll(Time now, client::Outbox& outbox) override;
@@ -61,6 +64,7 @@ class Sender final : public client::Machine {
   void take_turn(Time now, client::Outbox& outbox);
   void take_batches(Time now);
   void poll_transactions(Time now, client::Outbox& outbox);
+  bool check_lease(Time now);
   void check_route(PartitionQueue& queue);
   Error expiry_error(const PartitionQueue& queue) const;
   bool send_round(Time now, client::Outbox& outbox);
@@ -76,6 +80,8 @@ class Sender final : public client::Machine {
   ProducerIdentity identity_;
   std::unique_ptr<TransactionManager> transactions_;
   PartitionQueue::Context context_;
+  /// Null if batches need none.
+  std::shared_ptr<const detail::Lease> lease_;
 
   /// By `Destination::index`; null until the partition has had a batch.
   std::vector<std::unique_ptr<Slot>> slots_;

@@ -19,6 +19,10 @@ namespace weir {
 // In <weir/metrics.hpp>.
 struct Metrics;
 
+namespace detail {
+class Lease;
+}  // namespace detail
+
 /// A record to send. `send()` copies the bytes, so the views need to last only for that call.
 struct ProducerRecord {
   std::string_view topic{};
@@ -87,6 +91,10 @@ class Producer {
   /// Waits for no broker. It also works inside a callback, and after `close()`.
   Metrics metrics() const;
 
+  /// For Streams: records leave only while `Consumer::lease()` is held. They wait while it has lapsed, and fail with
+  /// `unknown_member_id` once it has ended.
+  void write_under(std::shared_ptr<const detail::Lease> lease);
+
   // Transactions need a `transactional_id`, and such a producer sends only inside one. The calls that take a `Wait`
   // block by default for at most `max.block.ms`. After an error, `Error::recovery()` says how to go on:
   //  - `retry`: the wait ended but the work goes on. An init, commit or abort must be called again, and nothing else
@@ -103,7 +111,8 @@ class Producer {
   /// Has the group's offsets committed if and when the transaction is. Pass the consumer's current
   /// `group_metadata()`, by which the group refuses a member that has lost its partitions.
   Result<void> send_offsets_to_transaction(const Offsets& offsets, const GroupMetadata& group, const Wait& wait = {});
-  /// Delivers the transaction's records, runs their callbacks and commits. One failed delivery makes it fail.
+  /// Delivers the transaction's records, runs their callbacks and commits. One failed delivery makes it fail,
+  /// except as `commit_despite_refusals` allows.
   Result<void> commit_transaction(const Wait& wait = {});
   /// Fails the records that are unsent with `transaction_aborted`, and aborts. It does not rewind any consumer.
   Result<void> abort_transaction(const Wait& wait = {});
