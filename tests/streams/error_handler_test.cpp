@@ -24,6 +24,12 @@ ws::Config with(ws::ErrorHandler ws::Config::* member, ws::ErrorHandler handler)
   return config;
 }
 
+ws::Config under_each_guarantee(ws::Config config) {
+  using enum ws::ProcessingGuarantee;
+  config.processing_guarantee = GENERATE(at_least_once, exactly_once_v2);
+  return config;
+}
+
 constexpr auto deserialization = &ws::Config::deserialization_exception_handler;
 constexpr auto processing = &ws::Config::processing_exception_handler;
 constexpr auto production = &ws::Config::production_exception_handler;
@@ -187,8 +193,26 @@ TEST_CASE("A failure on what a cache forwards is handled too, with no input reco
   CHECK(rig.read("dead") == Strings{"null=null"});
 }
 
+TEST_CASE("A row whose value the grouping function cannot take is in no group, if the handler skips that") {
+  ws::Builder builder;
+  builder.table<std::string, std::string>("in")
+      .group_by([](const std::string& key, const std::string& colour) {
+        if (colour == "bad") throw std::runtime_error("out of cheese");
+        return std::pair(colour, key);
+      })
+      .count({.name = "counts"})
+      .to_stream()
+      .map_values([](std::optional<std::int64_t> count) { return std::to_string(count.value()); })
+      .to("out");
+  ThreadRig rig(builder.build(), with(processing, Handling::skip));
+  for (const char* colour : {"red", "bad", "blue"}) rig.kafka.append(in, "row", colour);
+  rig.commit();
+  rig.commit();
+  CHECK(rig.read("out") == Strings{"red=1", "red=0", "blue=1"});
+}
+
 TEST_CASE("The production handler decides about a record that the producer or the broker refuses") {
-  ThreadRig rig(scripted_topology({.process = forward}), with(production, Handling::dead_letter));
+  ThreadRig rig(scripted_topology({.process = forward}), under_each_guarantee(with(production, Handling::dead_letter)));
   SECTION("the producer") { rig.kafka.send_errors = {too_large}; }
   SECTION("the broker") { rig.kafka.delivery_errors.emplace("out", too_large); }
   rig.kafka.append(in, "k", "v");
@@ -254,7 +278,7 @@ TEST_CASE("Each refused output comes to the handler with its own input") {
     self.forward(record);
   };
   ThreadRig rig(scripted_topology({.process = forward_twice}, {"in", "other"}),
-                with(production, Handling::dead_letter));
+                under_each_guarantee(with(production, Handling::dead_letter)));
   rig.kafka.delivery_errors.emplace("out", too_large);
   rig.kafka.append(in, "a", "1", 1);
   rig.kafka.append({"other", 0}, "b", "2", 2);
@@ -271,7 +295,7 @@ TEST_CASE("No handler can skip a lost changelog record, a lost dead letter or a 
   auto config = with(processing, Handling::dead_letter);
   config.production_exception_handler = Handling::skip;
   config.statestore_cache_max_bytes = 0;
-  ThreadRig rig(scripted_topology({.process = process}), config);
+  ThreadRig rig(scripted_topology({.process = process}), under_each_guarantee(config));
   SECTION("a changelog record, at once") { rig.kafka.send_errors = {too_large}; }
   SECTION("later") { rig.kafka.delivery_errors.emplace(GENERATE("app-store-changelog", "dead"), too_large); }
   SECTION("a topic") { rig.kafka.delivery_errors.emplace("out", Error(ErrorCode::topic_authorization_failed, "no")); }

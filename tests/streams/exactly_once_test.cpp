@@ -94,16 +94,54 @@ TEST_CASE("Fencing never uses up task.timeout.ms, but timeouts do") {
   }
 }
 
-TEST_CASE("A refused record fails the thread and aborts its transaction, whatever the handler") {
-  auto config = exactly_once();
-  config.production_exception_handler = ws::Handling::skip;
-  ThreadRig rig(counting_topology(), config);
-  const Error refused(ErrorCode::message_too_large, "too large");
-  rig.kafka.delivery_errors.emplace("out", refused.with_recovery(Recovery::abort_transaction));
+TEST_CASE("task.timeout.ms stops counting once the producer has recovered") {
+  TransactingRig rig;
+  SECTION("a commit that timed out had taken effect") { rig.kafka.lost_commit_answers = {timeout}; }
+  SECTION("the next producer was slow to start") {
+    rig.kafka.lost_commit_answers = {Error(ErrorCode::producer_fenced, "fenced")};
+    rig.kafka.init_errors = {timeout};
+  }
+  rig.commit();
+  rig.kafka.elapsed += 2 * rig.config.task_timeout;
+  rig.run();
+  rig.kafka.commit_errors = rig.kafka.init_errors = {timeout};
   rig.kafka.append(in, "k", "v");
-  CHECK_THROWS_WITH(rig.commit(), mentions("too large"));
+  rig.commit();
+  rig.commit();
+  CHECK(rig.read("out") == Strings{"k=1", "k=2", "k=3"});
+}
+
+TEST_CASE("A refused record that the handler lets pass is left out of a transaction that commits") {
+  auto config = exactly_once();
+  const bool skips = GENERATE(true, false);
+  if (skips) config.production_exception_handler = ws::Handling::skip;
+  ThreadRig rig(counting_topology(), config);
+  rig.kafka.delivery_errors.emplace("out", Error(ErrorCode::message_too_large, "too large"));
+  rig.kafka.append(in, "k", "v");
+  if (skips) {
+    rig.commit();
+  } else {
+    CHECK_THROWS_WITH(rig.commit(), mentions("too large"));
+  }
   rig.thread.close();
-  CHECK(rig.kafka.calls == Strings{"init", "flush", "abort"});
+  CHECK(rig.kafka.calls.back() == (skips ? "commit" : "abort"));
+  CHECK(rig.read("app-counts-changelog").size() == (skips ? 1 : 0));
+}
+
+TEST_CASE("A dead letter waits for the end of a join") {
+  auto config = exactly_once();
+  config.deserialization_exception_handler = ws::Handling::dead_letter;
+  config.errors_dead_letter_queue_topic_name = "dead";
+  ThreadRig rig(scripted_topology({}), config);
+  rig.run();
+  rig.kafka.times_out_transactions = rig.kafka.hold_rebalance = rig.kafka.members[1].must_join = true;
+  rig.kafka.append(in, "k", std::nullopt);
+  rig.run();
+  rig.kafka.elapsed += 1min;
+  rig.kafka.hold_rebalance = false;
+  rig.commit();
+  CHECK(rig.read("dead") == Strings{"k=null"});
+  CHECK(std::ranges::count(rig.kafka.calls, "abort") == 0);
 }
 
 TEST_CASE("No transaction is open from the hand-over of a join to the assignment") {

@@ -94,6 +94,7 @@ class FakeConsumer final : public InputConsumer {
   }
 
   GroupMetadata group_metadata() const override { return {.group_id = "app", .generation_id = 1}; }
+  std::shared_ptr<const detail::Lease> lease() const override { return kafka_.lease; }
 
   Result<Offsets> committed(const Partitions& /*partitions*/, const Wait& /*wait*/) override {
     const Lock lock(kafka_.mutex);
@@ -233,7 +234,8 @@ class FakeRestoreConsumer final : public RestoreConsumer {
 
 class FakeProducer final : public OutputProducer {
  public:
-  FakeProducer(FakeKafka& kafka, bool transactional) : kafka_(kafka), transactional_(transactional) {}
+  FakeProducer(FakeKafka& kafka, bool transactional, client::Millis timeout)
+      : kafka_(kafka), transactional_(transactional), timeout_(timeout) {}
 
   Result<void> send(const ProducerRecord& record, DeliveryCallback callback, const Wait& /*wait*/) override {
     const Lock lock(kafka_.mutex);
@@ -277,11 +279,13 @@ class FakeProducer final : public OutputProducer {
   Result<void> init_transactions(const Wait& /*wait*/) override {
     const Lock lock(kafka_.mutex);
     kafka_.calls.emplace_back("init");
-    return {};
+    if (timeout_ > kafka_.max_transaction_timeout) return Error(ErrorCode::invalid_transaction_timeout, "too long");
+    return next_outcome(kafka_.init_errors);
   }
 
   Result<void> begin_transaction() override {
     if (std::exchange(is_open_, true)) return Error(ErrorCode::illegal_state, "a transaction is open already");
+    began_ = kafka_.now().steady;
     return {};
   }
 
@@ -295,6 +299,9 @@ class FakeProducer final : public OutputProducer {
     const Lock lock(kafka_.mutex);
     kafka_.calls.emplace_back("commit");
     if (auto outcome = next_outcome(kafka_.commit_errors); !outcome) return outcome;
+    if (kafka_.times_out_transactions && kafka_.now().steady > client::after(began_, timeout_)) {
+      return Error(ErrorCode::producer_fenced, "the transaction has timed out");
+    }
     for (const auto& record : uncommitted_) kafka_.logs[{record.topic, record.partition}].records.push_back(record);
     for (const auto& [partition, offset] : offsets_) kafka_.committed[partition] = offset;
     end_transaction();
@@ -319,6 +326,8 @@ class FakeProducer final : public OutputProducer {
 
   FakeKafka& kafka_;
   bool transactional_;
+  client::Millis timeout_;
+  client::Time began_;
   bool is_open_ = false;
   std::vector<weir::Record> uncommitted_;
   Offsets offsets_;
@@ -363,11 +372,23 @@ Result<std::unique_ptr<RestoreConsumer>> FakeKafka::open_restore_consumer(const 
   return std::make_unique<FakeRestoreConsumer>(*this);
 }
 
-Result<std::unique_ptr<OutputProducer>> FakeKafka::open_producer(const std::string& /*name*/,
+Result<std::unique_ptr<OutputProducer>> FakeKafka::open_producer(const std::string& name,
                                                                  const std::string& transactional_id) {
+  return open_producer_with_timeout(name, transactional_id, client::Millis::max());
+}
+
+Result<std::unique_ptr<OutputProducer>> FakeKafka::open_producer_with_timeout(const std::string& /*name*/,
+                                                                              const std::string& transactional_id,
+                                                                              client::Millis timeout) {
   const Lock lock(mutex);
   transactional_ids.push_back(transactional_id);
-  return std::make_unique<FakeProducer>(*this, !transactional_id.empty());
+  return std::make_unique<FakeProducer>(*this, !transactional_id.empty(), timeout);
+}
+
+std::shared_ptr<detail::Lease> FakeKafka::endless_lease() const {
+  auto endless = std::make_shared<detail::Lease>([this] { return now().steady; });
+  endless->hold_until(client::never);
+  return endless;
 }
 
 Result<void> FakeKafka::delete_records(const PartitionOffsets& before, const Wait& /*wait*/) {
@@ -392,6 +413,7 @@ Now FakeKafka::now() const {
 Config ThreadRig::default_config() {
   return {.client = {.client_id = "test", .retry_backoff = {}, .retry_backoff_max = {}, .log_level = LogLevel::off},
           .application_id = "app",
+          .processing_guarantee = ProcessingGuarantee::at_least_once,
           .statestore_cache_max_bytes = 0};
 }
 
@@ -416,7 +438,10 @@ void ThreadRig::run() {
 
 void ThreadRig::commit() {
   run();
-  kafka.elapsed += commit_interval_of(config);
+  {
+    const Lock lock(kafka.mutex);
+    kafka.elapsed += commit_interval_of(config);
+  }
   run();
 }
 

@@ -11,6 +11,7 @@
 
 #include <weir/streams.hpp>
 
+#include "client/src/lease.hpp"
 #include "streams/src/runtime/stream_thread.hpp"
 
 namespace weir::test {
@@ -56,6 +57,9 @@ class FakeKafka final : public streams::Environment {
   Result<std::unique_ptr<streams::RestoreConsumer>> open_restore_consumer(const std::string& name) override;
   Result<std::unique_ptr<streams::OutputProducer>> open_producer(const std::string& name,
                                                                  const std::string& transactional_id) override;
+  Result<std::unique_ptr<streams::OutputProducer>> open_producer_with_timeout(const std::string& name,
+                                                                              const std::string& transactional_id,
+                                                                              client::Millis timeout) override;
   Result<void> delete_records(const PartitionOffsets& before, const Wait& wait) override;
   Result<void> remove_static_member(std::int32_t thread_index, const Wait& wait) override;
   Result<void> await_cluster(const Wait& wait) override;
@@ -77,12 +81,18 @@ class FakeKafka final : public streams::Environment {
   bool hold_rebalance = false;
   /// Flushes block until they are cancelled.
   bool hang_flushes = false;
+  /// A transaction that has been open for longer than its timeout cannot commit.
+  bool times_out_transactions = false;
+  client::Millis max_transaction_timeout = client::Millis::max();
+  /// Of every member, by the fake's clock. Only the test changes it.
+  const std::shared_ptr<detail::Lease> lease = endless_lease();
 
   /// Each is used up by the call that it fails.
   std::deque<Error> commit_errors;
   /// These fail a transaction's commit after it has taken effect.
   std::deque<Error> lost_commit_answers;
   std::deque<Error> committed_errors;
+  std::deque<Error> init_errors;
   std::deque<Error> poll_errors;
   std::deque<Error> restore_errors;
   std::deque<Error> send_errors;
@@ -95,11 +105,15 @@ class FakeKafka final : public streams::Environment {
   /// Of each producer that was opened.
   std::vector<std::string> transactional_ids;
   std::int64_t restored_records = 0;
+
+ private:
+  std::shared_ptr<detail::Lease> endless_lease() const;
 };
 
 /// One stream thread and the restorer over a FakeKafka, stepped by the test.
 class ThreadRig {
  public:
+  /// It is at-least-once and has no cache, so that a test sees each write, whether or not a commit follows.
   static streams::Config default_config();
 
   explicit ThreadRig(const streams::Topology& topology, streams::Config settings = default_config());

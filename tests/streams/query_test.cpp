@@ -132,6 +132,18 @@ TEST_CASE("A thread that has not polled in time answers for none of its tasks") 
   CHECK(rig.store.get("k", 0)->location == Location{restoring, 0});
 }
 
+TEST_CASE("A task answers only while its thread is sure of its session, whether or not that thread runs") {
+  QueryRig rig;
+  rig.kafka.lease->hold_until(rig.kafka.now().steady + 10s);
+  rig.own({0});
+  CHECK(rig.store.get("k", 0)->location == Location{local, 0});
+  rig.kafka.elapsed += 10s;
+  CHECK(rig.store.get("k", 0)->location == Location{restoring, 0});
+  CHECK(rig.store.all()->missing.size() == 3);
+  rig.kafka.lease->hold_until(rig.kafka.now().steady + 10s);
+  CHECK(rig.store.get("k", 0)->location == Location{local, 0});
+}
+
 TEST_CASE("A key's partition is Java's, or the partitioner's, or the one that is given") {
   QueryRig rig;
   rig.own({0});

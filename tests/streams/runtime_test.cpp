@@ -210,6 +210,18 @@ TEST_CASE("A thread that has lost its tasks rolls back, rejoins and goes on from
   CHECK(rig.kafka.offset_of(in) == 1);
 }
 
+TEST_CASE("Under at-least-once, a thread does no work while it is unsure of its session") {
+  BusyRig rig;
+  rig.commit();
+  rig.kafka.lease->hold_until(rig.kafka.now().steady);
+  rig.kafka.append(in, "k", "v");
+  rig.commit();
+  CHECK(rig.read("out") == Strings{"k=1"});
+  rig.kafka.lease->hold_until(client::never);
+  rig.commit();
+  CHECK(rig.read("out") == Strings{"k=1", "k=2"});
+}
+
 TEST_CASE("A fenced thread keeps no task from a rebalance that ends while it gives up its partitions") {
   BusyRig rig;
   auto& member = rig.kafka.members[1];

@@ -138,6 +138,11 @@ void QueryDirectory::add(TaskId task, std::shared_ptr<const ServedState> state) 
   served_[task] = std::move(state);
 }
 
+void QueryDirectory::set_lease(TaskId task, std::shared_ptr<const detail::Lease> lease) {
+  const std::lock_guard lock(mutex_);
+  leases_[task] = std::move(lease);
+}
+
 std::int32_t QueryDirectory::partition_count(std::int32_t subtopology) const {
   const std::lock_guard lock(mutex_);
   auto last = hosts_->tasks.upper_bound({subtopology, std::numeric_limits<std::int32_t>::max()});
@@ -153,10 +158,13 @@ Location QueryDirectory::read(const Store& store, std::int32_t partition, const 
   std::unique_lock lock(mutex_);
   const auto served = served_.find(task);
   const auto state = served != served_.end() ? served->second : nullptr;
+  const auto leased = leases_.find(task);
+  const auto lease = leased != leases_.end() ? leased->second : nullptr;
   const auto hosts = hosts_;
   lock.unlock();
 
-  if (state && state->read(store.spec.name, reader)) return {Availability::local, partition};
+  const bool may_have_moved = lease && !lease->is_held();
+  if (state && !may_have_moved && state->read(store.spec.name, reader)) return {Availability::local, partition};
   const auto owner = hosts->tasks.find(task);
   if (owner == hosts->tasks.end() || owner->second.is_local) return {Availability::restoring, partition};
   return {Availability::remote, partition, owner->second.active};

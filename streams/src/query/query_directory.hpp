@@ -12,6 +12,7 @@
 
 #include <weir/streams/detail/query_source.hpp>
 
+#include "client/src/lease.hpp"
 #include "streams/src/assignment/group_participant.hpp"
 #include "streams/src/query/served_state.hpp"
 #include "streams/src/topology/plan.hpp"
@@ -32,6 +33,8 @@ class QueryDirectory : public std::enable_shared_from_this<QueryDirectory> {
   void set_hosts(std::shared_ptr<const HostDirectory> hosts);
   /// Replaces whatever an earlier owner of the task's state has added.
   void add(TaskId task, std::shared_ptr<const ServedState> state);
+  /// The task answers only while this is held. Call it before `add`. Null sets no limit.
+  void set_lease(TaskId task, std::shared_ptr<const detail::Lease> lease);
   ServedState& global_state() { return global_state_; }
 
  private:
@@ -55,6 +58,7 @@ class QueryDirectory : public std::enable_shared_from_this<QueryDirectory> {
   mutable std::mutex mutex_;
   std::shared_ptr<const HostDirectory> hosts_ = std::make_shared<HostDirectory>();
   std::map<TaskId, std::shared_ptr<const ServedState>> served_;
+  std::map<TaskId, std::shared_ptr<const detail::Lease>> leases_;
 };
 
 }  // namespace weir::streams

@@ -41,8 +41,7 @@ ErrorPolicy::ErrorPolicy(const Config& config, RecordCollector& collector, const
     : config_(config),
       collector_(collector),
       log_(log),
-      tracks_deliveries_(!collector.is_transactional() &&
-                         config.production_exception_handler.always() != Handling::fail) {}
+      tracks_deliveries_(config.production_exception_handler.always() != Handling::fail) {}
 
 void ErrorPolicy::handle(Stage stage, const Error& error, const Origin& origin) {
   collector_.throw_if_failed();

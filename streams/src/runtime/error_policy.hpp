@@ -80,7 +80,7 @@ class ErrorPolicy {
   const Config& config_;
   RecordCollector& collector_;
   const client::Logger& log_;
-  /// Under exactly-once a refusal has failed the whole transaction, so that there is nothing to decide.
+  /// Only if the handler may let a refused record pass.
   bool tracks_deliveries_;
   std::uint64_t skipped_records_ = 0;
   std::uint64_t dead_letters_ = 0;

@@ -19,6 +19,7 @@ class Patience {
 
   /// Whether to try again after this failure.
   bool tolerates(const Error& error, client::Time now);
+  bool is_counting() const { return deadline_.has_value(); }
   void note_progress() { deadline_.reset(); }
 
  private:

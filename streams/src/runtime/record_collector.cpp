@@ -34,8 +34,13 @@ bool concerns_only_the_record(const Error& error) {
 RecordCollector::RecordCollector(OpenProducer open, bool transactional, std::stop_token abort)
     : open_(std::move(open)), transactional_(transactional), wait_(std::move(abort)), producer_(open_().value()) {}
 
+void RecordCollector::commit_within(client::Millis age, const Environment& clock) {
+  overdue_age_ = age;
+  clock_ = &clock;
+}
+
 Result<void> RecordCollector::prepare(const Wait& wait) {
-  if (prepared_ || !transactional_) return {};
+  if (is_prepared()) return {};
   if (!producer_) {
     auto opened = open_();
     if (!opened) return opened.error();
@@ -43,6 +48,7 @@ Result<void> RecordCollector::prepare(const Wait& wait) {
   }
   auto initialised = producer_->init_transactions(wait);
   prepared_ = initialised.has_value();
+  if (!initialised && initialised.error().recovery() == Recovery::fatal) drop_producer();
   return initialised;
 }
 
@@ -106,14 +112,18 @@ void RecordCollector::settle() {
     await_deliveries();
   } else if (producer_ && (in_transaction_ || failure_)) {
     // A new producer is the one cure for a fenced producer, a failed transaction and a commit in doubt alike.
-    // Closing aborts, and fails the records that are left, which is no news.
-    const auto cause = failure_;
-    static_cast<void>(producer_->close({longest_abort, wait_.stop()}));
-    producer_.reset();
-    failure_ = cause;
-    prepared_ = in_transaction_ = false;
+    drop_producer();
   }
   if (failure_ && failure_->recovery() == Recovery::retry) failure_.reset();
+}
+
+void RecordCollector::drop_producer() {
+  // Closing aborts, and fails the records that are left, which is no news.
+  const auto cause = failure_;
+  static_cast<void>(producer_->close({longest_abort, wait_.stop()}));
+  producer_.reset();
+  failure_ = cause;
+  prepared_ = in_transaction_ = false;
 }
 
 void RecordCollector::fail(const Error& error) {
@@ -145,6 +155,7 @@ void RecordCollector::begin_transaction() {
   invariant(prepared_, "no task runs before its thread's producer is prepared");
   check(producer_->begin_transaction(), "cannot begin a transaction");
   in_transaction_ = true;
+  if (clock_ != nullptr) overdue_at_ = client::after(clock_->coarse_now(), overdue_age_);
 }
 
 void RecordCollector::await_deliveries() {

@@ -5,8 +5,10 @@
 
 #include <fmt/core.h>
 
+#include "client/src/lease.hpp"
 #include "protocol/src/invariant.hpp"
 #include "streams/src/query/query_directory.hpp"
+#include "streams/src/runtime/transaction_support.hpp"
 #include "streams/src/streams_config.hpp"
 
 namespace weir::streams {
@@ -14,18 +16,26 @@ namespace {
 
 /// For the polls of a thread that waits only for a rebalance.
 constexpr client::Millis rebalance_poll{20};
+constexpr client::Millis longest_poll_before_running{100};
+/// Ample for a healthy cluster to create its transaction log. After it, the thread looks for what is in the way.
+constexpr client::Millis prepare_timeout{8'000};
+/// How far a batch may run past the commit interval before it is cut short.
+constexpr client::Millis commit_leeway{1'000};
 
 bool means_fenced(const Error& error) {
   return error.code() == ErrorCode::illegal_generation || error.code() == ErrorCode::unknown_member_id;
 }
 
-RecordCollector open_collector(const InstanceServices& instance, const std::string& name, std::int32_t index) {
-  const bool transactional = is_exactly_once(instance.config);
-  const std::string id =
-      transactional ? fmt::format("{}-{}-{}", instance.config.application_id, to_string(instance.process_id), index)
-                    : "";
-  return {[&instance, name, id] { return instance.environment.open_producer(name, id); }, transactional,
-          instance.abort};
+RecordCollector open_collector(const InstanceServices& instance, const std::string& name, std::int32_t index,
+                               const SlowWork& slow_work) {
+  if (!is_exactly_once(instance.config)) {
+    return {[&instance, name] { return instance.environment.open_producer(name, {}); }, false, instance.abort};
+  }
+  const std::string id = fmt::format("{}-{}-{}", instance.config.application_id, to_string(instance.process_id), index);
+  const auto open = [&instance, name, id, &slow_work] {
+    return instance.environment.open_producer_with_timeout(name, id, slow_work.transaction_timeout());
+  };
+  return {open, true, instance.abort};
 }
 
 }  // namespace
@@ -37,12 +47,19 @@ StreamThread::StreamThread(const InstanceServices& instance, std::int32_t index,
       log_(config_.client, name_),
       listener_(std::move(listener)),
       meter_(instance.meter, index),
-      collector_(open_collector(instance, name_, index)),
+      collector_(open_collector(instance, name_, index, slow_work_)),
       errors_(config_, collector_, log_),
       consumer_(instance.environment.open_consumer(name_, index, *this, instance.abort).value()),
-      tasks_({instance, *consumer_, collector_, errors_, log_, &meter_}),
+      tasks_({instance, *consumer_, collector_, errors_, log_, &meter_}, &slow_work_),
       report_{.process_id = instance.process_id, .endpoint = config_.application_server},
-      patience_(config_.task_timeout) {}
+      patience_(config_.task_timeout) {
+  if (collector_.is_transactional()) {
+    collector_.commit_within(std::min(commit_interval_of(config_) + commit_leeway, transaction_timeout_of(config_) / 2),
+                             instance.environment);
+  } else {
+    collector_.write_under(lease_);
+  }
+}
 
 void StreamThread::start() {
   move_to(ThreadState::starting);
@@ -51,17 +68,40 @@ void StreamThread::start() {
     throw Exception(reached.error().with_context("cannot start"));
   }
   // The sooner that a transaction of this thread's last life is over, the sooner anyone can restore behind it.
-  prepare_producer();
+  // And a thread that cannot write must not take tasks from those that can.
+  while (!prepare_producer()) {
+    if (instance_.stop.stop_requested()) return;
+  }
   next_commit_ = client::after(now().steady, commit_interval_of(config_));
   subscribe();
 }
 
 bool StreamThread::prepare_producer() {
-  const auto prepared = collector_.prepare(instance_.stop);
-  if (prepared || instance_.stop.stop_requested()) return prepared.has_value();
-  const Error error = prepared.error().with_context("cannot start transactions");
-  if (!patience_.tolerates(error, now().steady)) throw Exception(error);
-  log_.warn("{}", error.message());
+  if (collector_.is_prepared()) return true;
+  if (!unprepared_since_) unprepared_since_ = now().steady;
+  const Wait wait(prepare_timeout, instance_.stop);
+  const auto prepared = collector_.prepare(wait);
+  if (prepared) {
+    unprepared_since_.reset();
+    slow_work_.on_timeout_accepted();
+    return true;
+  }
+  if (instance_.stop.stop_requested()) return false;
+  const Error& error = prepared.error();
+  if (error.code() == ErrorCode::invalid_transaction_timeout && slow_work_.on_timeout_refused()) return false;
+
+  const auto waited = std::chrono::duration_cast<client::Millis>(now().steady - *unprepared_since_);
+  const bool is_starting = state_ == ThreadState::starting;
+  const bool is_overdue = waited >= config_.task_timeout;
+  if (error.recovery() != Recovery::retry || (is_starting && is_overdue)) {
+    throw Exception(explain_lack_of_transactions(error, config_.application_id));
+  }
+  if (is_overdue) throw Exception(error.with_context("cannot start transactions"));
+  if (const auto obstacle =
+          is_starting ? instance_.environment.find_transaction_obstacle(waited, wait) : std::nullopt) {
+    throw Exception(explain_lack_of_transactions(*obstacle, config_.application_id));
+  }
+  log_.warn("cannot start transactions: {}", error.message());
   return false;
 }
 
@@ -77,7 +117,7 @@ void StreamThread::subscribe() {
 void StreamThread::run_once() {
   try {
     tasks_.resume_drained_partitions();
-    poll({more_to_process_ ? client::Millis{0} : config_.poll, instance_.stop});
+    poll({poll_timeout(), instance_.stop});
     standbys_.maintain();
     publish_metrics_if_due(now().steady);
     probe_if_due();
@@ -86,6 +126,7 @@ void StreamThread::run_once() {
     } else if (!fenced_ && prepare_producer()) {
       tasks_.refresh_lags();
       work_until_next_poll();
+      note_recovery_if_idle();
     }
     collector_.throw_if_failed();
   } catch (const Exception&) {
@@ -103,6 +144,16 @@ bool StreamThread::may_go_back_after(const Error& failure) {
   return means_transaction_lost(failure) || patience_.tolerates(failure, now().steady);
 }
 
+client::Millis StreamThread::poll_timeout() const {
+  if (more_to_process_) return {};
+  // No record ends the poll of a thread whose tasks have yet to start.
+  if (state_ != ThreadState::running) return std::min(config_.poll, longest_poll_before_running);
+  if (!collector_.is_transactional() || joining_ || !tasks_.commit_needed()) return config_.poll;
+  // A long poll.ms would outlast the transaction.
+  const auto until_commit = std::chrono::ceil<client::Millis>(std::max(next_commit_, earliest_commit_) - now().steady);
+  return std::clamp(until_commit, client::Millis{0}, config_.poll);
+}
+
 void StreamThread::poll(const Wait& wait) {
   const auto fetched = consumer_->poll(wait);
   if (callback_failure_) throw Exception(*callback_failure_);
@@ -116,6 +167,9 @@ void StreamThread::poll(const Wait& wait) {
   }
   if (std::exchange(follow_up_rebalance_, false)) consumer_->enforce_rebalance("the assignment asked for it").value();
 }
+
+// The producer has the last word. This spares it the work of a thread that may well have lost its tasks.
+bool StreamThread::may_write() const { return collector_.is_transactional() || !lease_ || lease_->is_held(); }
 
 void StreamThread::probe_if_due() {
   if (probing_rebalance_ == client::never || joining_ || now().steady < probing_rebalance_) return;
@@ -133,15 +187,16 @@ void StreamThread::work_until_next_poll() {
       move_to(ThreadState::running);
     }
     // Full stores get here only while no commit is possible.
-    const bool has_room = !tasks_.stores_are_full();
-    more_to_process_ = has_room && tasks_.process(batch_size_, time) > 0;
+    const bool may_work = !tasks_.stores_are_full() && may_write();
+    more_to_process_ = may_work && tasks_.process(batch_size_, time) > 0;
     time = now();
-    const bool punctuated = has_room && tasks_.punctuate(time);
-    const bool committed = commit_if_due(time.steady);
+    bool committed = collector_.is_commit_overdue() && commit_if_due(time.steady);
+    const bool punctuated = may_work && tasks_.punctuate(time);
+    committed |= commit_if_due(time.steady);
     if (punctuated || committed) time = now();
     publish_metrics_if_due(time.steady);
     overdue = time.steady >= next_poll;
-    more_to_process_ |= !has_room && committed;
+    more_to_process_ |= !may_work && committed;
     if (punctuated || committed || overdue) {
       batch_size_ = std::max<std::size_t>(batch_size_ / 2, 1);
     } else if (more_to_process_) {
@@ -152,7 +207,10 @@ void StreamThread::work_until_next_poll() {
 
 bool StreamThread::commit_if_due(client::Time now) {
   if (joining_ || now < earliest_commit_) return false;
-  if (now < next_commit_ && !tasks_.commit_requested() && !tasks_.stores_are_full()) return false;
+  if (now < next_commit_ && !tasks_.commit_requested() && !tasks_.stores_are_full() &&
+      !collector_.is_commit_overdue()) {
+    return false;
+  }
   const bool needed = tasks_.commit_needed();
   if (needed && !try_commit()) return false;
   next_commit_ = client::after(this->now().steady, commit_interval_of(config_));
@@ -186,9 +244,31 @@ void StreamThread::on_commit_failure(const Error& error) {
   earliest_commit_ = client::after(now().steady, config_.client.retry_backoff);
 }
 
+// A commit that seemed to fail may have succeeded, or the next owner may have done the work. No commit then shows that
+// the trouble is over.
+void StreamThread::note_recovery_if_idle() {
+  if (patience_.is_counting() && has_input_to_replay_ && state_ == ThreadState::running && tasks_.are_caught_up()) {
+    patience_.note_progress();
+    has_input_to_replay_ = false;
+  }
+}
+
+void StreamThread::discard_tasks(bool is_dropped) {
+  const std::optional<Error> failure = collector_.failure();
+  has_input_to_replay_ = tasks_.has_uncommitted_input();
+  tasks_.discard_all();
+  if (is_dropped || (failure && means_fenced(*failure)) || (lease_ && !lease_->is_held())) {
+    slow_work_.on_membership_lost();
+  } else if (failure && means_transaction_lost(*failure)) {
+    slow_work_.on_transaction_lost();
+  } else {
+    slow_work_.on_other_failure();
+  }
+}
+
 void StreamThread::restart_from_last_commit() {
   meter_.on_rollback();
-  tasks_.discard_all();
+  discard_tasks(fenced_);
   move_to(ThreadState::partitions_revoked);
   // Giving up all partitions is what makes the consumer read from the committed offsets again.
   callback_failure_.reset();
@@ -249,6 +329,8 @@ ThreadReport StreamThread::prepare_join() {
       if (tasks_.commit_needed()) try_commit();
     });
   }
+  // An input that cannot be read would open one with its dead letter.
+  if (collector_.is_transactional()) in_callback([&] { tasks_.hold_input(); });
   joining_ = true;
   report_.offset_sums = tasks_.offset_sums();
   return report_;
@@ -275,6 +357,7 @@ void StreamThread::on_assignment(ThreadAssignment assignment) {
 }
 
 void StreamThread::on_assigned() {
+  tasks_.release_input();
   tasks_.pause_waiting_tasks();
   move_to(ThreadState::partitions_assigned);
 }
@@ -300,7 +383,7 @@ void StreamThread::on_lost() {
   log_.warn("the group has taken this thread's tasks away");
   if (tasks_.commit_needed()) discarded_because_.emplace(ErrorCode::unknown_member_id, "the tasks were lost");
   move_to(ThreadState::partitions_revoked);
-  tasks_.discard_all();
+  discard_tasks(true);
 }
 
 void StreamThread::in_callback(const std::function<void()>& action) {

@@ -48,15 +48,20 @@ class StreamThread final : private GroupParticipant {
   void in_callback(const std::function<void()>& action);
 
   void subscribe();
+  /// Returns false if it is to be tried again.
   bool prepare_producer();
   bool may_go_back_after(const Error& failure);
+  client::Millis poll_timeout() const;
   void poll(const Wait& wait);
+  bool may_write() const;
   void probe_if_due();
   void work_until_next_poll();
   bool commit_if_due(client::Time now);
   bool try_commit();
   void on_commit_failure(const Error& error);
+  void note_recovery_if_idle();
   void restart_from_last_commit();
+  void discard_tasks(bool is_dropped);
   void move_to(ThreadState state);
   void publish_metrics_if_due(client::Time now);
   Now now() const { return instance_.environment.now(); }
@@ -69,9 +74,12 @@ class StreamThread final : private GroupParticipant {
   ThreadState state_ = ThreadState::created;
 
   ThreadMeter meter_;
+  SlowWork slow_work_{config_, log_};
   RecordCollector collector_;
   ErrorPolicy errors_;
   std::unique_ptr<InputConsumer> consumer_;
+  /// Null where there is no real group.
+  std::shared_ptr<const detail::Lease> lease_ = consumer_->lease();
   TaskManager tasks_;
   StandbyTasks standbys_{instance_, log_};
 
@@ -96,7 +104,12 @@ class StreamThread final : private GroupParticipant {
   bool more_to_process_ = false;
   client::Time next_commit_;
   client::Time earliest_commit_;
+  /// For commits and deliveries.
   Patience patience_;
+  /// Whether the work that was last thrown away had consumed input.
+  bool has_input_to_replay_ = false;
+  /// Since when transactions have failed to start.
+  std::optional<client::Time> unprepared_since_;
 };
 
 }  // namespace weir::streams

@@ -131,5 +131,26 @@ TEST_CASE("in an outage the clients idle and say little, and afterwards they go 
   CHECK(recovery_ms < 20'000);
 }
 
+TEST_CASE("an instance that is cut off stops answering queries before the group drops it, and answers again later") {
+  const std::string topic = create_topic(1);
+  Relay relay;
+  streams::Config config{.client = relay.client_config(),
+                         .application_id = unique_name("app"),
+                         .consumer = {.session_timeout = 4s, .heartbeat_interval = 200ms}};
+  config.client.log_level = LogLevel::off;
+  auto application = streams::Application::open(counting(topic), config).value();
+  application.start().value();
+  const auto counts = application.store<std::string, std::int64_t>("counts").value();
+  const auto answers = [&] { return counts.get("key").value().location.availability == streams::Availability::local; };
+  await("an answer", answers);
+
+  relay.set(Outage::silent);
+  Admin admin = Admin::open(client_config()).value();
+  await("the session to end", [&] { return admin.describe_group(config.application_id).value().members.empty(); });
+  CHECK(!answers());
+  relay.set(Outage::none);
+  await("an answer", answers);
+}
+
 }  // namespace
 }  // namespace weir::test

@@ -45,7 +45,7 @@ TEST_CASE("A stateless topology over views allocates for each poll and batch, bu
 
   // Those of all threads, the fetches and the produce requests included.
   CHECK(at_end - at_start < counted / 10);
-  CHECK(read_all(output).size() == warm_up + counted);
+  CHECK(read_settled(output).size() == warm_up + counted);
 }
 
 }  // namespace

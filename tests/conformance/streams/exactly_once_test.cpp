@@ -71,7 +71,6 @@ struct Rig {
   int written = 0;
   ws::Config config = [] {
     ws::Config settings{.client = client_config(), .application_id = unique_name("app")};
-    settings.processing_guarantee = ws::ProcessingGuarantee::exactly_once_v2;
     settings.statestore_cache_max_bytes = 0;
     settings.consumer.heartbeat_interval = 200ms;
     settings.producer.linger = 0ms;
@@ -221,12 +220,7 @@ TEST_CASE("Records that cannot be read, processed or written reach the dead-lett
   const auto dead = rig.config.errors_dead_letter_queue_topic_name = create_topic(1);
   rig.config.deserialization_exception_handler = rig.config.processing_exception_handler =
       rig.config.production_exception_handler = ws::Handling::dead_letter;
-  if (exactly_once) {
-    // The broker's refusal would fail the whole transaction.
-    rig.config.producer.max_request_size = 2000;
-  } else {
-    rig.config.processing_guarantee = ws::ProcessingGuarantee::at_least_once;
-  }
+  if (!exactly_once) rig.config.processing_guarantee = ws::ProcessingGuarantee::at_least_once;
   const std::vector<HeaderView> headers{{"trace", "7"}};
   for (const NullableBytes value : std::vector<NullableBytes>{"first", std::nullopt, "bad", "large", "last"}) {
     rig.producer.send({.topic = rig.input, .partition = 0, .key = "k", .value = value, .headers = headers}).value();

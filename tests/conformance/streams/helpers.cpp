@@ -9,6 +9,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <weir/admin.hpp>
+
 #include "tests/support/kafka.hpp"
 
 namespace weir::test {
@@ -23,7 +25,10 @@ void await(const std::string& what, const std::function<bool()>& condition) {
   }
 }
 
-std::vector<Record> read_all(const std::string& topic, IsolationLevel level) {
+namespace {
+
+/// `end_of` takes the consumer and a partition.
+std::vector<Record> read_until(const std::string& topic, IsolationLevel level, const auto& end_of) {
   ConsumerConfig config{.client = client_config(), .auto_offset_reset = OffsetReset::earliest};
   config.isolation_level = level;
   config.fetch_max_wait = 10ms;
@@ -33,7 +38,7 @@ std::vector<Record> read_all(const std::string& topic, IsolationLevel level) {
   for (const auto& each : description.partitions) {
     const TopicPartition partition{topic, each.partition};
     consumer.assign({partition}).value();
-    const std::int64_t end = consumer.end_offsets({partition}).value().at(partition);
+    const std::int64_t end = end_of(consumer, partition);
     await("the end of " + topic, [&] {
       const Records records = consumer.poll(10ms).value();
       for (const RecordView& record : records) all.push_back(record.to_owned());
@@ -41,6 +46,21 @@ std::vector<Record> read_all(const std::string& topic, IsolationLevel level) {
     });
   }
   return all;
+}
+
+}  // namespace
+
+std::vector<Record> read_all(const std::string& topic, IsolationLevel level) {
+  return read_until(topic, level, [](Consumer& consumer, const TopicPartition& partition) {
+    return consumer.end_offsets({partition}).value().at(partition);
+  });
+}
+
+std::vector<Record> read_settled(const std::string& topic) {
+  Admin admin = Admin::open(client_config()).value();
+  return read_until(topic, IsolationLevel::read_committed, [&](const Consumer&, const TopicPartition& partition) {
+    return admin.end_offsets({partition}).value().at(partition);
+  });
 }
 
 TextWriter::TextWriter(std::string topic)
@@ -57,6 +77,21 @@ void TextWriter::write(int lines) {
     producer_.send({.topic = topic_, .key = std::to_string(random_()), .value = line}).value();
   }
   producer_.flush().value();
+}
+
+TextLoad::TextLoad(const std::string& topic) {
+  std::packaged_task<Counts(std::stop_token)> task([topic](const std::stop_token& stop) {
+    TextWriter writer(topic);
+    for (; !stop.stop_requested(); std::this_thread::sleep_for(10ms)) writer.write(10);
+    return writer.counts();
+  });
+  counts_ = task.get_future();
+  thread_ = std::jthread(std::move(task));
+}
+
+Counts TextLoad::finish() {
+  thread_.request_stop();
+  return counts_.get();
 }
 
 Observer::Observer(const std::string& application_id)
@@ -77,19 +112,12 @@ void Observer::await_drained(const std::vector<std::string>& topics) {
 }
 
 Counts Observer::latest_counts(const std::string& topic) {
-  consumer_.assign(partitions_of(topic)).value();
-  consumer_.seek_to_beginning(partitions_of(topic)).value();
   Counts counts;
-  for (std::int64_t left = end_of(topic); left > 0;) {
-    const Records records = consumer_.poll(2min).value();
-    if (records.empty()) throw std::runtime_error("timed out reading " + topic);
-    for (const RecordView& record : records) {
-      if (record.value->size() != 8) throw std::runtime_error("a count is not a Java Long");
-      std::int64_t count = 0;
-      for (const char byte : *record.value) count = count * 256 + static_cast<unsigned char>(byte);
-      counts[std::string(*record.key)] = count;
-    }
-    left -= std::ssize(records);
+  for (const Record& record : read_settled(topic)) {
+    if (record.value->size() != 8) throw std::runtime_error("a count is not a Java Long");
+    std::int64_t count = 0;
+    for (const char byte : *record.value) count = count * 256 + static_cast<unsigned char>(byte);
+    counts[*record.key] = count;
   }
   return counts;
 }

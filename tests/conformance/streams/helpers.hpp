@@ -2,9 +2,11 @@
 
 #include <cstdint>
 #include <functional>
+#include <future>
 #include <map>
 #include <random>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include <weir/consumer.hpp>
@@ -19,6 +21,10 @@ void await(const std::string& what, const std::function<bool()>& condition);
 
 /// What a topic holds now, partition by partition. Under `read_committed` that ends at the first open transaction.
 std::vector<Record> read_all(const std::string& topic, IsolationLevel level = IsolationLevel::read_committed);
+
+/// The committed records of all that a topic holds now. It waits for open transactions, and so for the markers that
+/// brokers write after a commit has returned.
+std::vector<Record> read_settled(const std::string& topic);
 
 /// Makes lines of random words, and counts those words as it picks them.
 class TextWriter {
@@ -36,6 +42,18 @@ class TextWriter {
   Counts counts_;
 };
 
+/// Keeps a `TextWriter` writing until `finish()`, which returns the counts of its words.
+class TextLoad {
+ public:
+  explicit TextLoad(const std::string& topic);
+
+  Counts finish();
+
+ private:
+  std::future<Counts> counts_;
+  std::jthread thread_;
+};
+
 /// Looks at an application's topics and offsets from outside.
 class Observer {
  public:
@@ -45,7 +63,7 @@ class Observer {
   std::int64_t committed(const std::string& topic);
   /// Waits until the application has committed the end of each topic, one after the other.
   void await_drained(const std::vector<std::string>& topics);
-  /// The last Java Long of each key.
+  /// The last Java Long of each key, by `read_settled`.
   Counts latest_counts(const std::string& topic);
 
  private:

@@ -63,8 +63,7 @@ TEST_CASE_METHOD(Cluster, "A pattern follows topics as they come and go, but not
     await("the input to be read", [&] { return app.error() || observer.committed(input) > 0; });
     if (const auto error = app.error()) FAIL(error->message());
     observer.await_drained({input, id + "-counts-repartition"});
-    CHECK(observer.latest_counts(id + "-counts-changelog").size() == 1);
-    CHECK(observer.committed(id + "-counts-repartition") == count);
+    CHECK(observer.latest_counts(id + "-counts-changelog") == Counts{{"line", count}});
   };
   add_topic(id + "-a", 2);
   await_count(id + "-a", 2);
