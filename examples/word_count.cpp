@@ -3,10 +3,9 @@
 //
 //     word_count -b localhost:9092 --input lines --output word-counts
 //
-// The counts that have changed are written at each commit, once a second; `-X statestore.cache.max.bytes=0` writes
-// every step. They are kept in RocksDB under `-X state.dir=DIR`, by default in the system's temporary directory, so a
-// restart reads back only the latest changes. With `-X processing.guarantee=exactly_once_v2`, a crash counts no word
-// twice.
+// The counts that have changed are written at each commit, ten times a second; `-X statestore.cache.max.bytes=0` writes
+// every step. They are kept in RocksDB, which `-X state.dir=DIR` moves, so a restart reads back only the latest
+// changes. A crash counts no word twice, for a reader with `isolation.level=read_committed`.
 
 #include <optional>
 #include <stop_token>

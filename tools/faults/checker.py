@@ -168,7 +168,7 @@ def check_exactly_once(history: History) -> Iterator[Anomaly]:
 
 
 def check_at_least_once(history: History) -> Iterator[Anomaly]:
-    """Nothing fences an instance that has lost its tasks, so the last update of a key may be a stale one."""
+    """A request that a fault delays can land after the new owner's, so a key's last update may be a stale one."""
     for key, tallies, expected in updates(history, AT_LEAST_ONCE):
         seen = 0
         for tally in tallies:

@@ -72,9 +72,8 @@ def copier(number: int) -> Client:
     return Client(name, "copy", settings, "committed", COPIER)
 
 
-def instance(application: str, guarantee: str, number: int) -> Client:
-    settings: Settings = {**STREAMS, "application.id": application, "processing.guarantee": guarantee,
-                          "num.stream.threads": number}
+def instance(application: str, choices: Settings, number: int) -> Client:
+    settings: Settings = {**STREAMS, **choices, "application.id": application, "num.stream.threads": number}
     return Client(f"{application}-{number}", "tally", settings, "processed", application)
 
 
@@ -86,8 +85,9 @@ CLIENTS = (
     *(consumer("cooperative", n, {**CLASSIC, "partition.assignment.strategy": "cooperative-sticky"}) for n in (1, 2)),
     *(consumer("kip848", n, {"group.protocol": "consumer"}) for n in (1, 2)),
     *(copier(n) for n in (1, 2)),
-    *(instance(AT_LEAST_ONCE, "at_least_once", n) for n in (1, 2)),
-    *(instance(EXACTLY_ONCE, "exactly_once_v2", n) for n in (1, 2)),
+    *(instance(AT_LEAST_ONCE, {"processing.guarantee": "at_least_once"}, n) for n in (1, 2)),
+    # It names no guarantee, so that the exact checks are of the default.
+    *(instance(EXACTLY_ONCE, {}, n) for n in (1, 2)),
 )
 
 
