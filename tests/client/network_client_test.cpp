@@ -121,6 +121,16 @@ TEST_CASE("nothing connects or ticks until there is work, and only a sleeping lo
   CHECK(order == "abc");
 }
 
+TEST_CASE("a request is not written once its lease has lapsed") {
+  Rig rig;
+  const Wire& wire = rig.connect();
+  Route route = data;
+  route.lease = std::make_shared<detail::Lease>();
+  rig.send(route);
+  CHECK(wire.requests.empty());
+  CHECK(rig.error(0).recovery() == Recovery::retry);
+}
+
 TEST_CASE("a connected client that is idle sleeps until its metadata expires, and closes unused connections") {
   Rig rig;
   const Wire& wire = rig.connect();

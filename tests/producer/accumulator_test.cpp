@@ -254,7 +254,7 @@ TEST_CASE("only a failure that no callback hears is kept for flush") {
   CHECK_FALSE(rig.deliveries.take_unheard_failure());
   rig.append({.topic = "t"});
   rig.send({"heard"});
-  rig.refuse(rig.take(), ErrorCode::invalid_timestamp);
+  rig.answer(rig.take(), {.error_code = ErrorCode::invalid_timestamp, .record_errors = {{0}, {1}}});
   CHECK(rig.deliveries.take_unheard_failure().value().code() == ErrorCode::invalid_timestamp);
   CHECK_FALSE(rig.deliveries.take_unheard_failure());
 }

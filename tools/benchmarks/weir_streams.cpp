@@ -24,7 +24,7 @@ class Running {
   void start(const Job& job, const ws::Builder& builder, bool signal_when_running) {
     ws::Config config{.client = {.bootstrap_servers = {job.bootstrap}}, .application_id = job.run};
     config.state_dir = job.state_dir;
-    if (job.exactly_once) config.processing_guarantee = ws::ProcessingGuarantee::exactly_once_v2;
+    if (!job.exactly_once) config.processing_guarantee = ws::ProcessingGuarantee::at_least_once;
     const auto on_state = [this, signal_when_running](ws::State, ws::State to) {
       if (to == ws::State::error || (to == ws::State::running && signal_when_running)) signal();
     };

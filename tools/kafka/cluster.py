@@ -71,7 +71,9 @@ class Cluster:
                 self.start(node)
         expected = [node for node in self.spec.nodes if node in nodes or self.launcher.status(node) is Status.RUNNING]
         if 2 * len(expected) > len(self.spec.nodes):
-            self.wait_until(expected, lambda: probe.check_serving(expected))
+            # Such a setting may be meant to leave the cluster without transactions.
+            transactions = not any(setting.startswith("transaction.state.log.") for setting in self.spec.settings)
+            self.wait_until(expected, lambda: probe.check_serving(expected, transactions))
 
     def start(self, node: Node) -> None:
         if zookeeper := self.spec.zookeeper:

@@ -110,7 +110,7 @@ def find_coordinator(nodes: Sequence[Node], kind: int, name: str = NAME) -> Node
     raise NotReady(f"there is no {'group' if kind == GROUP else 'transaction'} coordinator (error {error})")
 
 
-def check_serving(nodes: Sequence[Node]) -> None:
+def check_serving(nodes: Sequence[Node], transactions: bool = True) -> None:
     """Raises NotReady unless these nodes list each other, are in sync, and coordinate groups and transactions."""
     ids = {node.id for node in nodes}
     for node in nodes:
@@ -120,7 +120,8 @@ def check_serving(nodes: Sequence[Node]) -> None:
         for partition in partitions:
             if partition.leader in ids and (behind := ids.intersection(partition.replicas) - set(partition.in_sync)):
                 raise NotReady(f"nodes {sorted(behind)} are behind on {partition.topic}-{partition.index}")
-    find_coordinator(nodes, TRANSACTION)
+    if transactions:
+        find_coordinator(nodes, TRANSACTION)
     offsets = request(find_coordinator(nodes, GROUP), OFFSET_FETCH, 2, string(NAME) + NULL_ARRAY)
     _, error = offsets.array(), offsets.integer(2)
     if error != 0:

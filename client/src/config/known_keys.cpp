@@ -19,7 +19,7 @@ namespace {
 // Keys that only Weir has.
 constexpr std::string_view weir_keys = R"(
     allow.missing.changelogs decompressed.batch.max.bytes fetch.buffer.max.bytes group.member.max.bytes log.level
-    record.headers.max statestore.memory.max.bytes)";
+    max.timestamp.ahead.ms record.headers.max refill.changelogs statestore.memory.max.bytes)";
 
 // Java's consumer, producer and admin client.
 constexpr std::string_view java_client_keys = R"(

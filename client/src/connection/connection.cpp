@@ -38,7 +38,8 @@ void Connection::enqueue(const Route& route, std::unique_ptr<Call> call, Time no
                      .node = route.node,
                      .versions = {std::max(known.min, route.versions.min), std::min(known.max, route.versions.max)},
                      .timeout = route.timeout.value_or(context_.config.request_timeout),
-                     .expects_response = route.expects_response});
+                     .expects_response = route.expects_response,
+                     .lease = route.lease});
 }
 
 Result<void> Connection::poll(Time now) {
@@ -205,6 +206,9 @@ Result<void> Connection::send(Time now) {
       if (state_ == State::ready) continue;
     }
     if (output_.empty()) return {};
+    if (std::ranges::any_of(in_flight_, [](const Request& each) { return each.lease && !each.lease->is_held(); })) {
+      return Error(ErrorCode::network_error, "the group session ran out before a request was written");
+    }
     const auto count = session_->socket->write(output_.view().substr(written_));
     if (!count) return count.error();
     written_ += *count;

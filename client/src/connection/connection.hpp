@@ -71,6 +71,7 @@ class Connection {
     protocol::Versions versions{};
     Millis timeout{};
     bool expects_response = true;
+    std::shared_ptr<const detail::Lease> lease{};
     // Set when it is written.
     protocol::Version version = 0;
     std::int32_t correlation_id = 0;

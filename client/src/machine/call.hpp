@@ -13,6 +13,7 @@
 #include <weir/result.hpp>
 
 #include "client/src/endpoint.hpp"
+#include "client/src/lease.hpp"
 #include "client/src/time.hpp"
 #include "protocol/src/buffer.hpp"
 #include "protocol/src/messages/api_key.hpp"
@@ -40,6 +41,8 @@ struct Route {
   std::optional<Millis> timeout{};
   /// False for a Produce with acks=0, which succeeds, with an empty response, once it is written.
   bool expects_response = true;
+  /// If set, the connection closes rather than write while this is not held.
+  std::shared_ptr<const detail::Lease> lease{};
 };
 
 /// The level at which a cluster has finalized each feature, such as "transaction.version".

@@ -42,6 +42,8 @@ class InputConsumer {
   virtual Result<Fetched> poll(const Wait& wait) = 0;
   virtual Result<void> commit(const Offsets& offsets, const Wait& wait) = 0;
   virtual GroupMetadata group_metadata() const = 0;
+  /// Null where there is no real group.
+  virtual std::shared_ptr<const detail::Lease> lease() const { return nullptr; }
   virtual Result<Offsets> committed(const Partitions& partitions, const Wait& wait) = 0;
   virtual Result<std::int64_t> position(const TopicPartition& partition, const Wait& wait) = 0;
   virtual Result<void> seek_to_beginning(const Partitions& partitions) = 0;
@@ -81,6 +83,7 @@ class OutputProducer {
   virtual Result<void> send(const ProducerRecord& record, DeliveryCallback callback, const Wait& wait) = 0;
   virtual Result<std::int32_t> partition_count(std::string_view topic, const Wait& wait) = 0;
   virtual Result<void> flush(const Wait& wait) = 0;
+  virtual void write_under(const std::shared_ptr<const detail::Lease>& /*lease*/) {}
   virtual Result<void> init_transactions(const Wait& wait) = 0;
   virtual Result<void> begin_transaction() = 0;
   virtual Result<void> send_offsets_to_transaction(const Offsets& offsets, const GroupMetadata& group,
@@ -109,6 +112,14 @@ class Environment {
   /// An empty id means no transactions.
   virtual Result<std::unique_ptr<OutputProducer>> open_producer(const std::string& name,
                                                                 const std::string& transactional_id) = 0;
+  /// The same, with another `transaction.timeout.ms` than the config's.
+  virtual Result<std::unique_ptr<OutputProducer>> open_producer_with_timeout(const std::string& name,
+                                                                             const std::string& transactional_id,
+                                                                             client::Millis /*timeout*/) {
+    return open_producer(name, transactional_id);
+  }
+  /// Why the cluster will never give a producer its transactions, if that shows after it has asked for so long.
+  virtual std::optional<Error> find_transaction_obstacle(client::Millis /*waited*/, const Wait& /*wait*/) { return {}; }
 
   virtual Result<void> delete_records(const PartitionOffsets& before, const Wait& wait) = 0;
   /// Has the group drop a thread that has ended, if that was a static member and so did not leave.
@@ -129,6 +140,8 @@ class Environment {
   virtual void append_metrics(Metrics& /*metrics*/) const {}
 
   virtual Now now() const = 0;
+  /// For durations, and cheap enough to read for each record.
+  virtual client::Time coarse_now() const { return now().steady; }
 };
 
 }  // namespace weir::streams

@@ -4,10 +4,12 @@
 
 #include <weir/admin.hpp>
 
+#include "client/src/system_clocks.hpp"
 #include "streams/src/assignment/source_patterns.hpp"
 #include "streams/src/assignment/streams_partition_assignor.hpp"
 #include "streams/src/assignment/takeover_guard.hpp"
 #include "streams/src/metrics/client_directory.hpp"
+#include "streams/src/runtime/transaction_support.hpp"
 #include "streams/src/streams_config.hpp"
 #include "streams/src/time/input_watch.hpp"
 
@@ -44,6 +46,7 @@ class KafkaInputConsumer final : public InputConsumer {
   }
   Result<void> commit(const Offsets& offsets, const Wait& wait) override { return consumer_.commit(offsets, wait); }
   GroupMetadata group_metadata() const override { return consumer_.group_metadata(); }
+  std::shared_ptr<const detail::Lease> lease() const override { return consumer_.lease(); }
   Result<Offsets> committed(const Partitions& partitions, const Wait& wait) override {
     return consumer_.committed(partitions, wait);
   }
@@ -124,6 +127,7 @@ class KafkaProducer final : public OutputProducer {
     return producer_.partition_count(topic, wait);
   }
   Result<void> flush(const Wait& wait) override { return producer_.flush(wait); }
+  void write_under(const std::shared_ptr<const detail::Lease>& lease) override { producer_.write_under(lease); }
   Result<void> init_transactions(const Wait& wait) override { return producer_.init_transactions(wait); }
   Result<void> begin_transaction() override { return producer_.begin_transaction(); }
   Result<void> send_offsets_to_transaction(const Offsets& offsets, const GroupMetadata& group,
@@ -180,7 +184,18 @@ class KafkaEnvironment final : public Environment {
 
   Result<std::unique_ptr<OutputProducer>> open_producer(const std::string& name,
                                                         const std::string& transactional_id) override {
+    return open_producer_with_timeout(name, transactional_id, transaction_timeout_of(config_));
+  }
+
+  std::optional<Error> find_transaction_obstacle(client::Millis waited, const Wait& wait) override {
+    return inspect_transaction_log(admin_, waited, wait);
+  }
+
+  Result<std::unique_ptr<OutputProducer>> open_producer_with_timeout(const std::string& name,
+                                                                     const std::string& transactional_id,
+                                                                     client::Millis timeout) override {
     ProducerConfig config = producer_config(config_, name);
+    config.transaction_timeout = timeout;
     config.transactional_id = transactional_id;
     auto producer = Producer::open(config);
     if (!producer) return producer.error();
@@ -211,6 +226,8 @@ class KafkaEnvironment final : public Environment {
   std::int64_t request_look() override { return watch_.request_look(); }
 
   void append_metrics(Metrics& metrics) const override { clients_.append_to(metrics); }
+
+  client::Time coarse_now() const override { return client::coarse_time(); }
 
   Now now() const override {
     const auto wall = std::chrono::system_clock::now().time_since_epoch();

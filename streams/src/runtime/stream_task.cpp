@@ -214,7 +214,10 @@ std::size_t StreamTask::process(std::size_t limit, const Now& now) {
   if (is_fed_ && !progress_) follow_upstream();
   if (is_fed_ && !progress_) return 0;
   std::size_t processed = 0;
-  for (; processed < limit && group_.ready(now.steady); ++processed) process_one(group_.take());
+  for (; processed < limit && group_.ready(now.steady); ++processed) {
+    if (processed > 0 && services_.collector.is_commit_overdue()) break;
+    process_one(group_.take());
+  }
   if (processed > 0) {
     has_uncommitted_work_ = true;
     group_.release();

@@ -66,7 +66,8 @@ TEST_CASE("streams describe shows who runs what, and after streams reset the app
 
   output_of({weir({"streams", "reset", app.id, "--execute"})});
   const Process again(app.instance("first", "1"));
-  CHECK(app.count_at("1") == "kafka=1\n");
+  // The first count's transaction marker has offset 1.
+  CHECK(app.count_at("2") == "kafka=1\n");
 }
 
 TEST_CASE("streams describe refuses a group of plain consumers") {

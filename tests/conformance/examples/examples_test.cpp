@@ -54,7 +54,7 @@ TEST_CASE("price_bars writes each bar once, across a restart") {
   run_on({30'000, 120'000});
 
   std::multiset<std::string> symbols;
-  for (const Record& record : read_all(bars)) {
+  for (const Record& record : read_settled(bars)) {
     symbols.insert(*record.key);
     CHECK_THAT(
         *record.value,

@@ -79,7 +79,7 @@ class WeirInstance final : public Instance {
       : topology_(port_of(deployment.topology, deployment.topics, read_)) {
     config.client = client_config();
     config.application_id = deployment.id;
-    if (deployment.exactly_once) config.processing_guarantee = streams::ProcessingGuarantee::exactly_once_v2;
+    if (!deployment.exactly_once) config.processing_guarantee = streams::ProcessingGuarantee::at_least_once;
     config.state_dir = state_.path();
     config.commit_interval = 200ms;
     config.producer.transaction_timeout = 2min;

@@ -167,6 +167,7 @@ TEST_CASE("each final result comes once, whatever the jumps of time, commits and
   }
   rig.driver.advance_wall_clock(1s);
   rig.pipe("end", time + 20'000);
+  rig.driver.commit();
   Lines expected;
   for (const auto& [row, count] : counts) {
     const auto& [start, key] = row;
@@ -270,7 +271,7 @@ TEST_CASE("an idle timeout waits for what upstream tasks have not committed") {
         const auto regrouped = held.group_by([](const string&, const auto&) { return string("all"); });
         report(regrouped.windowed_by(tumbling).emit_on_window_close({.idle_timeout = 1s}).count());
       },
-      {.commit_each_record = false});
+      {.config = {.processing_guarantee = ProcessingGuarantee::at_least_once}, .commit_each_record = false});
   rig.pipe("a", 1);
   rig.driver.commit();
   rig.pipe("b", 2);
@@ -284,7 +285,7 @@ TEST_CASE("an idle suppression first takes what the cache holds") {
       [](Builder& builder) {
         report(grouped(builder).windowed_by(tumbling).count().suppress(UntilWindowCloses{.idle_timeout = 1s}));
       },
-      {.commit_each_record = false});
+      {.config = {.processing_guarantee = ProcessingGuarantee::at_least_once}, .commit_each_record = false});
   rig.pipe("a", 1);
   rig.driver.commit();
   rig.pipe("a", 2);
