@@ -12,9 +12,10 @@
 #include "tests/support/temporary_directory.hpp"
 
 int main(int argc, char** argv) try {
-  // The default state.dir lies here, also for the programs that tests start. So no two runs share state or leave any.
+  // Also for the programs that tests start, so that no two runs share state or leave any.
   const weir::test::TemporaryDirectory scratch;
   setenv("TMPDIR", scratch.path().c_str(), 1);
+  setenv("STATE_DIRECTORY", (scratch.path() / "state").c_str(), 1);
   return Catch::Session().run(argc, argv);
 } catch (const std::exception& failure) {
   std::cerr << failure.what() << '\n';

@@ -36,21 +36,45 @@ Result<std::unique_ptr<LocalStorage>> LocalStorage::open(Settings settings) {
 LocalStorage::LocalStorage(Settings settings, std::unique_ptr<StateDirectory> directory)
     : settings_(std::move(settings)),
       budget_(std::make_shared<MemoryBudget>(settings_.memory_max_bytes - rocksdb_share(settings_.memory_max_bytes))),
-      directory_(std::move(directory)) {}
+      directory_(std::move(directory)) {
+  // Before the database is opened, which writes to it.
+  if (const auto text = directory_->read_history()) {
+    history_at_start_ = *text;
+    return;
+  }
+  ChangelogHistory history;
+  history.assume_current_at(directory_->stores_last_written().value_or(0));
+  history_at_start_ = history.take_text().value_or("");
+  static_cast<void>(directory_->write_history(history_at_start_));
+}
 
 LocalStorage::~LocalStorage() = default;
 
 const Uuid& LocalStorage::process_id() const { return directory_->process_id(); }
 
-std::vector<TaskId> LocalStorage::tasks_with_files() const { return directory_->tasks_with_files(); }
+fs::path LocalStorage::path() const {
+  const std::lock_guard lock(mutex_);
+  return directory_->path();
+}
+
+fs::path LocalStorage::path_of(TaskId task) const {
+  const std::lock_guard lock(mutex_);
+  return directory_->path_of(task);
+}
+
+std::vector<TaskId> LocalStorage::tasks_with_files() const {
+  const std::lock_guard lock(mutex_);
+  return directory_->tasks_with_files();
+}
 
 Result<void> LocalStorage::load() {
   try {
     const auto opened = database();
     for (const StoreId& store : list_stores(*opened)) {
       auto engine = open_rocksdb_engine(opened, store);
-      const auto checkpoint = decode_checkpoint(engine->load_checkpoint().value_or(""));
-      dormant_.push_back({store.task, store.name, checkpoint ? checkpoint->changelog_offset : 0, std::move(engine)});
+      const auto checkpoint = decode_checkpoint(engine->load_checkpoint().value_or("")).value_or(Checkpoint{});
+      dormant_.push_back(
+          {store.task, store.name, {checkpoint.identity, checkpoint.changelog_offset}, std::move(engine)});
     }
   } catch (...) {
     dormant_.clear();
@@ -68,6 +92,14 @@ std::shared_ptr<Database> LocalStorage::database() {
     ++abandoned_databases_;
   }
   if (database_) return database_;
+  auto opened = open_database();
+  // Whoever is deleting the directory may not have been done.
+  if (!opened && !directory_->is_in_place()) opened = open_database();
+  return database_ = opened.value();
+}
+
+Result<std::shared_ptr<Database>> LocalStorage::open_database() {
+  if (auto placed = put_directory_back(); !placed) return placed.error();
   const fs::path path = directory_->database_path();
   const std::int64_t memory = rocksdb_share(settings_.memory_max_bytes);
   auto opened = Database::open(path, memory, settings_.log);
@@ -78,7 +110,43 @@ std::shared_ptr<Database> LocalStorage::database() {
     throw_if(error, "delete", path);
     opened = Database::open(path, memory, settings_.log);
   }
-  return database_ = opened.value();
+  return opened;
+}
+
+Result<void> LocalStorage::put_directory_back() {
+  const fs::path before = directory_->path();
+  auto placed = directory_->put_back();
+  if (database_ && (!database_->is_in_place() || directory_->path() != before)) {
+    database_->condemn("its files were deleted");
+  }
+  return placed;
+}
+
+void LocalStorage::keep_directory() {
+  const std::lock_guard lock(mutex_);
+  const bool is_whole = directory_->is_in_place() && (!database_ || database_->damage() || database_->is_in_place());
+  misses_ = is_whole ? 0 : misses_ + 1;
+  // Not at the first sight, which would get in the way of an `rm -r` that is still at work.
+  if (misses_ < 2) return;
+  if (const auto placed = put_directory_back(); !placed && misses_ == 2) {
+    settings_.log.warn("{}", placed.error().message());
+  }
+}
+
+void LocalStorage::clean_abandoned_slots(Timestamp unused_since) const {
+  const auto cleaned = StateDirectory::clean_free_slots(settings_.state_dir, settings_.application_id, unused_since);
+  if (!cleaned) settings_.log.warn("cannot delete abandoned state: {}", cleaned.error().message());
+}
+
+void LocalStorage::load_history(ChangelogHistory& history) const { history.load(history_at_start_); }
+
+void LocalStorage::save_history(ChangelogHistory& history) const {
+  const auto text = history.take_text();
+  if (!text) return;
+  const std::lock_guard lock(mutex_);
+  if (const auto written = directory_->write_history(*text); !written) {
+    settings_.log.debug("{}", written.error().message());
+  }
 }
 
 std::shared_ptr<CommittedStore> LocalStorage::open_store(TaskId task, const detail::StoreSpec& spec) {
@@ -90,7 +158,7 @@ std::unique_ptr<Engine> LocalStorage::open_engine(TaskId task, const detail::Sto
   if (spec.storage.kind() == Storage::Kind::in_memory) return nullptr;
   if (spec.storage.kind() == Storage::Kind::rocksdb) return open_rocksdb_engine(database(), {task, spec.name});
   // The suffix keeps a store that is called ".." in its place.
-  const fs::path path = directory_->path_of(task) / (spec.name + ".store");
+  const fs::path path = path_of(task) / (spec.name + ".store");
   std::error_code error;
   fs::create_directories(path, error);
   throw_if(error, "create", path);
@@ -99,8 +167,9 @@ std::unique_ptr<Engine> LocalStorage::open_engine(TaskId task, const detail::Sto
 
 void LocalStorage::delete_files(TaskId task) {
   std::error_code error;
-  fs::remove_all(directory_->path_of(task), error);
-  throw_if(error, "delete", directory_->path_of(task));
+  const fs::path folder = path_of(task);
+  fs::remove_all(folder, error);
+  throw_if(error, "delete", folder);
 }
 
 Result<void> LocalStorage::delete_everything() {

@@ -11,7 +11,9 @@
 #include <weir/task_assignor.hpp>
 
 #include "client/src/logger.hpp"
+#include "streams/src/state/changelog_history.hpp"
 #include "streams/src/state/committed_store.hpp"
+#include "streams/src/state/store_fitness.hpp"
 
 namespace weir::detail {
 struct StoreSpec;
@@ -26,7 +28,7 @@ class StateDirectory;
 struct DormantStore {
   TaskId task{};
   std::string name{};
-  std::int64_t changelog_offset = 0;
+  LocalCopy copy{};
   std::unique_ptr<Engine> engine{};
 };
 
@@ -35,6 +37,7 @@ struct DormantStore {
 class LocalStorage {
  public:
   struct Settings {
+    /// Empty takes the default.
     std::filesystem::path state_dir{};
     std::string application_id{};
     std::int64_t memory_max_bytes = 0;
@@ -49,6 +52,7 @@ class LocalStorage {
   ~LocalStorage();
 
   const Uuid& process_id() const;
+  std::filesystem::path path() const;
 
   /// What there was at the start. It gives them once.
   std::vector<DormantStore> take_dormant_stores() { return std::move(dormant_); }
@@ -60,6 +64,17 @@ class LocalStorage {
   /// All stores must be closed.
   Result<void> delete_everything();
 
+  /// Gives `history` what the slot knew when it was opened.
+  void load_history(ChangelogHistory& history) const;
+  /// Writes it if it has changed. A failure loses nothing but evidence.
+  void save_history(ChangelogHistory& history) const;
+
+  /// Call it about once a second, from one thread. If the directory was deleted it makes it again, and has the stores
+  /// count as damaged.
+  void keep_directory();
+  /// Deletes the stores of other slots that nobody has written to since then.
+  void clean_abandoned_slots(Timestamp unused_since) const;
+
   /// What counts against the limit.
   std::int64_t memory_used() const;
   /// How many databases have been found damaged while they were in use.
@@ -68,10 +83,16 @@ class LocalStorage {
  private:
   Result<void> load();
   std::shared_ptr<Database> database();
+  Result<std::shared_ptr<Database>> open_database();
+  Result<void> put_directory_back();
+  std::filesystem::path path_of(TaskId task) const;
   std::unique_ptr<Engine> open_engine(TaskId task, const detail::StoreSpec& spec);
 
   Settings settings_;
   std::shared_ptr<MemoryBudget> budget_;
+  std::string history_at_start_;
+  /// How many calls of `keep_directory()` in a row have missed something.
+  std::int64_t misses_ = 0;
 
   mutable std::mutex mutex_;
   std::unique_ptr<StateDirectory> directory_;

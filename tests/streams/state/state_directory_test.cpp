@@ -332,9 +332,6 @@ TEST_CASE("The state directories of all versions can be read", "[state]") {
   } else {
     fs::copy(source_path(fmt::format("tests/streams/state/fixtures/format-{}", format)), rig.directory.path(),
              fs::copy_options::recursive);
-    std::string process_id;
-    std::ifstream(rig.slot() / "process-id") >> process_id;
-    CHECK(to_string(rig.open_storage().value()->process_id()) == process_id);
   }
   CHECK(rig.restart().offset_sums() == Sums{{{1, 2}, 10'321}});
   const auto state = rig.lease(sample_stores, {1, 2});

@@ -4,6 +4,7 @@
 #include <cstdarg>
 #include <utility>
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <rocksdb/cache.h>
 #include <rocksdb/convenience.h>
@@ -16,8 +17,10 @@
 #include <rocksdb/write_batch.h>
 #include <rocksdb/write_buffer_manager.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "streams/src/state/storage/engine.hpp"
+#include "streams/src/state/storage/files.hpp"
 
 namespace weir::streams {
 namespace {
@@ -125,6 +128,7 @@ Result<std::shared_ptr<Database>> Database::open(const fs::path& path, std::int6
 Database::Database(fs::path path, std::unique_ptr<rocksdb::Options> options, std::unique_ptr<rocksdb::DB> db,
                    client::Logger log)
     : path_(std::move(path)),
+      folder_(::open(path_.c_str(), O_PATH | O_CLOEXEC)),
       options_(std::move(options)),
       db_(std::move(db)),
       log_(std::move(log)),
@@ -136,7 +140,8 @@ Database::~Database() {
   reclaimer_.join();
   db_.reset();
   std::error_code ignored;
-  if (damaged_) fs::remove_all(path_, ignored);
+  if (damaged_ && files::is_at(folder_, path_)) fs::remove_all(path_, ignored);
+  ::close(folder_);
 }
 
 void Database::check_read(const rocksdb::Status& status) { check(status, "read"); }
@@ -189,8 +194,17 @@ std::int64_t Database::memory_used() const {
 
 void Database::check(const rocksdb::Status& status, const char* action) {
   if (status.ok()) return;
-  if (!is_damage(status)) throw Exception(failure_in(path_, action, status));
-  const Error error = damage_in(path_, status);
+  if (!is_damage(status) && is_in_place()) throw Exception(failure_in(path_, action, status));
+  throw Exception(condemn(status.ToString()));
+}
+
+bool Database::is_in_place() const {
+  std::error_code error;
+  return (folder_ < 0 || files::is_at(folder_, path_)) && (fs::exists(path_ / "CURRENT", error) || error);
+}
+
+Error Database::condemn(const std::string& how) {
+  Error error = state_damage("the state in " + path_.string(), how);
   std::unique_lock lock(mutex_);
   if (!damage_) {
     damage_ = error;
@@ -198,7 +212,7 @@ void Database::check(const rocksdb::Status& status, const char* action) {
     lock.unlock();
     log_.warn("stores are rebuilt from their changelogs: {}", error.cause());
   }
-  throw Exception(error);
+  return error;
 }
 
 void Database::change(const std::function<rocksdb::Status()>& attempt) {

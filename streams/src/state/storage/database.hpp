@@ -54,6 +54,10 @@ class Database {
 
   /// Damage anywhere condemns it all: stores share files, and RocksDB refuses writes once a compaction has met it.
   std::optional<Error> damage() const;
+  /// False once someone has deleted the files. RocksDB goes on with those that it has open, until it needs another.
+  bool is_in_place() const;
+  /// Has it count as damaged from now on, and returns that error.
+  Error condemn(const std::string& how);
 
   /// What the caches and memtables take.
   std::int64_t memory_used() const;
@@ -64,6 +68,8 @@ class Database {
   void reclaim_space(const std::stop_token& stop);
 
   std::filesystem::path path_;
+  /// A descriptor of the folder, which tells it from a later one of the same name.
+  int folder_;
   std::unique_ptr<rocksdb::Options> options_;
   std::unique_ptr<rocksdb::DB> db_;
   client::Logger log_;
