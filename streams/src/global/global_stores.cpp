@@ -1,5 +1,7 @@
 #include "streams/src/global/global_stores.hpp"
 
+#include <algorithm>
+
 namespace weir::streams {
 
 GlobalStores::GlobalStores(const Plan& plan) : loaded_(plan.globals.empty()) {
@@ -15,6 +17,17 @@ void GlobalStores::publish(const StateLease& state, const StateRegistry& registr
   lease_ = state;
   loaded_ = true;
   published_.notify_all();
+}
+
+void GlobalStores::withdraw() {
+  const std::lock_guard lock(mutex_);
+  loaded_ = false;
+}
+
+bool GlobalStores::are_damaged() const {
+  const std::lock_guard lock(mutex_);
+  return std::ranges::any_of(stores_,
+                             [](const auto& entry) { return entry.second.bytes && entry.second.bytes->is_damaged(); });
 }
 
 bool GlobalStores::are_loaded() const {

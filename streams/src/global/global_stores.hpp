@@ -31,8 +31,11 @@ class GlobalStores {
   const std::map<std::string, Store>& stores() const { return stores_; }
   std::atomic<std::uint64_t>& version_of(const std::string& store) { return stores_.at(store).version; }
 
-  /// Says, once, that the stores of `state` are loaded.
+  /// Says that the stores of `state` are loaded.
   void publish(const StateLease& state, const StateRegistry& registry);
+  /// Takes that back. They can be loaded again once all stream threads have let go of them.
+  void withdraw();
+  bool are_damaged() const;
   /// Always true if there are none.
   bool are_loaded() const;
   bool await_loaded(const std::stop_token& stop) const;

@@ -6,6 +6,7 @@
 #include <absl/cleanup/cleanup.h>
 
 #include "streams/src/runtime/failure.hpp"
+#include "streams/src/state/store_fitness.hpp"
 
 namespace weir::streams {
 
@@ -27,10 +28,11 @@ GlobalTask::~GlobalTask() {
   }
 }
 
-void GlobalTask::start(const std::vector<ChangelogBounds>& partitions, const Now& now) {
+bool GlobalTask::start(const std::vector<ChangelogBounds>& partitions, const Now& now) {
   const ChangelogIdentity& identity = partitions.front().identity;
-  committed_.attach(identity, 0, detail::end_of_time);
-  if (!can_resume(partitions)) committed_.reset(identity);
+  const bool resumes = can_resume(partitions);
+  if (!resumes) committed_.reset(identity);
+  if (committed_.identity() != identity) committed_.rebase(identity, committed_.changelog_offset());
   offsets_ = committed_.partition_offsets();
   while (offsets_.size() < partitions.size()) add_partition(partitions[offsets_.size()].beginning);
 
@@ -43,10 +45,15 @@ void GlobalTask::start(const std::vector<ChangelogBounds>& partitions, const Now
   context_.timestamp = context_.wall_clock_time = now.wall;
   graph_.init();
   has_work_ = true;
+  return !resumes;
 }
 
 bool GlobalTask::can_resume(const std::vector<ChangelogBounds>& partitions) const {
   const auto& stored = committed_.partition_offsets();
+  if (const std::string origin = other_origin(committed_.identity(), partitions.front().identity); !origin.empty()) {
+    services_.log.warn("store {} is rebuilt: {}", committed_.name(), origin);
+    return false;
+  }
   for (std::size_t i = 0; i < stored.size(); ++i) {
     // What was deleted before the store had read it may have included tombstones.
     if (i < partitions.size() && stored[i] >= partitions[i].beginning && stored[i] <= partitions[i].end) continue;

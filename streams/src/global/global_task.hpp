@@ -37,8 +37,8 @@ class GlobalTask {
   const std::vector<std::int64_t>& offsets() const { return offsets_; }
 
   /// Empties the store unless it was made from this topic and lies within these bounds, and starts the processor.
-  /// Nobody may be reading the store yet.
-  void start(const std::vector<ChangelogBounds>& partitions, const Now& now);
+  /// Nobody may be reading the store yet. Returns whether the store starts from nothing.
+  bool start(const std::vector<ChangelogBounds>& partitions, const Now& now);
   void add_partition(std::int64_t offset) { offsets_.push_back(offset); }
 
   void process(const PartitionRecords& run, const Now& now);

@@ -1,6 +1,7 @@
 #include "streams/src/global/global_thread.hpp"
 
 #include <algorithm>
+#include <thread>
 #include <utility>
 
 #include "streams/src/query/query_directory.hpp"
@@ -12,6 +13,7 @@ using Progress = RestoreProgress::Stage;
 
 /// Short, since nothing is read meanwhile and the next try will do as well.
 constexpr client::Millis later_look_up_timeout{1'000};
+constexpr client::Millis lease_retry_interval{10};
 constexpr int most_loads = 3;
 
 Partitions partitions_of(const std::string& topic, std::size_t count) {
@@ -33,20 +35,26 @@ bool means_place_lost(const Error& error) {
 }  // namespace
 
 void keep_global_stores(const InstanceServices& instance, const Restorer::Listener& listener,
-                        const std::function<void()>& on_loaded) {
-  for (int attempt = 1;; ++attempt) {
+                        const std::function<void(bool)>& set_loaded) {
+  for (int failed_loads = 0;;) {
     GlobalThread thread(instance, listener);
     try {
       if (!thread.load()) return;
+      failed_loads = 0;
+      set_loaded(true);
+      while (!instance.stop.stop_requested()) thread.run_once();
+      return;
     } catch (const Exception& failure) {
       const Error& error = failure.error();
-      if (attempt == most_loads || !(is_state_damage(error) || means_place_lost(error))) throw;
+      if (instance.globals->are_loaded()) {
+        if (!thread.has_missed_deletes() && !(is_state_damage(error) && instance.globals->are_damaged())) throw;
+        instance.globals->withdraw();
+        set_loaded(false);
+      } else if (++failed_loads == most_loads || !(is_state_damage(error) || means_place_lost(error))) {
+        throw;
+      }
       client::Logger(instance.config.client, instance.config.client.client_id).warn("{}", error.message());
-      continue;
     }
-    on_loaded();
-    while (!instance.stop.stop_requested()) thread.run_once();
-    return;
   }
 }
 
@@ -66,15 +74,18 @@ GlobalThread::~GlobalThread() {
 }
 
 bool GlobalThread::load() {
-  state_ = instance_.registry.try_lease(StateRegistry::global_task);
-  // The registry closes when the instance stops.
-  if (!state_) return false;
+  // The stream threads may still be reading the stores of an earlier load.
+  while (!(state_ = instance_.registry.try_lease(StateRegistry::global_task))) {
+    if (instance_.stop.stop_requested()) return false;
+    std::this_thread::sleep_for(lease_retry_interval);
+  }
   std::vector<PlannedStore> stores;
   stores.reserve(instance_.plan.globals.size());
   for (const GlobalGroup& group : instance_.plan.globals) stores.push_back(group.subtopology.stores.front());
   state_->open(stores);
 
   for (const GlobalGroup& group : instance_.plan.globals) {
+    const Timestamp asked = instance_.environment.now().wall;
     const auto partitions = look_up(group.topic);
     if (!partitions) return false;
     const std::string& store = group.subtopology.stores.front().spec.name;
@@ -82,7 +93,7 @@ bool GlobalThread::load() {
     GlobalTask& task =
         tasks_.try_emplace(group.topic, group, state_->at(store), instance_.globals->version_of(store), services)
             .first->second;
-    task.start(*partitions, instance_.environment.now());
+    note_ends(group.topic, *partitions, asked, task.start(*partitions, instance_.environment.now()));
     task.commit();
     start_loading(group, task, *partitions);
   }
@@ -114,6 +125,7 @@ Result<std::vector<ChangelogBounds>> GlobalThread::try_look_up(const std::string
   if (!beginnings) return beginnings.error();
   const auto ends = consumer_->end_offsets(partitions, wait);
   if (!ends) return ends.error();
+  if (auto refreshed = retentions_.refresh(*consumer_, topic, wait); !refreshed) return refreshed.error();
   std::vector<ChangelogBounds> bounds;
   for (const TopicPartition& partition : partitions) {
     bounds.push_back({{description->cluster_id, description->id}, beginnings->at(partition), ends->at(partition)});
@@ -142,6 +154,32 @@ void GlobalThread::start_loading(const GlobalGroup& group, const GlobalTask& tas
   }
 }
 
+void GlobalThread::note_ends(const std::string& topic, const std::vector<ChangelogBounds>& partitions, Timestamp time,
+                             bool store_is_empty) {
+  ChangelogHistory& history = instance_.registry.history();
+  for (const TopicPartition& partition : partitions_of(topic, partitions.size())) {
+    const ChangelogBounds& bounds = partitions[partition.partition];
+    const bool is_unread =
+        !guards_.contains(partition) && (store_is_empty || tasks_.at(topic).offsets()[partition.partition] == 0);
+    if (is_unread) history.note_empty(partition, time);
+    history.note_end(partition, bounds.end, time);
+    guards_.try_emplace(partition, history, time, is_unread ? std::optional(bounds.beginning) : std::nullopt);
+  }
+}
+
+void GlobalThread::check_for_missed_deletes(const PartitionRecords& run, Timestamp now) {
+  GlobalTask& task = tasks_.at(run.partition.topic);
+  const client::Millis retention = retentions_.of(run.partition.topic);
+  const std::int64_t position = task.offsets()[run.partition.partition];
+  has_missed_deletes_ = guards_.at(run.partition).may_miss_deletes(position, run, retention, now);
+  if (has_missed_deletes_) give_up(task, {ErrorCode::log_truncated, missed_deletes(run.partition, retention)});
+}
+
+void GlobalThread::schedule_look_up() {
+  const client::Millis interval = std::min(instance_.config.client.metadata_max_age, retentions_.survey_interval());
+  next_look_up_ = client::after(instance_.environment.now().steady, interval);
+}
+
 void GlobalThread::read_from_offsets() {
   Partitions partitions;
   for (const auto& [topic, task] : tasks_) {
@@ -151,7 +189,7 @@ void GlobalThread::read_from_offsets() {
   for (const TopicPartition& partition : partitions) {
     consumer_->seek(partition, tasks_.at(partition.topic).offsets()[partition.partition]).value();
   }
-  next_look_up_ = client::after(instance_.environment.now().steady, instance_.config.client.metadata_max_age);
+  schedule_look_up();
 }
 
 bool GlobalThread::run_once() {
@@ -159,6 +197,7 @@ bool GlobalThread::run_once() {
   if (!fetched) on_poll_failure(fetched.error());
   const auto runs = fetched ? fetched->partitions : std::span<const PartitionRecords>();
   const Now now = instance_.environment.now();
+  for (const PartitionRecords& run : runs) check_for_missed_deletes(run, now.wall);
   for (const PartitionRecords& run : runs) tasks_.at(run.partition.topic).process(run, now);
   for (auto& [topic, task] : tasks_) {
     task.punctuate(now);
@@ -179,9 +218,10 @@ void GlobalThread::on_poll_failure(const Error& error) {
 }
 
 void GlobalThread::look_up_again() {
-  next_look_up_ = client::after(instance_.environment.now().steady, instance_.config.client.metadata_max_age);
+  schedule_look_up();
   bool any = false;
   for (auto& [topic, task] : tasks_) {
+    const Timestamp asked = instance_.environment.now().wall;
     const auto partitions = try_look_up(topic, {later_look_up_timeout, instance_.stop});
     if (!partitions) continue;
     if (partitions->front().identity != task.store().identity()) {
@@ -191,6 +231,7 @@ void GlobalThread::look_up_again() {
       task.add_partition((*partitions)[next].beginning);
       any = true;
     }
+    note_ends(topic, *partitions, asked, false);
   }
   if (any) read_from_offsets();
 }

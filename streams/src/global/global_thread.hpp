@@ -10,6 +10,7 @@
 #include "streams/src/global/global_stores.hpp"
 #include "streams/src/global/global_task.hpp"
 #include "streams/src/runtime/stream_task.hpp"
+#include "streams/src/state/delete_guard.hpp"
 
 namespace weir::streams {
 
@@ -28,13 +29,19 @@ class GlobalThread {
   bool load();
   /// Applies one poll's worth of records, and returns whether there was anything to read.
   bool run_once();
+  /// Whether it has failed because a store may have missed deletes. Another load rebuilds that store.
+  bool has_missed_deletes() const { return has_missed_deletes_; }
 
  private:
   /// Empty if the thread was stopped.
   std::optional<std::vector<ChangelogBounds>> look_up(const std::string& topic);
   Result<std::vector<ChangelogBounds>> try_look_up(const std::string& topic, const Wait& wait);
   void start_loading(const GlobalGroup& group, const GlobalTask& task, const std::vector<ChangelogBounds>& partitions);
+  void note_ends(const std::string& topic, const std::vector<ChangelogBounds>& partitions, Timestamp time,
+                 bool store_is_empty);
+  void check_for_missed_deletes(const PartitionRecords& run, Timestamp now);
   void read_from_offsets();
+  void schedule_look_up();
   void look_up_again();
   void on_poll_failure(const Error& error);
   void note_progress(const PartitionRecords& run);
@@ -55,11 +62,15 @@ class GlobalThread {
   /// The partitions that have not reached the ends that they had at the start.
   std::map<TopicPartition, RestoreProgress> loading_;
   client::Time next_look_up_;
+  DeleteRetentions retentions_;
+  std::map<TopicPartition, DeleteGuard> guards_;
+  bool has_missed_deletes_ = false;
 };
 
 /// Runs a GlobalThread until the instance stops, and throws what ends it sooner. A load that finds a store unusable
-/// starts over, since nobody reads the stores yet.
+/// starts over, since nobody reads the stores yet. Stores that are damaged or have missed deletes later on are
+/// withdrawn from the stream threads, and loaded again.
 void keep_global_stores(const InstanceServices& instance, const Restorer::Listener& listener,
-                        const std::function<void()>& on_loaded);
+                        const std::function<void(bool)>& set_loaded);
 
 }  // namespace weir::streams

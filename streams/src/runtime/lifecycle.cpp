@@ -62,6 +62,7 @@ void Lifecycle::forget_stream_thread(std::int32_t index) {
 void Lifecycle::set_global_stores_loaded(bool loaded) {
   std::unique_lock lock(mutex_);
   global_stores_loaded_ = loaded;
+  if (!loaded && state_ == State::running) move_to(State::rebalancing);
   run_if_all_do();
   notify(lock);
 }
