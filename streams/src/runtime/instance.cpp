@@ -27,6 +27,9 @@ constexpr client::Millis longest_unwinding = 1s;
 constexpr client::Millis cleanup_interval = 1s;
 /// A task that moves between threads, or from standby to active, holds no lease for a moment.
 constexpr client::Millis shortest_cleanup_delay = 5s;
+/// The stores of a slot that no instance has taken for this long are deleted.
+constexpr client::Millis abandoned_slot_age = 7 * 24h;
+constexpr client::Millis abandoned_slot_interval = 1h;
 constexpr client::Millis shortest_purge_interval = 100ms;
 
 /// The instance that started the calling thread.
@@ -43,6 +46,12 @@ bool has_tasks(const Plan& plan) {
   return std::ranges::any_of(plan.subtopologies, [](const Subtopology& each) { return !each.nodes.empty(); });
 }
 
+bool concerns_changelog(const Error& error, const Plan& plan) {
+  return error.topic() && std::ranges::any_of(plan.subtopologies, [&](const Subtopology& each) {
+           return std::ranges::count(each.stores, *error.topic(), &PlannedStore::changelog) > 0;
+         });
+}
+
 Error not_live() { return {ErrorCode::illegal_state, "the instance is neither running nor rebalancing"}; }
 
 }  // namespace
@@ -56,7 +65,9 @@ Instance::Instance(Parts parts)
       lifecycle_(has_tasks(plan_) ? config_.num_stream_threads : 0, std::move(parts.listeners.state_changed), log_),
       registry_(std::move(parts.storage), log_),
       restore_progress_(meter_.noting_restores(std::move(parts.listeners.restore_progress))),
-      restorer_(std::move(parts.restore_consumer), config_.task_timeout, log_, restore_progress_),
+      restorer_(
+          std::move(parts.restore_consumer), config_.task_timeout, log_, restore_progress_,
+          {&plan_, &config_, &registry_.history(), [this] { return environment_->now().wall; }, registry_.directory()}),
       purger_(plan_, *environment_, log_),
       stream_thread_count_(has_tasks(plan_) ? config_.num_stream_threads : 0),
       services_{config_,           plan_,
@@ -127,7 +138,7 @@ Result<void> Instance::clean_up() {
     return Error(ErrorCode::illegal_state, "local state can be cleaned up only before start() or after close()");
   }
   if (auto cleaned = registry_.clean_up(); !cleaned) return cleaned;
-  return StateDirectory::clean_free_slots(state_dir_of(config_), config_.application_id);
+  return StateDirectory::clean_free_slots(config_.state_dir, config_.application_id);
 }
 
 Result<void> Instance::add_stream_thread() {
@@ -214,20 +225,44 @@ void Instance::restore_until_stopped() {
     restorer_.stop();
     registry_.close();
   };
+  try {
+    restore_and_clean_up();
+  } catch (...) {
+    const Error error = current_error();
+    log_.error("the instance stops: {}", error.message());
+    if (stop_.stop_requested()) return;
+    keep_first(error_, error);
+    stop_.request_stop();
+    // A last commit would write to a changelog that is gone.
+    abort_.request_stop();
+    response_to(error);
+  }
+}
+
+void Instance::restore_and_clean_up() {
+  const auto may_erase = [this](TaskId task, const TaskState& state) {
+    return restorer_.may_erase(task, state, services_.stop);
+  };
   client::Time next_cleanup{};
+  client::Time next_slot_cleanup{};
   client::Time running_since = client::never;
   while (!stop_.stop_requested()) {
     restorer_.wait_for_work(cleanup_interval, services_.stop);
     const auto now = environment_->now().steady;
     restorer_.run_once(now, services_.stop);
-    // No task can ask for its state before the global stores are loaded, however long that takes.
-    if (now < next_cleanup || !globals_.are_loaded()) continue;
+    if (now < next_cleanup) continue;
+    next_cleanup = now + cleanup_interval;
+    registry_.keep_directory(now);
     // A thread that waits for its group holds no lease, and yet may get all its tasks back.
     running_since = lifecycle_.all_threads_run() ? std::min(running_since, now) : client::never;
+    // No task can ask for its state before the global stores are loaded, however long that takes.
+    if (!globals_.are_loaded()) continue;
     const bool is_settled = now >= client::after(running_since, shortest_cleanup_delay);
     const auto delay = std::max(config_.state_cleanup_delay, shortest_cleanup_delay);
-    registry_.remove_unused(now, is_settled ? delay : client::Millis::max());
-    next_cleanup = now + cleanup_interval;
+    registry_.remove_unused(now, is_settled ? delay : client::Millis::max(), may_erase);
+    if (!is_settled || now < next_slot_cleanup || config_.refill_changelogs) continue;
+    next_slot_cleanup = now + abandoned_slot_interval;
+    registry_.clean_abandoned_slots(environment_->now().wall - abandoned_slot_age.count());
   }
 }
 
@@ -239,7 +274,8 @@ void Instance::purge_until_stopped() {
 }
 
 void Instance::keep_global_stores_until_stopped() try {
-  keep_global_stores(services_, restore_progress_, [this] { lifecycle_.set_global_stores_loaded(true); });
+  keep_global_stores(services_, restore_progress_,
+                     [this](bool loaded) { lifecycle_.set_global_stores_loaded(loaded); });
 } catch (...) {
   const Error error = current_error();
   log_.error("the global thread failed: {}", error.message());
@@ -257,7 +293,9 @@ void Instance::stream_until_stopped(std::int32_t index) {
   const std::stop_callback stop_with_instance(services_.stop, [&] { stop.request_stop(); });
   Result<void> outcome;
   while (!stop.stop_requested() && globals_.await_loaded(stop.get_token())) {
-    outcome = run_stream_thread(index, stop.get_token());
+    // While they are held, the global stores cannot be loaded again.
+    if (const auto held = globals_.keep_open(); globals_.are_loaded())
+      outcome = run_stream_thread(index, stop.get_token());
     // The replacement may well fail on the same record.
     sleep_for(config_.client.retry_backoff_max, stop.get_token());
   }
@@ -273,24 +311,29 @@ Result<void> Instance::run_stream_thread(std::int32_t index, const std::stop_tok
   try {
     thread.emplace(services, index, [this, index](ThreadState state) { lifecycle_.on_thread_state(index, state); });
     thread->start();
-    while (!stop.stop_requested()) thread->run_once();
+    while (!stop.stop_requested() && globals_.are_loaded()) thread->run_once();
     thread->commit_last();
   } catch (...) {
     const Error error = current_error();
-    // Only the storage can vouch for damage. To start over for any other error would only run into it again.
-    const bool needs_rebuild = is_state_damage(error) && registry_.damage_count() > known_damage;
     if (stop.stop_requested() && !stop_.stop_requested()) {
       outcome = error;
       log_.warn("a stream thread is removed without its last commit: {}", error.message());
-    } else if (needs_rebuild && !stop_.stop_requested()) {
+    } else if (!stop_.stop_requested() && may_start_over_after(error, known_damage)) {
       meter_.on_thread_failure();
-      log_.warn("a stream thread starts over, to rebuild its stores: {}", error.message());
+      log_.warn("a stream thread starts over, to mend its state: {}", error.message());
     } else {
       on_failure(error, thread ? &*thread : nullptr);
     }
   }
   if (thread) thread->close();
   return outcome;
+}
+
+// To start over for any other error would only run into it again.
+bool Instance::may_start_over_after(const Error& error, std::int64_t known_damage) const {
+  if (error.code() == ErrorCode::log_truncated) return config_.refill_changelogs && concerns_changelog(error, plan_);
+  // Only the storage can vouch for damage.
+  return is_state_damage(error) && (registry_.damage_count() > known_damage || globals_.are_damaged());
 }
 
 void Instance::vacate(std::int32_t index, Result<void> outcome) {

@@ -77,11 +77,13 @@ class Instance {
   bool is_live() const;
   void spawn(std::function<void()> body);
   void restore_until_stopped();
+  void restore_and_clean_up();
   void purge_until_stopped();
   void keep_global_stores_until_stopped();
   void stream_until_stopped(std::int32_t index);
   /// Returns the failure of a thread that is being removed.
   Result<void> run_stream_thread(std::int32_t index, const std::stop_token& stop);
+  bool may_start_over_after(const Error& error, std::int64_t known_damage) const;
   void vacate(std::int32_t index, Result<void> outcome);
   void on_failure(const Error& error, StreamThread* thread);
   ErrorResponse response_to(const Error& error) const;

@@ -13,6 +13,8 @@ using Stage = RestoreProgress::Stage;
 constexpr client::Millis poll_timeout = 100ms;
 constexpr client::Millis log_interval = 10s;
 constexpr client::Millis longest_priority_without_progress = 2s;
+constexpr client::Millis longest_wait_for_refill = 15s;
+constexpr client::Millis refill_lookup_interval = 1s;
 
 /// Short at first, since nothing is read meanwhile.
 client::Millis lookup_timeout(int failures) { return 1s * (1 << std::min(failures, 3)); }
@@ -22,11 +24,28 @@ client::Millis lookup_backoff(int failures, bool is_reading) {
   return is_reading ? 4 * lookup_timeout(failures - 1) : poll_timeout * (1 << std::min(failures, 4));
 }
 
+void note_strays(std::span<const RecordView> records, RestoredChangelog& changelog) {
+  std::string buffer;
+  for (const RecordView& record : records) {
+    if (!record.key) continue;
+    const auto key = changelog.spec->layout.storage_key(*record.key, buffer);
+    if (record.value && key && !changelog.store->get(*key)) {
+      changelog.stray_keys.emplace(*record.key);
+    } else if (const auto stray = changelog.stray_keys.find(*record.key); stray != changelog.stray_keys.end()) {
+      changelog.stray_keys.erase(stray);
+    }
+  }
+}
+
 }  // namespace
 
 Restorer::Restorer(std::unique_ptr<RestoreConsumer> consumer, client::Millis timeout, client::Logger log,
-                   Listener listener)
-    : consumer_(std::move(consumer)), timeout_(timeout), log_(std::move(log)), listener_(std::move(listener)) {}
+                   Listener listener, ChangelogInspector::Context context)
+    : consumer_(std::move(consumer)),
+      timeout_(timeout),
+      log_(std::move(log)),
+      listener_(std::move(listener)),
+      inspector_(*consumer_, std::move(context), log_) {}
 
 std::shared_ptr<Restoration> Restorer::restore(TaskId task, StateLease state, const Stores& stores) {
   return submit(task, TaskRole::active, std::move(state), stores);
@@ -63,6 +82,7 @@ void Restorer::run_once(client::Time now, const std::stop_token& stop) {
   end_finished_jobs();
   look_up(now, stop);
   end_finished_jobs();
+  inspector_.survey(now, stop);
   auto result = update_assignment(now);
   if (result && !assigned_.empty()) result = read(now, stop);
   last_turn_failed_ = !result;
@@ -97,7 +117,7 @@ void Restorer::look_up(client::Time now, const std::stop_token& stop) {
   int most_failures = 0;
   for (const Job& job : jobs_) {
     for (const auto& [partition, changelog] : job.changelogs) {
-      if (changelog.end) continue;
+      if (changelog.end || (changelog.waiting_since && now < changelog.last_lookup + refill_lookup_interval)) continue;
       const int failures = changelog.failed_lookups;
       const bool gives_way = is_reading || (job.role == TaskRole::standby && !assigned_.empty());
       if (failures == 0) {
@@ -110,38 +130,106 @@ void Restorer::look_up(client::Time now, const std::stop_token& stop) {
   }
   if (fresh.empty() && retries.empty()) return;
   const Wait wait(lookup_timeout(fresh.empty() ? most_failures : 0), stop);
-  const auto answers = look_up_changelogs(*consumer_, fresh.empty() ? retries : fresh, wait);
+  const auto answers = inspector_.look_up(fresh.empty() ? retries : fresh, wait);
   if (stop.stop_requested()) return;
-  for (const auto& [partition, bounds] : answers) {
+  for (const auto& answer : answers) {
+    const TopicPartition& partition = answer.first;
+    const auto& finding = answer.second;
     Job& job = *job_of(partition);
-    if (bounds) {
-      begin(job, partition, *bounds, now);
+    if (finding) {
+      attempt(job, [&] { judge(job, *finding, now); });
       continue;
     }
     Changelog& changelog = job.changelogs.at(partition);
     changelog.last_lookup = now;
     // The first try is short, and may well fail on a connection that is still being made.
     if (++changelog.failed_lookups % 10 == 2) {
-      log_.warn("cannot look up changelog {}: {}", to_string(partition), bounds.error().message());
+      log_.warn("cannot look up changelog {}: {}", to_string(partition), finding.error().message());
     }
-    tolerate(job, bounds.error(), now);
+    tolerate(job, finding.error(), now);
   }
 }
 
-void Restorer::begin(Job& job, const TopicPartition& partition, const ChangelogBounds& bounds, client::Time now) {
-  attempt(job, [&] {
-    Changelog& changelog = job.changelogs.at(partition);
-    changelog.store->attach(bounds.identity, bounds.beginning, bounds.end);
-    changelog = {changelog.store, bounds.end, changelog.store->changelog_offset()};
-    reading_.erase(partition);
-    if (job.role == TaskRole::standby) return;
-    report(job, partition, Stage::started);
-    if (!changelog.is_behind()) return report(job, partition, Stage::finished);
-    log_.info("task {} restores {} from offset {} to {}", to_string(job.task), to_string(partition), changelog.start,
-              bounds.end);
-    job.next_log = now + log_interval;
-    restores_have_priority_until_ = now + longest_priority_without_progress;
+void Restorer::judge(Job& job, const ChangelogInspector::Finding& finding, client::Time now) {
+  const ChangelogFacts& facts = finding.facts;
+  Changelog& changelog = job.changelogs.at(facts.partition);
+  const CommittedStore& store = *changelog.store;
+  Doubt& doubt = doubts_[facts.partition];
+  // The changelog may have grown past the store again by the next time.
+  doubt.has_diverged |= store.changelog_offset() > facts.bounds.end;
+  Verdict verdict = judge_store(facts, {store.identity(), store.changelog_offset(), doubt.has_diverged}, job.role,
+                                inspector_.policy());
+  if (verdict.action == Verdict::Action::refuse) throw Exception(*verdict.error);
+  if (verdict.action == Verdict::Action::wait) return await_refill(job, changelog, verdict, now);
+  if (verdict.action == Verdict::Action::resume && doubt.has_missed_deletes) {
+    verdict = {Verdict::Action::rebuild,
+               missed_deletes(facts.partition, inspector_.delete_retention(facts.partition.topic))};
+  }
+  doubts_.erase(facts.partition);
+  begin(job, finding, verdict, now);
+}
+
+// An active task waits a little for the instance that has its copy to join. It also lets this instance finish its own
+// refills, so that instances which are started one after the other each get their part done.
+void Restorer::await_refill(Job& job, Changelog& changelog, const Verdict& verdict, client::Time now) {
+  if (!changelog.waiting_since) {
+    log_.warn("task {} waits for another instance to refill the changelog of store {}, which {}", to_string(job.task),
+              changelog.store->name(), verdict.reason);
+  }
+  if (!changelog.waiting_since || is_refilling()) changelog.waiting_since = now;
+  changelog.last_lookup = now;
+  if (verdict.error && now - *changelog.waiting_since >= std::min(timeout_, longest_wait_for_refill)) {
+    throw Exception(*verdict.error);
+  }
+}
+
+bool Restorer::is_refilling() {
+  std::erase_if(refills_, [](const auto& each) {
+    const auto restoration = each.lock();
+    return !restoration || restoration->cancelled || !restoration->awaits_refill;
   });
+  const auto prepares_one = [](const Job& job) {
+    return std::ranges::any_of(job.changelogs, [](const auto& entry) {
+      return entry.second.is_behind() && (entry.second.is_catching_up || entry.second.searched);
+    });
+  };
+  return !refills_.empty() || std::ranges::any_of(jobs_, prepares_one);
+}
+
+void Restorer::begin(Job& job, const ChangelogInspector::Finding& finding, const Verdict& verdict, client::Time now) {
+  const TopicPartition& partition = finding.facts.partition;
+  const ChangelogBounds& bounds = finding.facts.bounds;
+  Changelog& changelog = job.changelogs.at(partition);
+  CommittedStore& store = *changelog.store;
+  changelog = {.store = &store,
+               .end = bounds.end,
+               .is_catching_up = verdict.action == Verdict::Action::catch_up,
+               .found = {&store, finding.store, bounds, finding.facts.expires,
+                         find_mark(finding.facts.progress.marks, partition.topic)}};
+  if (verdict.action == Verdict::Action::rebuild) {
+    if (!verdict.reason.empty()) log_.warn("store {} is rebuilt from its changelog: {}", store.name(), verdict.reason);
+    store.reset(bounds.identity, bounds.beginning);
+    inspector_.history().note_empty(partition, finding.time);
+    changelog.guard.emplace(inspector_.history(), finding.time, bounds.beginning);
+  } else if (verdict.action == Verdict::Action::refill) {
+    log_.warn("store {} refills the changelog {}, which {}", store.name(), to_string(partition), verdict.reason);
+    changelog.found.needs_refill = true;
+    changelog.searched = bounds.beginning;
+  } else {
+    if (store.identity() != bounds.identity) store.rebase(bounds.identity, store.changelog_offset());
+    // A store that catches up for a refill is all there is, whatever it may miss.
+    if (!changelog.is_catching_up) changelog.guard.emplace(inspector_.history(), finding.time, std::nullopt);
+  }
+  inspector_.watch(finding);
+  changelog.start = changelog.position();
+  reading_.erase(partition);
+  if (job.role == TaskRole::standby) return;
+  report(job, partition, Stage::started);
+  if (!changelog.is_behind()) return report(job, partition, Stage::finished);
+  log_.info("task {} restores {} from offset {} to {}", to_string(job.task), to_string(partition), changelog.start,
+            bounds.end);
+  job.next_log = now + log_interval;
+  restores_have_priority_until_ = now + longest_priority_without_progress;
 }
 
 Result<void> Restorer::update_assignment(client::Time now) {
@@ -159,7 +247,7 @@ Result<void> Restorer::update_assignment(client::Time now) {
   PartitionOffsets seeks;
   for (const TopicPartition& partition : wanted) {
     if (!reading_.contains(partition)) {
-      seeks[partition] = job_of(partition)->changelogs.at(partition).store->changelog_offset();
+      seeks[partition] = job_of(partition)->changelogs.at(partition).position();
     }
   }
   if (wanted == assigned_ && seeks.empty()) return {};
@@ -183,10 +271,23 @@ Result<void> Restorer::read(client::Time now, const std::stop_token& stop) {
 
 void Restorer::apply(Job& job, const PartitionRecords& run, client::Time now) {
   Changelog& changelog = job.changelogs.at(run.partition);
+  if (!changelog.end) return;
   const bool was_behind = changelog.is_behind();
+  const client::Millis retention = inspector_.delete_retention(run.partition.topic);
+  if (changelog.guard &&
+      changelog.guard->may_miss_deletes(changelog.position(), run, retention, inspector_.wall_time())) {
+    doubts_[run.partition].has_missed_deletes = true;
+    changelog.end.reset();
+    return;
+  }
   // The position, not the last record: a changelog may end in transaction markers or a compacted gap.
-  changelog.store->restore(run.records, run.next_offset).value();
-  changelog.records += std::ssize(run.records);
+  if (changelog.searched) {
+    note_strays(run.records, changelog.found);
+    changelog.searched = run.next_offset;
+  } else {
+    changelog.store->restore(run.records, run.next_offset).value();
+    changelog.records += std::ssize(run.records);
+  }
   job.patience.note_progress();
   // While it catches up, a store is saved less often, and so writes each key fewer times.
   if (!changelog.is_behind()) changelog.store->limit_replay();
@@ -194,6 +295,7 @@ void Restorer::apply(Job& job, const PartitionRecords& run, client::Time now) {
   restores_have_priority_until_ = now + longest_priority_without_progress;
   if (was_behind && !run.records.empty()) report(job, run.partition, Stage::batch);
   if (was_behind && !changelog.is_behind()) report(job, run.partition, Stage::finished);
+  if (changelog.is_catching_up && !changelog.is_behind()) changelog.end.reset();
 }
 
 void Restorer::handle(const Error& error, client::Time now) {
@@ -202,9 +304,9 @@ void Restorer::handle(const Error& error, client::Time now) {
   if (concerned != nullptr &&
       (error.code() == ErrorCode::offset_out_of_range || error.code() == ErrorCode::log_truncated)) {
     Changelog& changelog = concerned->changelogs.at(partition);
-    log_.warn("store {} is rebuilt from its changelog: {}", changelog.store->name(), error.message());
+    log_.warn("store {} has lost its place in its changelog: {}", changelog.store->name(), error.message());
     changelog.end.reset();
-    attempt(*concerned, [&] { changelog.store->reset(); });
+    doubts_[partition].has_diverged = true;
     return;
   }
   log_.warn("cannot restore: {}", error.message());
@@ -219,7 +321,7 @@ void Restorer::log_progress(Job& job, client::Time now) const {
   for (const auto& [partition, changelog] : job.changelogs) {
     if (!changelog.is_behind()) continue;
     log_.info("task {} has restored {} up to offset {} of {}", to_string(job.task), to_string(partition),
-              changelog.store->changelog_offset(), *changelog.end);
+              changelog.position(), *changelog.end);
   }
 }
 
@@ -227,8 +329,8 @@ void Restorer::report(const Job& job, const TopicPartition& partition, Stage sta
   if (!listener_ || job.role == TaskRole::standby) return;
   const Changelog& changelog = job.changelogs.at(partition);
   try {
-    listener_({stage, job.task, changelog.store->name(), partition, changelog.start,
-               changelog.store->changelog_offset(), *changelog.end, changelog.records});
+    listener_({stage, job.task, changelog.store->name(), partition, changelog.start, changelog.position(),
+               *changelog.end, changelog.records});
   } catch (...) {
     log_.error("the listener for restore progress failed: {}", current_error().message());
   }
@@ -250,6 +352,11 @@ void Restorer::end_finished_jobs() {
     if (restored && !job->error) log_.info("task {} restored {} records", to_string(job->task), records);
     const auto restoration = job->handle;
     restoration->error = job->error;
+    for (auto& [partition, changelog] : job->changelogs) {
+      if (restored && changelog.found.needs_refill) restoration->awaits_refill = true;
+      restoration->changelogs[partition] = std::move(changelog.found);
+    }
+    if (restoration->awaits_refill) refills_.push_back(restoration);
     job = jobs_.erase(job);
     restoration->done = true;
   }

@@ -4,13 +4,21 @@
 #include <utility>
 #include <vector>
 
+#include <absl/cleanup/cleanup.h>
+
 #include "streams/src/runtime/failure.hpp"
 
 namespace weir::streams {
+namespace {
+
+constexpr client::Millis history_save_interval{30'000};
+
+}  // namespace
 
 StateRegistry::StateRegistry(std::unique_ptr<LocalStorage> storage, client::Logger log)
     : log_(std::move(log)), storage_(std::move(storage)) {
   if (!storage_) return;
+  storage_->load_history(history_);
   for (DormantStore& store : storage_->take_dormant_stores()) {
     TaskState& state = entry_of(store.task).state;
     state.dormant_.push_back(std::move(store));
@@ -48,15 +56,19 @@ std::int64_t StateRegistry::damage_count() const {
   return storage_ ? storage_->damage_count() : 0;
 }
 
-void StateRegistry::remove_unused(client::Time now, client::Millis delay) {
+void StateRegistry::remove_unused(client::Time now, client::Millis delay, const MayErase& may_erase) {
   std::unique_lock lock(mutex_);
   for (auto& [task, entry] : entries_) {
     if (closing_) return;
     if (entry.leased || entry.erased) continue;
     entry.unused_since = std::min(entry.unused_since, now);
-    const bool expired = now >= client::after(entry.unused_since, delay);
+    bool expired = now >= client::after(entry.unused_since, delay);
     StateLease state = lease(entry);
     lock.unlock();
+    if (expired && may_erase && !may_erase(task, *state)) {
+      expired = false;
+      entry.unused_since = now;
+    }
     if (!expired) {
       attempt(entry, "save", [&] { state->maintain(now); });
     } else if (const bool had_stores = state->offset_sum().has_value();
@@ -67,6 +79,38 @@ void StateRegistry::remove_unused(client::Time now, client::Millis delay) {
     state.reset();
     lock.lock();
   }
+}
+
+std::string StateRegistry::directory() const {
+  const std::lock_guard lock(mutex_);
+  return storage_ ? storage_->path().string() : "";
+}
+
+void StateRegistry::keep_directory(client::Time now) {
+  with_storage([&](LocalStorage& storage) {
+    storage.keep_directory();
+    if (now < next_history_save_ && !history_.has_urgent_news()) return;
+    next_history_save_ = client::after(now, history_save_interval);
+    storage.save_history(history_);
+  });
+}
+
+void StateRegistry::clean_abandoned_slots(Timestamp unused_since) {
+  with_storage([&](const LocalStorage& storage) { storage.clean_abandoned_slots(unused_since); });
+}
+
+// Counts as a lease, which keeps the storage open while the lock is free.
+void StateRegistry::with_storage(const std::function<void(LocalStorage&)>& work) {
+  std::unique_lock lock(mutex_);
+  if (closing_ || !storage_) return;
+  LocalStorage& storage = *storage_;
+  ++leases_;
+  lock.unlock();
+  const absl::Cleanup end_lease = [&] {
+    lock.lock();
+    if (--leases_ == 0 && closing_) finish_closing(lock);
+  };
+  work(storage);
 }
 
 Result<void> StateRegistry::clean_up() {
@@ -108,6 +152,7 @@ void StateRegistry::finish_closing(std::unique_lock<std::mutex>& lock) {
     attempt(entry, "save", [&] { state.save(); });
     state.close();
   }
+  if (storage) storage->save_history(history_);
 }
 
 bool StateRegistry::attempt(Entry& entry, const char* action, const std::function<void()>& work) const {

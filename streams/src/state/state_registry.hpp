@@ -24,6 +24,8 @@ class StateRegistry {
   /// The task id under which global stores are kept.
   static constexpr TaskId global_task{-1, 0};
 
+  using MayErase = std::function<bool(TaskId, const TaskState&)>;
+
   /// Without `storage`, RocksDB stores are in memory too.
   explicit StateRegistry(std::unique_ptr<LocalStorage> storage = nullptr, client::Logger log = {});
   ~StateRegistry() { close(); }
@@ -42,8 +44,17 @@ class StateRegistry {
   std::int64_t damage_count() const;
 
   /// Looks after the state that nobody holds. It erases what calls to this function have seen unused for at least
-  /// `delay`, and maintains the rest.
-  void remove_unused(client::Time now, client::Millis delay);
+  /// `delay`, and maintains the rest. If `may_erase` objects, the delay starts again.
+  void remove_unused(client::Time now, client::Millis delay, const MayErase& may_erase = {});
+
+  /// It is kept in the state directory, if there is one.
+  ChangelogHistory& history() { return history_; }
+  /// The slot's path, or nothing.
+  std::string directory() const;
+
+  /// Call these two from one thread. The first is `LocalStorage::keep_directory`, and also saves the history.
+  void keep_directory(client::Time now);
+  void clean_abandoned_slots(Timestamp unused_since);
 
   /// Erases all state. Nothing may be leased.
   Result<void> clean_up();
@@ -66,10 +77,13 @@ class StateRegistry {
   Entry& entry_of(TaskId task);
   StateLease lease(Entry& entry);
   void release(Entry& entry);
+  void with_storage(const std::function<void(LocalStorage&)>& work);
   void finish_closing(std::unique_lock<std::mutex>& lock);
   bool attempt(Entry& entry, const char* action, const std::function<void()>& work) const;
 
   client::Logger log_;
+  ChangelogHistory history_;
+  client::Time next_history_save_{};
   mutable std::mutex mutex_;
   std::unique_ptr<LocalStorage> storage_;
   /// An entry outlasts its task's state, so that it can be used outside the lock.

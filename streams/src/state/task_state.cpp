@@ -51,6 +51,13 @@ void TaskState::maintain(client::Time now) {
   for (const auto& [name, store] : stores_) store->maintain(now);
 }
 
+std::map<std::string, LocalCopy> TaskState::copies() const {
+  std::map<std::string, LocalCopy> found;
+  for (const DormantStore& dormant : dormant_) found[dormant.name] = dormant.copy;
+  for (const auto& [name, store] : stores_) found[name] = {store->identity(), store->changelog_offset()};
+  return found;
+}
+
 void TaskState::save() {
   for (const auto& [name, store] : stores_) {
     if (!store->is_damaged()) store->save();
@@ -87,7 +94,7 @@ std::optional<std::int64_t> TaskState::offset_sum() const {
   std::optional<std::int64_t> sum;
   const std::lock_guard lock(mutex_);
   for (const DormantStore& dormant : dormant_) {
-    if (!dormant.engine->damage()) sum = sum.value_or(0) + dormant.changelog_offset;
+    if (!dormant.engine->damage()) sum = sum.value_or(0) + dormant.copy.offset;
   }
   for (const auto& [name, store] : stores_) {
     if (!store->is_damaged()) sum = sum.value_or(0) + store->changelog_offset();

@@ -30,6 +30,9 @@ class TaskState {
   /// See CommittedStore. Call it as often as you like, but not while a read's result is in use.
   void maintain(client::Time now);
 
+  /// What it has of each store, open or only on disk, by name.
+  std::map<std::string, LocalCopy> copies() const;
+
  private:
   friend class StateRegistry;
 

@@ -38,6 +38,7 @@ class ClusterConsumer final : public ws::RestoreConsumer {
     return inner_->beginning_offsets(partitions, wait);
   }
   Result<PartitionOffsets> end_offsets(const ws::Partitions& partitions, const Wait& wait) override {
+    if (cluster_.silent.contains(partitions.front())) return Error(ErrorCode::timed_out, "no answer");
     return inner_->end_offsets(partitions, wait);
   }
   Result<ws::ChangelogDescription> describe(const std::string& /*topic*/, const Wait& /*wait*/) override {
@@ -72,8 +73,12 @@ struct RestoreRig : StateRig, Cluster {
   std::vector<ws::PlannedStore> stores{store_named("s")};
   client::Time now;
   std::vector<ws::RestoreProgress> events;
-  ws::Restorer restorer{std::make_unique<ClusterConsumer>(*this), 5min, log(),
-                        [this](const ws::RestoreProgress& event) { events.push_back(event); }};
+  ws::Restorer restorer{
+      std::make_unique<ClusterConsumer>(*this),
+      5min,
+      log(),
+      [this](const ws::RestoreProgress& event) { events.push_back(event); },
+      {.wall_clock = [this] { return std::chrono::floor<client::Millis>(now.time_since_epoch()).count(); }}};
 };
 
 TEST_CASE("A restore reports its batches, and ends whatever the changelog ends in", "[state]") {
@@ -119,7 +124,7 @@ TEST_CASE("A restore that is cancelled half way goes on from there, even in anot
   CHECK(rig.held(first) == numbered(0, 4));
 }
 
-TEST_CASE("A store that does not fit its changelog is rebuilt, with a warning", "[state]") {
+TEST_CASE("A store that does not fit its changelog is rebuilt if no commit relies on it", "[state]") {
   RestoreRig rig;
   rig.append(first, numbered(0, 5));
   rig.start(first);
@@ -135,10 +140,6 @@ TEST_CASE("A store that does not fit its changelog is rebuilt, with a warning", 
   SECTION("another topic") {
     rig.topic.id = Uuid::random();
     reason = "created again";
-  }
-  SECTION("another cluster") {
-    rig.topic.cluster_id = "other";
-    reason = "another cluster";
   }
   SECTION("purged") {
     rig.kafka.logs[first] = {.beginning = 6, .end = 6};
@@ -220,6 +221,27 @@ TEST_CASE("A standby follows its changelog, and its promotion reads only the tai
   CHECK((standby->done && promoted->done));
   CHECK(rig.stages() == "s3 b4 f4 ");
   CHECK(rig.kafka.restored_records == 4);
+}
+
+TEST_CASE("A standby that reads on after a long break is rebuilt, if compaction has been at work", "[state]") {
+  RestoreRig rig;
+  rig.append(first, numbered(0, 3));
+  rig.start(first, ws::TaskRole::standby);
+  rig.run();
+  const bool is_cut_off = GENERATE(false, true);
+  if (is_cut_off) rig.silent = {first};
+  for (int hours = 0; hours < 25; ++hours) {
+    rig.now += 1h;
+    rig.run(1);
+  }
+  rig.silent = {};
+  // All that is left of a key and its delete.
+  rig.kafka.logs[first].records.pop_front();
+  rig.kafka.append_marker(first);
+  rig.append(first, numbered(3, 1));
+  rig.run();
+  CHECK(rig.held(first) == (is_cut_off ? numbered(1, 3) : numbered(0, 4)));
+  CHECK(rig.warnings().empty() == !is_cut_off);
 }
 
 TEST_CASE("Standbys wait for a restore, but not for one that is stuck", "[state]") {
