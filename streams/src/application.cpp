@@ -26,7 +26,7 @@ Result<std::unique_ptr<LocalStorage>> open_storage(const Config& config) {
   const std::int64_t memory =
       config.statestore_memory_max_bytes - config.statestore_cache_max_bytes - config.statestore_uncommitted_max_bytes;
   const std::string& name = config.client.client_id.empty() ? config.application_id : config.client.client_id;
-  return LocalStorage::open({state_dir_of(config), config.application_id, memory, {config.client, name}});
+  return LocalStorage::open({config.state_dir, config.application_id, memory, {config.client, name}});
 }
 
 Error moved_from_application() { return {ErrorCode::closed, "the application was moved from"}; }

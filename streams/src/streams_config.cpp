@@ -175,13 +175,6 @@ std::chrono::milliseconds transaction_timeout_of(const Config& config) {
   return std::max(unset, 2 * std::min(wanted_commit_interval(config), usual_max_transaction_timeout / 2));
 }
 
-std::filesystem::path state_dir_of(const Config& config) {
-  if (!config.state_dir.empty()) return config.state_dir;
-  std::error_code error;
-  const std::filesystem::path temporary = std::filesystem::temp_directory_path(error);
-  return (error ? "/tmp" : temporary) / "weir-streams";
-}
-
 ConsumerConfig main_consumer_config(const Config& config, const std::string& thread_name, std::int32_t thread_index,
                                     AssignorFactory assignor) {
   ConsumerConfig main = inner_consumer(config, config.consumer, thread_name + "-consumer");

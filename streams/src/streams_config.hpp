@@ -2,7 +2,6 @@
 
 #include <chrono>
 #include <cstdint>
-#include <filesystem>
 #include <string>
 
 #include <weir/streams/streams_config.hpp>
@@ -29,7 +28,6 @@ inline constexpr std::chrono::milliseconds usual_max_transaction_timeout = std::
 /// Under exactly-once, at most half of the transaction timeout.
 std::chrono::milliseconds commit_interval_of(const Config& config);
 std::chrono::milliseconds transaction_timeout_of(const Config& config);
-std::filesystem::path state_dir_of(const Config& config);
 
 // The configs of a stream thread's clients. Their ids start with `thread_name`, and they share
 // `config.client.network_thread`.

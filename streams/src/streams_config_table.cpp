@@ -109,7 +109,8 @@ Table state_table(Config& config) {
   };
   return {.keys = {
       {"state.dir", text(config.state_dir),
-       "Where persistent stores live. Unset means `weir-streams` in the system's temporary directory."},
+       "Where persistent stores live. Unset means `$STATE_DIRECTORY`, or else `weir-streams` in the XDG state "
+       "folder."},
       {"statestore.memory.max.bytes", integer(whole, 1 << 20),
        "For all stores of an instance: caches, uncommitted writes and RocksDB. The contents of in-memory stores come "
        "on top. Weir's own key."},
@@ -139,7 +140,8 @@ Table topic_table(Config& config) {
        "Go ahead although the group has committed offsets, an expected changelog is missing and an unexpected one "
        "exists, which usually means that a store was renamed by accident. Weir's own key."},
       {"refill.changelogs", flag(config.refill_changelogs),
-       "Write intact local stores into changelogs that were lost. Weir's own key."},
+       "Write the local stores into changelogs that were deleted or have lost records, instead of stopping. Weir's own "
+       "key."},
   }, .rules = {
       {{"replication.factor"}, "-1 or at least 1", [&config] { return config.replication_factor != 0; }},
   }};

@@ -57,7 +57,8 @@ class Packaging(unittest.TestCase):
         topic = f"packaging-{uuid.uuid4().hex[:12]}"
         run(self.prefix / "bin/weir", "topics", "create", topic, "-b", BOOTSTRAP)
         run(self.prefix / "bin/weir", "produce", "-b", BOOTSTRAP, "-t", topic, input="to be or\nnot to be\n")
-        counts = run(program, BOOTSTRAP, topic, 6, env={**os.environ, "TMPDIR": str(self.scratch)}, timeout=120)
+        environment = {**os.environ, "STATE_DIRECTORY": str(self.scratch)}
+        counts = run(program, BOOTSTRAP, topic, 6, env=environment, timeout=120)
         self.assertEqual(sorted(counts.split()), ["be=1", "be=2", "not=1", "or=1", "to=1", "to=2"])
         self.assertNotIn("rdkafka", run("ldd", program))
 

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include <weir/admin_types.hpp>
 #include <weir/consumer.hpp>
 #include <weir/producer.hpp>
 
@@ -74,6 +75,11 @@ class RestoreConsumer {
   virtual Result<ChangelogDescription> describe(const std::string& /*topic*/, const Wait& /*wait*/) {
     return ChangelogDescription{};
   }
+  /// These two are as on Admin, and empty where there is no real cluster.
+  virtual Result<std::map<std::string, ConfigEntry>> topic_configs(const std::string& /*topic*/, const Wait& /*wait*/) {
+    return std::map<std::string, ConfigEntry>{};
+  }
+  virtual Result<Offsets> group_offsets(const std::string& /*group*/, const Wait& /*wait*/) { return Offsets{}; }
 };
 
 class OutputProducer {

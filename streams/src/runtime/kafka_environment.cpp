@@ -105,6 +105,12 @@ class KafkaRestoreConsumer final : public RestoreConsumer {
     for (const auto& partition : description->partitions) changelog.leaders.push_back(partition.leader);
     return changelog;
   }
+  Result<std::map<std::string, ConfigEntry>> topic_configs(const std::string& topic, const Wait& wait) override {
+    return admin_.describe_topic_configs(topic, wait);
+  }
+  Result<Offsets> group_offsets(const std::string& group, const Wait& wait) override {
+    return admin_.list_group_offsets(group, wait);
+  }
 
  private:
   Admin& admin_;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "protocol/src/invariant.hpp"
+#include "streams/src/state/lost_changelog.hpp"
 
 namespace weir::streams {
 namespace {
@@ -79,9 +80,12 @@ void RecordCollector::log(Changelog& changelog, std::string_view key, NullableBy
   const auto on_delivery = [this, &changelog](const Delivery& delivery) {
     if (delivery.error != nullptr) {
       fail(*delivery.error);
+    } else if (delivery.offset >= 0 && delivery.offset < changelog.next_offset) {
+      doom(changelog_lost(changelog.partition, "was truncated, or deleted and created again,"));
     } else if (transactional_ || delivery.offset == changelog.next_offset) {
       changelog.next_offset = std::max(changelog.next_offset, delivery.offset + 1);
     }
+    changelog.delivered_end = std::max(changelog.delivered_end, delivery.offset + 1);
   };
   if (value && headers.empty()) headers = changelog.headers;
   send({changelog.partition.topic, changelog.partition.partition, key, value, headers, timestamp}, on_delivery);

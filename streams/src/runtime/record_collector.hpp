@@ -29,6 +29,8 @@ class RecordCollector {
     std::int64_t next_offset = 0;
     /// For each record that has a value, and no headers of its own.
     std::vector<HeaderView> headers{};
+    /// One past the last record that has been delivered since it was opened, or 0.
+    std::int64_t delivered_end = 0;
   };
 
   using OpenProducer = std::function<Result<std::unique_ptr<OutputProducer>>()>;
@@ -62,6 +64,7 @@ class RecordCollector {
 
   /// The result lives as long as the collector, since deliveries may outlast a task.
   Changelog& open_changelog(const TopicPartition& partition, std::int64_t next_offset);
+  const Changelog& changelog(const TopicPartition& partition) const { return changelogs_.at(partition); }
   void log(Changelog& changelog, std::string_view key, NullableBytes value, Timestamp timestamp,
            std::span<const HeaderView> headers = {});
 

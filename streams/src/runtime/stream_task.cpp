@@ -138,6 +138,7 @@ void StreamTask::start(const Offsets& committed, const Now& now) {
         &stores_.open(store.spec, state_->at(store.spec.name), changelog_of(store),
                       {services_.collector, cache_budget_, context_.timestamp, update_copies});
   }
+  changelogs_.start(restoration_.get(), partitions(), committed);
   context_.timestamp = context_.wall_clock_time = now.wall;
   idle_progress_ = IdleProgress(now.wall);
   try {
@@ -325,16 +326,24 @@ void StreamTask::flush() {
   }
 }
 
+// A task with dozens of stores has no room for all. It does without what only speeds up a purge, and then without what
+// only helps after the loss of a changelog.
 ProcessorMetadata StreamTask::metadata_to_commit() const {
-  ProcessorMetadata needed = context_.metadata;
-  time_.save(needed);
-  ProcessorMetadata all = needed;
+  const auto fits = [](const ProcessorMetadata& metadata) {
+    return metadata.empty() || encode({0, metadata}).size() <= largest_commit_metadata;
+  };
+  ProcessorMetadata most = context_.metadata;
+  time_.save(most);
+  ProcessorMetadata all = most;
   store_expiry_.save(all);
-  return all.size() == needed.size() || encode({0, all}).size() <= largest_commit_metadata ? all : needed;
+  if (fits(all)) return all;
+  if (!fits(most)) std::erase_if(most, [](const auto& entry) { return is_mark(entry.first); });
+  return most;
 }
 
 Result<void> StreamTask::collect_offsets(Offsets& offsets) {
   if (!commit_needed()) return {};
+  changelogs_.mark(context_.metadata);
   collected_metadata_ = metadata_to_commit();
   // Readers merge what the partitions say, so they must all agree.
   context_.metadata_changed |= collected_metadata_ != committed_metadata_;

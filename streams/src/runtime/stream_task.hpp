@@ -17,6 +17,7 @@
 #include "streams/src/runtime/processor_graph.hpp"
 #include "streams/src/runtime/repartition_purger.hpp"
 #include "streams/src/runtime/states.hpp"
+#include "streams/src/runtime/task_changelogs.hpp"
 #include "streams/src/state/restorer.hpp"
 #include "streams/src/state/task_stores.hpp"
 #include "streams/src/time/idle_progress.hpp"
@@ -87,6 +88,8 @@ class StreamTask {
 
   /// Takes the state from the registry and has it restored, without blocking. Returns whether that is complete.
   bool restore(client::Time now);
+  /// See `TaskChangelogs::refill`. It must have returned true before `start()`.
+  bool refill_changelogs() { return changelogs_.refill(restoration_, state_, partitions()); }
   /// Initialises the processors and resumes the input. `committed` covers at least the task's own partitions.
   void start(const Offsets& committed, const Now& now);
 
@@ -154,6 +157,7 @@ class StreamTask {
   StoreExpiry store_expiry_;
 
   std::shared_ptr<ServedState> served_ = std::make_shared<ServedState>();
+  TaskChangelogs changelogs_{context_.id, services_};
   IdleProgress idle_progress_;
   /// Whether other tasks write one of its inputs, and the latest news of those. It takes no record before the first.
   bool is_fed_ = false;

@@ -141,6 +141,7 @@ bool TaskManager::start_restored_tasks(const Now& now) {
   if (restored.empty()) return all_restored;
   // Reading the offsets may wait out the last owner's transaction, for longer than ours may stay open.
   if (services_.collector.is_transactional() && !commit()) return false;
+  if (!std::ranges::all_of(restored, &StreamTask::refill_changelogs)) return false;
 
   const auto committed = services_.consumer.committed(partitions, services_.instance.stop);
   if (!committed) {

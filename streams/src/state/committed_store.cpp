@@ -170,25 +170,10 @@ void CommittedStore::reset(ChangelogIdentity identity, std::int64_t changelog_of
   has_expired_keys_ = save_failed_ = false;
 }
 
-void CommittedStore::attach(const ChangelogIdentity& identity, std::int64_t beginning, std::int64_t end) {
-  const std::int64_t offset = checkpoint_.changelog_offset;
-  const ChangelogIdentity& own = checkpoint_.identity;
-  std::string reason;
-  if (!own.cluster_id.empty() && !identity.cluster_id.empty() && own.cluster_id != identity.cluster_id) {
-    reason = fmt::format("it belongs to another cluster, {}", own.cluster_id);
-  } else if (!own.topic_id.is_zero() && !identity.topic_id.is_zero() && own.topic_id != identity.topic_id) {
-    reason = "the changelog was deleted and created again";
-  } else if (offset > end) {
-    reason = fmt::format("it is at offset {}, ahead of the changelog's end at {}", offset, end);
-  } else if (offset < beginning) {
-    reason = fmt::format("it is at offset {}, and the changelog now begins at {}", offset, beginning);
-  } else if (offset > 0 || own != ChangelogIdentity{}) {
-    checkpoint_.identity = identity;
-    return;
-  }
-  // A store that has never followed a changelog gets here too: it may have saved entries while it had none.
-  if (offset > 0) log_.warn("store {} is rebuilt from its changelog: {}", name_, reason);
-  reset(identity, beginning);
+void CommittedStore::rebase(ChangelogIdentity identity, std::int64_t changelog_offset) {
+  checkpoint_.identity = std::move(identity);
+  changelog_offset_ = checkpoint_.changelog_offset = changelog_offset;
+  write_to_engine();
 }
 
 void CommittedStore::limit_replay() {

@@ -77,8 +77,8 @@ class CommittedStore final : public detail::ByteReader {
   Result<void> restore(std::span<const RecordView> records, std::int64_t next_offset);
   /// Erases everything. From now on the store follows this changelog, from this offset.
   void reset(ChangelogIdentity identity = {}, std::int64_t changelog_offset = 0);
-  /// Empties the store, with a warning, unless it was made from this changelog and lies between its ends.
-  void attach(const ChangelogIdentity& identity, std::int64_t beginning, std::int64_t end);
+  /// The same, but it keeps the entries, and saves them.
+  void rebase(ChangelogIdentity identity, std::int64_t changelog_offset);
 
   // A store with a clock expires nothing until it is told how far that has got.
   void raise_expiry_limit(Timestamp limit);

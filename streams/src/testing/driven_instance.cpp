@@ -30,6 +30,7 @@ DrivenInstance::DrivenInstance(const Config& config, const Plan& plan, MemoryClu
       errors_(services_.config, collector_, log_),
       tasks_({services_, *consumer_, collector_, errors_, log_}) {
   collector_.prepare({}).value();
+  has_backlogs_ = !cluster.paused.empty();
 }
 
 DrivenInstance::~DrivenInstance() = default;
@@ -96,9 +97,10 @@ void DrivenInstance::queue(const TopicPartition& partition, std::int64_t end) {
   }
 }
 
-// Without backlogs the driver has put all records in order already, so a task need not wait for those to come.
+// Without backlogs the driver has put looped records in order already, so a task need not wait for those to come.
 std::int64_t DrivenInstance::lag_of(const TopicPartition& partition) const {
-  return has_backlogs_ ? cluster_.end_offset(partition) - given_.at(partition) : 0;
+  const bool is_in_order = !has_backlogs_ && !cluster_.written_to(partition.topic).empty();
+  return is_in_order ? 0 : cluster_.end_offset(partition) - given_.at(partition);
 }
 
 // There is more than one record to process only where a task has had to wait.

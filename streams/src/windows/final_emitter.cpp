@@ -1,6 +1,7 @@
 #include "streams/src/windows/final_emitter.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <weir/streams/streams_config.hpp>
 
@@ -13,21 +14,23 @@ FinalEmitter::FinalEmitter(const WindowingParts& parts) : parts_(parts), context
   if (parts.rules.kind == WindowKind::sliding) close_time_offset_ = parts.rules.length;
   const Timestamp close_time = context_.commit_metadata(parts.store).value_or(0);
   emitted_before_ = std::max(close_time, close_time_offset_) - close_time_offset_;
-  parts_.emitted_before = emitted_before_;
+  parts_.notes.emitted_before = emitted_before_;
 }
 
 bool FinalEmitter::emit_if_due(Timestamp first_open) {
   if (first_open <= emitted_before_) return false;
   const StoreLayout& layout = parts_.layout;
   const Timestamp now = context_.wall_clock_time();
-  if (now < next_due_ && layout.segment_of(first_open) == layout.segment_of(emitted_before_)) return false;
+  const bool waits = now < next_due_ && layout.segment_of(first_open) == layout.segment_of(emitted_before_);
+  const bool has_waited = std::exchange(is_waiting_, waits);
+  if (waits) return false;
 
   index_through(layout.segment_of(first_open - 1));
   bool has_emitted = false;
   while (!index_.empty() && std::get<0>(*index_.begin()) < first_open) {
     const auto& [time, tail, key] = *index_.begin();
     const std::string_view storage_key = layout.join({key, time, tail}, buffer_);
-    parts_.emitted_before = time + 1;
+    parts_.notes.emitted_before = time + 1;
     index_.erase(index_.begin());
     if (const auto row = parts_.rows.get(storage_key)) {
       parts_.values.emit({storage_key, row->value, row->timestamp});
@@ -36,7 +39,7 @@ bool FinalEmitter::emit_if_due(Timestamp first_open) {
   }
   emitted_before_ = first_open;
   context_.set_commit_metadata(parts_.store, time_after(first_open, close_time_offset_));
-  if (has_emitted) next_due_ = time_after(now, context_.config().emit_interval.count());
+  if (has_emitted && !has_waited) next_due_ = time_after(now, context_.config().emit_interval.count());
   return has_emitted;
 }
 

@@ -29,8 +29,8 @@ class FinalEmitter {
     }
   }
 
-  /// Forwards the rows before `first_open`, and returns whether there were any. It does so at most once in each emit
-  /// interval, unless a whole segment of them has piled up.
+  /// Forwards the rows before `first_open`, and returns whether there were any. Rows that close within an emit interval
+  /// of the last ones wait for its end, unless a whole segment of them has piled up.
   bool emit_if_due(Timestamp first_open);
 
   Hold hold() const;
@@ -44,6 +44,7 @@ class FinalEmitter {
   std::int64_t close_time_offset_ = 0;
   Timestamp emitted_before_ = 0;
   Timestamp next_due_ = 0;
+  bool is_waiting_ = false;
   /// Time, tail and key. Some of these rows may have been deleted since.
   absl::btree_set<std::tuple<Timestamp, std::int64_t, std::string>> index_;
   std::int64_t last_indexed_segment_ = -1;

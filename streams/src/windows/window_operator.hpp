@@ -36,6 +36,7 @@ class WindowOperator : public Windowing {
   Timestamp first_open() const;
   /// The latest time of a row from before the task started.
   Timestamp inherited_time() const { return inherited_time_; }
+  std::int64_t& longest_session() const { return parts_.notes.longest_session; }
   void count_partly_late() { detail::count_partly_late(parts_.node); }
 
   /// The key's rows from one time to another, both included, in order, without those that closed more than their

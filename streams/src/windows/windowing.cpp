@@ -39,7 +39,7 @@ class SessionWindowing final : public WindowOperator {
     streams::Window merged = alone;
     neighbours_.clear();
     bool is_inside = false;
-    const Timestamp latest_end = std::max(time_after(latest_start, longest_), inherited_time());
+    const Timestamp latest_end = std::max(time_after(latest_start, longest_session()), inherited_time());
     for (const Stored& session : find(timestamp - rules().length, latest_end)) {
       if (session.tail > latest_start) continue;
       // A session that has closed is final.
@@ -50,7 +50,7 @@ class SessionWindowing final : public WindowOperator {
     }
     // Before an open session's start, so old a record might reach one that has closed and expired.
     if (timestamp < first_open() && !is_inside) return false;
-    longest_ = std::max(longest_, merged.end - merged.start);
+    longest_session() = std::max(longest_session(), merged.end - merged.start);
 
     // The user's functions run first, so that one that throws costs no session.
     values().hold_initial();
@@ -64,8 +64,6 @@ class SessionWindowing final : public WindowOperator {
   }
 
   std::vector<Stored> neighbours_;
-  /// Of the sessions that this run has written. It bounds the search while the store is far ahead of a record.
-  std::int64_t longest_ = 0;
 };
 
 }  // namespace

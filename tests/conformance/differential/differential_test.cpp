@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "tests/conformance/differential/generated/calls.hpp"
 #include "tests/conformance/differential/runs.hpp"
 #include "tests/support/catch.hpp"
 
@@ -32,8 +33,9 @@ void compare_with_java(const Scenario& scenario, const std::map<int, Transcript>
   bool gave_output = false;
   for (const int seed : selected_seeds()) {
     const Transcript ours = run_in_weir(scenario, seed);
-    if (const auto difference =
-            first_difference(comparable(ours, scenario.java_faults), comparable(java.at(seed), scenario.java_faults))) {
+    std::vector<JavaFault> faults = scenario.java_faults;
+    if (compounds_java_faults(make_script(scenario, seed).calls)) faults.push_back(JavaFault::compounds_them);
+    if (const auto difference = first_difference(comparable(ours, faults), comparable(java.at(seed), faults))) {
       report(scenario, seed, *difference);
       // Further seeds tell something new only where they change the topology.
       if (make_script(scenario, seed).calls.empty()) return;

@@ -47,12 +47,17 @@ std::vector<std::string> comparable(const std::vector<std::string>& transcript, 
     Written record = parse_written(*line);
     const auto is_of = [&](const char* part) { return record.topic.find(part) != std::string::npos; };
     if (has(JavaFault::compounds_them)) continue;
-    if (has(JavaFault::wrong_old_values) && (record.topic == "sums" || is_of("KTABLE-REDUCE-"))) continue;
+    const bool is_of_unmatched = is_of("OUTERSHARED") || is_of("shared-join-store");
+    const bool is_of_suppression = is_of("SUPPRESS") || is_of("closed-store");
+    if (has(JavaFault::skips_the_grace) && is_of_unmatched) continue;
+    if (has(JavaFault::wrong_old_values)) {
+      if (record.topic == "sums" || record.topic == "histogram" || is_of("KTABLE-AGGREGATE-")) continue;
+      if (is_of_suppression && record.value != "null") record.value = "held";
+    }
     if (has(JavaFault::closes_out_of_time)) {
       if (record.key.find(closing_key) != std::string::npos) continue;
       // A buffer's deletes, and the wall clock that it stamps its changelog with, tell when a result came.
-      const bool is_buffer = is_of("OUTERSHARED") || is_of("shared-join-store") || is_of("SUPPRESS");
-      if (is_buffer && record.value == "null") continue;
+      if ((is_of_unmatched || is_of_suppression) && record.value == "null") continue;
       if (!record.topic.starts_with("app-")) record.headers.clear();
     }
     by_key[{record.topic, record.key}].push_back(absl::StrJoin(

@@ -14,7 +14,14 @@ enum class JavaFault {
   /// A final or unmatched result comes later or earlier than its window closes, with the headers of whichever record
   /// set it off. The input then ends with records that close all windows, and neither order nor headers are compared.
   closes_out_of_time,
-  /// An update has an old value that the table never forwarded. What follows a table's `group_by` is not compared.
+  /// A record at the very end of its grace misses a session or partner that the store has let expire a millisecond
+  /// early. The input then stays a millisecond clear of that.
+  expires_early,
+  /// An unmatched record whose window has ended comes out at once, without its grace. The input is then in order, and
+  /// the store of unmatched records is not compared.
+  skips_the_grace,
+  /// An update has an old value that the table never forwarded. What follows a table's `group_by` is not compared, nor
+  /// are the values in a suppression's changelog.
   wrong_old_values,
   /// An empty right value of a join by foreign key counts as missing. The input then has no empty values.
   loses_empty_values,

@@ -83,9 +83,14 @@ class Generator {
     return letter(topic) + std::to_string(index);
   }
 
+  Timestamp most_disorder() const {
+    if (has(JavaFault::skips_the_grace)) return 0;
+    if (!has(JavaFault::takes_late_records)) return stream_time_;
+    return scenario_.grace - (has(JavaFault::expires_early) ? 1 : 0);
+  }
+
   Timestamp timestamp() {
-    const Timestamp earliest =
-        has(JavaFault::takes_late_records) ? std::max<Timestamp>(stream_time_ - scenario_.grace, 0) : 0;
+    const Timestamp earliest = std::max<Timestamp>(stream_time_ - most_disorder(), 0);
     const Timestamp time = random_.percent(inputs_.out_of_order) ? std::clamp(earlier_time(), earliest, stream_time_)
                                                                  : std::max(later_time(), stream_time_);
     stream_time_ = std::max(stream_time_, time);

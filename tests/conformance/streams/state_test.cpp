@@ -4,7 +4,6 @@
 #include <fstream>
 #include <mutex>
 
-#include <weir/admin.hpp>
 #include <weir/streams.hpp>
 
 #include "tests/conformance/streams/helpers.hpp"
@@ -64,8 +63,6 @@ class Counter {
            std::ranges::all_of(counts, [&](const auto& entry) { return entry.second == count; });
   }
 
-  std::string changelog() const { return config_.application_id + "-counts-changelog"; }
-
   TemporaryDirectory directory;
   std::string warnings;
 
@@ -99,22 +96,6 @@ TEST_CASE("A restart restores nothing, unless the state was cleaned up or is dam
   CHECK(counter.run() >= 3 * keys);
   CHECK_THAT(counter.warnings, mentions("is damaged"));
   CHECK(counter.all_counts_are(4));
-}
-
-TEST_CASE("A store is rebuilt when its changelog was created again, although that is long enough") {
-  Counter counter;
-  counter.run();
-  auto admin = Admin::open(client_config()).value();
-  admin.delete_topic(counter.changelog()).value();
-  await("the changelog's name to be free",
-        [&] { return admin.create_topic({.name = counter.changelog(), .partitions = 1}).has_value(); });
-  auto producer = Producer::open({.client = client_config()}).value();
-  for (std::int64_t n = 0; n < keys; ++n) producer.send({.topic = counter.changelog(), .key = "deleted"}).value();
-  producer.close().value();
-
-  CHECK(counter.run() == keys);
-  CHECK_THAT(counter.warnings, mentions("deleted and created again"));
-  CHECK(counter.all_counts_are(1));
 }
 
 }  // namespace

@@ -51,7 +51,7 @@ final class StreamJoins implements Family {
     }
 
     public static void outerLopsided(StreamsBuilder builder) {
-        JoinWindows windows = within(9, 0).before(ofMillis(0));
+        JoinWindows windows = within(9, 1).before(ofMillis(0));
         stream(builder, "left")
                 .outerJoin(stream(builder, "right"), StreamJoins::both, windows, stores("s").withName("j"))
                 .to("out");

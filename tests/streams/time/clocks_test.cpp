@@ -192,12 +192,12 @@ TEST_CASE("After a release that commits no clock, a window starts from its input
   for (const Timestamp time : {3, 12}) next.kafka.append(in, "a", "", time);
   next.commit();
   next.commit();
-  CHECK(next.read("out") == Lines{"a/0=2", "a/10=1", "a/10=2"});
+  CHECK(next.read("out") == Lines{"a/0=1", "a/0=2", "a/10=1", "a/10=2"});
 }
 
 TEST_CASE("The keys of committed times have their stored form") {
-  CHECK(ws::time_key(ws::TimeFact::stamp) == "KEY1");
-  CHECK(ws::time_key(ws::TimeFact::clock, ws::sink_clock_name("app-by-repartition")) == "KEY2");
+  CHECK(ws::time_key(ws::TimeFact::stamp) == "\037aISPK@0");
+  CHECK(ws::time_key(ws::TimeFact::clock, ws::sink_clock_name("app-by-repartition")) == "\037c_0oNV1");
 }
 
 }  // namespace

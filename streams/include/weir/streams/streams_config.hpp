@@ -42,7 +42,7 @@ struct Config {
   /// An input whose timestamp is further ahead of the wall clock goes to the deserialization handler.
   std::chrono::milliseconds max_timestamp_ahead{3'600'000};
 
-  /// Where persistent stores live. Empty takes `weir-streams` in the system's temporary directory.
+  /// Where persistent stores live. Empty takes `$STATE_DIRECTORY`, or else `weir-streams` in the XDG state folder.
   std::string state_dir{};
   /// For all stores of this instance: their caches, their uncommitted writes, and RocksDB, which gets what those two
   /// leave. The contents of in-memory stores come on top.
@@ -66,7 +66,7 @@ struct Config {
   /// Goes ahead although the group has committed offsets, an expected changelog is missing and an unexpected one
   /// exists. That usually means that a store was renamed by accident, and would start empty.
   bool allow_missing_changelogs = false;
-  /// Writes intact local stores into changelogs that were lost.
+  /// Has tasks write their local stores into changelogs that were deleted or have lost records, instead of stopping.
   bool refill_changelogs = false;
   /// Where to start on a source partition that has no committed offset.
   OffsetReset auto_offset_reset = OffsetReset::earliest;

@@ -88,7 +88,11 @@ const Family aggregations(
          .tables = {"counts", "sums"},
          .restarts = true},
         {.name = "named_grouping", .build = named_grouping, .inputs = two, .tables = {"counts", "others"}},
-        {.name = "old_values", .build = old_values, .inputs = one, .tables = {"even"}},
+        {.name = "old_values",
+         .build = old_values,
+         .inputs = one,
+         .tables = {"even"},
+         .java_faults = {JavaFault::wrong_old_values}},
         {.name = "cogroup", .build = cogroup, .inputs = two, .tables = {"balances", "positive"}, .restarts = true},
         {.name = "named_cogroup", .build = named_cogroup, .inputs = two, .tables = {"sums"}},
     });

@@ -28,7 +28,7 @@ void inner(ws::Builder& builder) {
   sides.left.join(sides.right, both, ws::JoinWindows::within(10ms, 0ms)).to("out");
 }
 
-/// Nothing is ever late. A restart may cost a late record its partners, since restored null values move a store's time.
+/// Nothing is ever late.
 void inner_patient(ws::Builder& builder) {
   const Sides sides(builder);
   sides.left.join(sides.right, both, ws::JoinWindows::within(10ms, 1h)).to("out");
@@ -47,7 +47,7 @@ void outer(ws::Builder& builder) {
 void outer_lopsided(ws::Builder& builder) {
   const Sides sides(builder);
   sides.left
-      .outer_join(sides.right, both, {.before = 0ms, .after = 9ms, .grace = 0ms}, {.name = "j", .store_name = "s"})
+      .outer_join(sides.right, both, {.before = 0ms, .after = 9ms, .grace = 1ms}, {.name = "j", .store_name = "s"})
       .to("out");
 }
 
@@ -135,11 +135,12 @@ const Family stream_joins(
         {.name = "outer_lopsided",
          .build = outer_lopsided,
          .inputs = two_topics({9}, 3, 2),
-         .java_faults = {takes_late_records, closes_out_of_time}},
+         .java_faults = {expires_early, takes_late_records, closes_out_of_time},
+         .grace = 1},
         {.name = "left_shifted",
          .build = left_shifted,
          .inputs = two_topics({12, 3, 5}),
-         .java_faults = {takes_late_records, closes_out_of_time},
+         .java_faults = {skips_the_grace, takes_late_records, closes_out_of_time},
          .grace = 5},
         {.name = "inner_rekeyed",
          .build = inner_rekeyed,

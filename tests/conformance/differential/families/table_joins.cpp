@@ -142,10 +142,8 @@ Scenario on_topics(std::string name, void (*build)(ws::Builder&), std::vector<st
   return {.name = std::move(name), .build = build, .inputs = inputs, .tables = std::move(tables), .restarts = true};
 }
 
-/// A restart would reopen closed windows.
-Scenario final_scenario(std::string name, void (*build)(ws::Builder&), std::vector<std::string> tables) {
-  Scenario scenario = on_topics(std::move(name), build, std::move(tables));
-  scenario.restarts = false;
+Scenario despite(JavaFault fault, Scenario scenario) {
+  scenario.java_faults = {fault};
   return scenario;
 }
 
@@ -159,12 +157,14 @@ const Family table_joins("table_joins",
                              on_topics("outer_uncached", outer_uncached, {"out"}),
                              on_topics("chained", chained, {"out", "counts", "enriched"}, {"third", "events"}),
                              on_topics("windowed", windowed, {"out"}),
-                             final_scenario("final_results", final_results, {"out"}),
-                             final_scenario("final_lookups", final_lookups, {}),
-                             on_topics("foreign_inner", foreign_inner, {"out"}),
-                             on_topics("foreign_left", foreign_left, {"out"}),
-                             on_topics("foreign_stored", foreign_stored, {"out", "counts"}),
-                             on_topics("foreign_chained", foreign_chained, {"out", "counts"}, {"third"}),
+                             despite(JavaFault::compounds_them, on_topics("final_results", final_results, {"out"})),
+                             on_topics("final_lookups", final_lookups, {}),
+                             despite(JavaFault::loses_empty_values, on_topics("foreign_inner", foreign_inner, {"out"})),
+                             despite(JavaFault::loses_empty_values, on_topics("foreign_left", foreign_left, {"out"})),
+                             despite(JavaFault::loses_empty_values,
+                                     on_topics("foreign_stored", foreign_stored, {"out", "counts"})),
+                             despite(JavaFault::loses_empty_values,
+                                     on_topics("foreign_chained", foreign_chained, {"out", "counts"}, {"third"})),
                          });
 
 }  // namespace

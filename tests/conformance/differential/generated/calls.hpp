@@ -20,6 +20,9 @@ inline constexpr int source_tables = 4;
 /// Empty unless the scenario is of the family "generated", which has neither `build` nor `topology`.
 std::vector<std::string> draw_calls(const Scenario& scenario, Random& random);
 
+/// Whether the calls have an operator in which Java is wrong, in a place where no choice of input avoids that.
+bool compounds_java_faults(const std::vector<std::string>& calls);
+
 /// In the end, each stream that the calls have made is written to "stream-N", and each table to "table-N".
 void make_calls(ws::Builder& builder, const std::vector<std::string>& calls);
 

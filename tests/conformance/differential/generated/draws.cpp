@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <numeric>
+#include <sstream>
 
 #include <fmt/core.h>
 
@@ -88,14 +90,40 @@ Words table_topics() {
   return topics;
 }
 
+const std::vector<JavaFault> avoided{JavaFault::takes_late_records, JavaFault::expires_early,
+                                     JavaFault::loses_empty_values};
+
 const Family generated("generated",
                        {
-                           {.name = "streams", .inputs = with_weights(6, 1)},
-                           {.name = "tables", .inputs = with_weights(2, 2)},
-                           {.name = "trees", .inputs = with_weights(0, 1), .tables = table_topics(), .restarts = true},
+                           {.name = "streams", .inputs = with_weights(6, 1), .java_faults = avoided, .grace = 3},
+                           {.name = "tables", .inputs = with_weights(2, 2), .java_faults = avoided, .grace = 3},
+                           {.name = "trees",
+                            .inputs = with_weights(0, 1),
+                            .tables = table_topics(),
+                            .restarts = true,
+                            .java_faults = {JavaFault::loses_empty_values}},
                        });
 
 }  // namespace
+
+bool compounds_java_faults(const std::vector<std::string>& calls) {
+  bool has_wrong_old_values = false;
+  int timed = 0;
+  for (const std::string& call : calls) {
+    std::string verb;
+    int first = 0;
+    int second = 0;
+    std::istringstream(call) >> verb >> first >> second;
+    const auto is = [&](const Words& verbs) { return std::ranges::count(verbs, verb) > 0; };
+    const bool is_window = is({"hopping", "sliding", "sessions"});
+    if (is({"left_join", "outer_join"}) || (is_window && second % 2 == 1)) return true;
+    // Java's caches and buffers do not hold back the time of the next.
+    if ((is_window || is({"join"})) && ++timed > 1) return true;
+    if (has_wrong_old_values && (is({"suppress", "regroup", "filter_rows"}) || is(on_two_tables))) return true;
+    has_wrong_old_values = has_wrong_old_values || is({"suppress", "count", "aggregate", "cogroup"});
+  }
+  return false;
+}
 
 std::vector<std::string> draw_calls(const Scenario& scenario, Random& random) {
   if (scenario.name == "generated/streams") return draw_from(random, on_streams);

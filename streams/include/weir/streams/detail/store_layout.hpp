@@ -31,6 +31,14 @@ struct StoreTimes {
   Timestamp present = no_timestamp;
 };
 
+/// What the operators on a window or session store know of it while their task runs.
+struct WindowNotes {
+  /// Where only final results are forwarded: those before this time have been.
+  Timestamp emitted_before = 0;
+  /// Of the sessions written so far. It bounds a search while the store is far ahead of a record.
+  std::int64_t longest_session = 0;
+};
+
 /// How a store's keys are laid out. A changelog has Java's keys, `key, time, tail`, which neither keep the entries of
 /// a key together nor the expired ones apart. So storage has `segment, key, 0, 0, time, tail`, where a segment is a
 /// number for a stretch of time and each zero byte of the key is followed by 255. Numbers are big-endian. A key-value

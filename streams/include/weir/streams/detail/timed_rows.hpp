@@ -33,8 +33,7 @@ class TimedRows {
     return {highest_time_, expiry_limit_ != nullptr ? std::min(highest_time_, expiry_limit_->load()) : highest_time_};
   }
 
-  /// Where only final results are forwarded: those before this time have been.
-  Timestamp& emitted_before() { return emitted_before_; }
+  WindowNotes& notes() { return notes_; }
 
   /// Null unless a change of this row is being forwarded.
   const Forwarding<V>* forwarding(const K& key, Timestamp time, std::int64_t tail) {
@@ -79,7 +78,7 @@ class TimedRows {
   StoreLayout layout_;
   Timestamp highest_time_;
   const std::atomic<Timestamp>* expiry_limit_;
-  Timestamp emitted_before_ = 0;
+  WindowNotes notes_;
   std::string key_buffer_;
   std::string storage_key_;
 };

@@ -45,7 +45,7 @@ class WindowAggregation final : public Aggregation<K, A>, private WindowValues {
       rows().on_flush([this](const Flushed<A>& flushed) { forward_stored(flushed); }, old_values_);
     }
     windowing_ = make_windowing({setup_.rules, *this, node, setup_.store.name, store_->layout(), rows(),
-                                 store_->highest_time(), store_->emitted_before()});
+                                 store_->highest_time(), store_->notes()});
   }
 
   void add(const Contribution<K, A>& record) override {
@@ -200,7 +200,7 @@ class WindowGetter final : public ValueGetter<streams::Windowed<K>, A> {
 
   Found<A> get(const streams::Windowed<K>& key) override {
     const auto [time, tail] = place_of(key.window);
-    if (is_final_only_ && time >= store_.emitted_before()) return {};
+    if (is_final_only_ && time >= store_.notes().emitted_before) return {};
     const Row<A>* row = store_.find(key.key, time, tail, flushed_.get());
     return row != nullptr ? Found<A>{&row->value, sessions_ ? time : row->timestamp} : Found<A>{};
   }

@@ -82,8 +82,7 @@ struct WindowingParts {
   StoreLayout layout;
   const ByteReader& rows;
   Timestamp& highest_time;
-  /// See TimedRows.
-  Timestamp& emitted_before;
+  WindowNotes& notes;
 };
 
 class Windowing {
