@@ -37,8 +37,15 @@ class Admin {
   /// Fails with `topic_already_exists` if the topic does.
   Result<void> create_topic(const NewTopic& topic, const Wait& wait = {});
 
+  /// Fails where `create_topic` would, but creates nothing. Returns `topic` with the broker's defaults for -1.
+  Result<NewTopic> validate_topic(const NewTopic& topic, const Wait& wait = {});
+
   /// Fails with `unknown_topic_or_partition` if there is no such topic. It never creates one.
   Result<TopicDescription> describe_topic(const std::string& name, const Wait& wait = {});
+
+  /// The same for several topics in one request. Each has an entry, which may be its own lasting error.
+  Result<std::map<std::string, Result<TopicDescription>>> describe_topics(const std::vector<std::string>& names,
+                                                                          const Wait& wait = {});
 
   /// All topics, in name order.
   Result<std::vector<TopicDescription>> list_topics(const Wait& wait = {});
@@ -53,6 +60,10 @@ class Admin {
 
   /// Every config of the topic by name, the inherited ones too.
   Result<std::map<std::string, ConfigEntry>> describe_topic_configs(const std::string& topic, const Wait& wait = {});
+
+  /// The same for several topics in one request. Each has an entry, which may be its own lasting error.
+  Result<std::map<std::string, Result<std::map<std::string, ConfigEntry>>>> describe_configs_of_topics(
+      const std::vector<std::string>& topics, const Wait& wait = {});
 
   /// Makes all of these changes or none, and leaves other configs alone. `std::nullopt` removes the topic's own value.
   /// It then gives the brokers a few seconds to show the change.

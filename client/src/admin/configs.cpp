@@ -17,15 +17,18 @@ constexpr std::int8_t topic_resource = 2;
 constexpr std::int8_t set_operation = 0;
 constexpr std::int8_t delete_operation = 1;
 
+Configs configs_in(const protocol::DescribeConfigsResponse::Resource& resource) {
+  Configs configs;
+  for (const auto& config : resource.configs) configs[config.name] = {config.value, ConfigSource{config.config_source}};
+  return configs;
+}
+
 Result<Configs> read_configs(Operation& operation, const Route& broker, const std::string& topic) {
   using Request = protocol::DescribeConfigsRequest;
   const auto resource =
       operation.ask(broker, Request{.resources = {{topic_resource, topic, std::nullopt}}}, &Request::Response::results);
   if (!resource) return resource.error().with_topic(topic);
-  Configs configs;
-  for (const auto& config : resource->configs)
-    configs[config.name] = {config.value, ConfigSource{config.config_source}};
-  return configs;
+  return configs_in(*resource);
 }
 
 ConfigEntry entry_of(const Configs& configs, const std::string& name) {
@@ -48,6 +51,36 @@ Result<Configs> Admin::describe_topic_configs(const std::string& topic, const Wa
   if (!impl_) return Impl::moved_from();
   Operation operation = impl_->begin(wait, "describe the configs of topic " + topic);
   return operation.retry([&] { return read_configs(operation, {}, topic); });
+}
+
+Result<std::map<std::string, Result<Configs>>> Admin::describe_configs_of_topics(const std::vector<std::string>& topics,
+                                                                                 const Wait& wait) {
+  if (!impl_) return Impl::moved_from();
+  using Answers = std::map<std::string, Result<Configs>>;
+  if (topics.empty()) return Answers{};
+  protocol::DescribeConfigsRequest request;
+  for (const std::string& topic : topics) request.resources.push_back({topic_resource, topic, std::nullopt});
+  Operation operation = impl_->begin(wait, "describe the configs of topics");
+  return operation.retry([&]() -> Result<Answers> {
+    const auto response = operation.send({}, request);
+    if (!response) return response.error();
+    Answers answers;
+    for (const auto& resource : response->results) {
+      if (resource.error_code == ErrorCode::none) {
+        answers.emplace(resource.resource_name, configs_in(resource));
+        continue;
+      }
+      const Error error =
+          client::refusal(resource.error_code, resource.error_message).with_topic(resource.resource_name);
+      if (error.recovery() != Recovery::fatal) return error;
+      answers.emplace(resource.resource_name, error);
+    }
+    for (const std::string& topic : topics) {
+      if (answers.contains(topic)) continue;
+      return Error(ErrorCode::malformed_response, "the answer omits the topic").with_topic(topic);
+    }
+    return answers;
+  });
 }
 
 Result<void> Admin::alter_topic_configs(const std::string& topic, const ConfigChanges& changes, const Wait& wait) {

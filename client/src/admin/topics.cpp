@@ -58,14 +58,36 @@ Result<protocol::CreateTopicsResponse::Topic> try_to_create(Operation& operation
       .with_recovery(Recovery::retry);
 }
 
+protocol::CreateTopicsRequest::Topic request_entry(const NewTopic& topic) {
+  protocol::CreateTopicsRequest::Topic entry{
+      .name = topic.name, .num_partitions = topic.partitions, .replication_factor = topic.replication_factor};
+  for (const auto& [name, value] : topic.configs) entry.configs.push_back({name, value});
+  return entry;
+}
+
 }  // namespace
+
+Result<NewTopic> Admin::validate_topic(const NewTopic& topic, const Wait& wait) {
+  if (!impl_) return Impl::moved_from();
+  using Request = protocol::CreateTopicsRequest;
+  Operation operation = impl_->begin(wait, "validate topic " + topic.name);
+  const auto answer = operation.retry([&] {
+    return operation.ask(
+        operation.find_controller(),
+        Request{.topics = {request_entry(topic)}, .timeout_ms = operation.broker_timeout_ms(), .validate_only = true},
+        &Request::Response::topics);
+  });
+  if (!answer) return answer.error().with_topic(topic.name);
+  // A login that may not describe the topic's configs is not told these.
+  NewTopic completed = topic;
+  if (answer->num_partitions > 0) completed.partitions = answer->num_partitions;
+  if (answer->replication_factor > 0) completed.replication_factor = answer->replication_factor;
+  return completed;
+}
 
 Result<void> Admin::create_topic(const NewTopic& topic, const Wait& wait) {
   if (!impl_) return Impl::moved_from();
-  protocol::CreateTopicsRequest::Topic wanted{
-      .name = topic.name, .num_partitions = topic.partitions, .replication_factor = topic.replication_factor};
-  for (const auto& [name, value] : topic.configs) wanted.configs.push_back({name, value});
-
+  const protocol::CreateTopicsRequest::Topic wanted = request_entry(topic);
   Operation operation = impl_->begin(wait, "create topic " + topic.name);
   const auto before = look_at(operation, topic.name);
   if (!before) return before.error();
@@ -93,6 +115,24 @@ Result<TopicDescription> Admin::describe_topic(const std::string& name, const Wa
     const auto topic = client::require_topic(*cluster, name);
     if (!topic) return topic.error();
     return **topic;
+  });
+}
+
+Result<std::map<std::string, Result<TopicDescription>>> Admin::describe_topics(const std::vector<std::string>& names,
+                                                                               const Wait& wait) {
+  if (!impl_) return Impl::moved_from();
+  using Descriptions = std::map<std::string, Result<TopicDescription>>;
+  Operation operation = impl_->begin(wait, "describe topics");
+  return operation.retry([&]() -> Result<Descriptions> {
+    const auto cluster = operation.look_up({}, names);
+    if (!cluster) return cluster.error();
+    Descriptions descriptions;
+    for (const std::string& name : names) {
+      const auto topic = client::require_topic(*cluster, name);
+      if (!topic && topic.error().recovery() != Recovery::fatal) return topic.error();
+      descriptions.emplace(name, topic ? Result<TopicDescription>(**topic) : Result<TopicDescription>(topic.error()));
+    }
+    return descriptions;
   });
 }
 
