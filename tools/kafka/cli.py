@@ -39,6 +39,12 @@ def feature_level(text: str) -> str:
     return text
 
 
+def broker_setting(text: str) -> str:
+    if not re.fullmatch(r"[a-z0-9.]+=.*", text):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a setting and its value, such as num.partitions=3")
+    return text
+
+
 def partition_count(text: str) -> int:
     if not text.isdecimal() or not 1 <= int(text) <= 10_000:
         raise argparse.ArgumentTypeError(f"'{text}' is not a number from 1 to 10000")
@@ -64,6 +70,8 @@ def parse_arguments() -> argparse.Namespace:
     start.add_argument("--benchmark", action="store_true", help="tune the JVM for speed rather than a quick start")
     start.add_argument("--feature", type=feature_level, action="append", default=[], metavar="NAME=LEVEL",
                        help="format the storage with this feature level; may be repeated, and needs the jars")
+    start.add_argument("--set", type=broker_setting, action="append", default=[], metavar="KEY=VALUE",
+                       help="put this into every node's server.properties; may be repeated")
     start.add_argument("--owner", type=running_process, metavar="PID",
                        help="take the cluster down when this process has ended, however it ends")
     launcher = start.add_mutually_exclusive_group()
@@ -73,7 +81,7 @@ def parse_arguments() -> argparse.Namespace:
     commands.add_parser("down", help="end the cluster and delete its data")
     for name, description in FAULTS.items():
         commands.add_parser(name, help=description).add_argument("node", type=int, metavar="NODE")
-    topic = commands.add_parser("create-topic", help="create a topic; the cluster creates none by itself")
+    topic = commands.add_parser("create-topic", help="create a topic")
     topic.add_argument("name", metavar="NAME")
     topic.add_argument("--partitions", type=partition_count, default=1, metavar="N", help="default: 1")
     classpath = commands.add_parser("classpath", help="print the Java class path of Kafka's tools and Streams")
@@ -89,7 +97,8 @@ def create(directory: Path, options: argparse.Namespace) -> Cluster:
                         options.secure)
         nodes = "1 node" if len(spec.nodes) == 1 else f"{len(spec.nodes)} nodes"
         say(f"Starting Kafka {spec.version} {'in Docker' if launcher == 'docker' else 'from its jars'}, {nodes}")
-        cluster = Cluster(dataclasses.replace(spec, features=tuple(options.feature)), directory)
+        spec = dataclasses.replace(spec, features=tuple(options.feature), settings=tuple(options.set))
+        cluster = Cluster(spec, directory)
         cluster.create()
         return cluster
 
@@ -122,6 +131,7 @@ def require_same(cluster: Cluster, options: argparse.Namespace) -> None:
     for name, wanted, actual in (("nodes", options.nodes, len(spec.nodes)), ("version", options.version, spec.version),
                                  ("launcher", options.launcher, spec.launcher),
                                  ("features", tuple(options.feature), spec.features),
+                                 ("settings", tuple(options.set), spec.settings),
                                  ("benchmark", options.benchmark, spec.benchmark),
                                  ("secure", options.secure, spec.secure)):
         if wanted and wanted != actual:

@@ -24,7 +24,6 @@ PORTS = range(20000, 32000)
 
 # Kafka's defaults suit production. These make groups, transactions and compaction quick enough to test.
 TEST_SETTINGS: dict[str, str | int] = {
-    "auto.create.topics.enable": "false",
     "num.network.threads": 2,
     "num.io.threads": 4,
     "background.threads": 2,
@@ -82,6 +81,8 @@ class Spec:
     benchmark: bool
     nodes: tuple[Node, ...]
     features: tuple[str, ...] = ()
+    # Each is "key=value", and outranks what is generated.
+    settings: tuple[str, ...] = ()
 
     @property
     def bootstrap(self) -> str:
@@ -120,6 +121,7 @@ class Spec:
             fields = json.loads(path.read_text())
             fields["nodes"] = tuple(Node(**node) for node in fields["nodes"])
             fields["features"] = tuple(fields.get("features", ()))
+            fields["settings"] = tuple(fields.get("settings", ()))
             return Spec(**fields)
         except FileNotFoundError:
             return None
@@ -197,6 +199,7 @@ def server_properties(spec: Spec, node: Node, data_directory: str, extra: securi
         **TEST_SETTINGS,
         **(FAILOVER_SETTINGS if replicas > 1 else {}),
         **(extra or {}),
+        **dict(setting.split("=", 1) for setting in spec.settings),
     }
     for listener in security.LISTENERS if spec.secure else ():
         add_listener(settings, listener.name, listener.protocol, node.secure_ports[listener.name],
