@@ -53,7 +53,7 @@ Result<Application> Application::open(const Topology& topology, const Config& co
   std::string& name = parts.config.client.client_id;
   if (name.empty()) name = fmt::format("{}-{}", config.application_id, to_string(parts.process_id));
 
-  auto environment = open_kafka_environment(parts.config, parts.plan.layout());
+  auto environment = open_kafka_environment(parts.config, facts_of(parts.plan));
   if (!environment) return environment.error();
   parts.environment = std::move(*environment);
   auto restore_consumer = parts.environment->open_restore_consumer(name);

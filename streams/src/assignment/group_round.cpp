@@ -111,6 +111,12 @@ OffsetSums GroupRound::offset_sums() const {
   return sums;
 }
 
+std::set<TaskId> GroupRound::owned_tasks() const {
+  std::set<TaskId> tasks;
+  for (const auto& [task, owners] : owners_) tasks.insert(task);
+  return tasks;
+}
+
 std::vector<InstanceInfo> GroupRound::instances() const {
   auto previous = previous_tasks();
   std::map<Uuid, std::vector<ThreadInfo>> threads;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -32,6 +33,8 @@ class GroupRound {
   /// Without their lags.
   std::vector<InstanceInfo> instances() const;
   OffsetSums offset_sums() const;
+  /// Those of which a member has a partition.
+  std::set<TaskId> owned_tasks() const;
 
   // Exactly one of these three decides the round.
 

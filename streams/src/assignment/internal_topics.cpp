@@ -13,8 +13,8 @@ Result<bool> exists(TopicAdmin& admin, const NewTopic& topic) {
   if (!count) return count.error().with_context(fmt::format("cannot look up the internal topic {}", topic.name));
   if (!*count || **count == topic.partitions) return count->has_value();
   const std::string cause = fmt::format(
-      "the internal topic {} has {} partitions, but the topology needs {}; delete the application's internal topics "
-      "and reset its offsets, or use a new application.id",
+      "the internal topic {} has {} partitions, but the topology needs {}; to start over with empty stores, run "
+      "`weir streams reset` on the application",
       topic.name, **count, topic.partitions);
   return Error(ErrorCode::invalid_partitions, cause).with_topic(topic.name);
 }

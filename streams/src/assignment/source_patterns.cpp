@@ -9,10 +9,13 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "streams/src/assignment/stored/application_record.hpp"
+
 namespace weir::streams {
 namespace {
 
-/// Those of `topics` that are not the application's own, nor left over from an earlier version of it.
+/// Those of `topics` that are not the application's own, nor left over from an earlier version of it, nor any
+/// application's record.
 std::vector<std::string> external_topics(const TopologyLayout& layout, const PartitionCounts& topics,
                                          const std::string& application_id) {
   std::set<std::string> internal;
@@ -23,7 +26,7 @@ std::vector<std::string> external_topics(const TopologyLayout& layout, const Par
   std::vector<std::string> external;
   for (const auto& [topic, partitions] : topics) {
     if (partitions < 1 || internal.contains(topic) || is_named_like(topic, application_id, "-changelog") ||
-        is_named_like(topic, application_id, "-repartition")) {
+        is_named_like(topic, application_id, "-repartition") || topic.ends_with(record_topic_suffix)) {
       continue;
     }
     external.push_back(topic);

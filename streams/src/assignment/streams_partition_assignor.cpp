@@ -11,6 +11,7 @@
 #include "streams/src/assignment/internal_topics.hpp"
 #include "streams/src/assignment/metadata.hpp"
 #include "streams/src/assignment/source_patterns.hpp"
+#include "streams/src/assignment/stored/audit.hpp"
 #include "streams/src/assignment/takeover_guard.hpp"
 #include "streams/src/assignment/task_lags.hpp"
 
@@ -96,8 +97,8 @@ Result<ThreadAssignment> read_answer(const AssignmentMetadata& metadata, const s
 }  // namespace
 
 StreamsPartitionAssignor::StreamsPartitionAssignor(AssignorSettings settings, GroupParticipant& thread,
-                                                   TopicAdmin& admin)
-    : settings_(std::move(settings)), lookup_(settings_.layout), thread_(thread), admin_(admin) {
+                                                   TopicAdmin& admin, Audit* audit)
+    : settings_(std::move(settings)), lookup_(settings_.layout), thread_(thread), admin_(admin), audit_(audit) {
   if (!settings_.task_assignor) settings_.task_assignor = default_task_assignor();
 }
 
@@ -138,11 +139,12 @@ Result<void> StreamsPartitionAssignor::place_tasks(const PartitionCounts& topics
     return Error(ErrorCode::closed,
                  fmt::format("the instance {} asked the whole application to shut down", to_string(*requester)));
   }
-  auto plan = prepare_topics(topics);
+  auto plan = prepare_topics(topics, round);
   if (!plan) return plan.error();
   ApplicationState state{
       .tasks = std::move(plan->tasks), .instances = round.instances(), .config = settings_.assignment};
   measure_lags(state, round.offset_sums(), settings_.layout, admin_, settings_.log);
+  if (audit_ != nullptr) pin_to_copies(state, round.offset_sums(), audit_->unfilled_tasks());
   const auto target = checked_assignment(*settings_.task_assignor, state);
   if (!target) return target.error();
   settings_.log.info("assigned {} tasks to {} instances", state.tasks.size(), state.instances.size());
@@ -163,21 +165,26 @@ Result<TopologyLayout> StreamsPartitionAssignor::current_layout(const PartitionC
   return layout;
 }
 
-Result<TaskPlan> StreamsPartitionAssignor::prepare_topics(const PartitionCounts& topics) {
+Result<TaskPlan> StreamsPartitionAssignor::prepare_topics(const PartitionCounts& topics, const GroupRound& round) {
+  const bool is_audited = audit_ != nullptr;
+  if (auto begun = is_audited ? audit_->begin(topics) : Result<void>(); !begun) return begun.error();
   const auto sources = count_source_partitions(settings_.layout, topics, admin_);
   if (!sources) return sources.error();
-  const auto layout = current_layout(topics);
+  auto layout = current_layout(topics);
   if (!layout) return layout.error();
-  auto plan =
-      plan_tasks(*layout, *sources, settings_.topic_configs, settings_.windowstore_changelog_additional_retention);
+  if (auto fitted = is_audited ? audit_->fit_sizes(*layout) : Result<void>(); !fitted) return fitted.error();
+  auto plan = plan_tasks(*layout, *sources, settings_.topic_configs);
   if (!plan) return plan;
   for (NewTopic& topic : plan->internal_topics) topic.replication_factor = settings_.replication_factor;
+  if (auto safe = is_audited ? audit_->check(*plan, round.owned_tasks()) : Result<void>(); !safe) return safe.error();
+
   const auto missing = missing_internal_topics(admin_, plan->internal_topics);
   if (!missing) return missing.error();
-  if (!settings_.allow_missing_changelogs) {
+  if (!settings_.allow_missing_changelogs && !(is_audited && audit_->has_record())) {
     if (auto safe = check_changelogs(settings_.application_id, *layout, *missing, admin_); !safe) return safe.error();
   }
   if (auto created = create_internal_topics(admin_, *missing, settings_.log); !created) return created.error();
+  if (auto written = is_audited ? audit_->conclude() : Result<void>(); !written) return written.error();
   return plan;
 }
 

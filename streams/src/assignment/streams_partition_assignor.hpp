@@ -20,6 +20,8 @@
 
 namespace weir::streams {
 
+class Audit;
+
 struct AssignorSettings {
   TopologyLayout layout{};
   /// Empty takes the default one.
@@ -33,7 +35,6 @@ struct AssignorSettings {
   std::string application_id{};
   AssignmentConfig assignment{};
   std::chrono::milliseconds probing_rebalance_interval{600'000};
-  std::chrono::milliseconds windowstore_changelog_additional_retention{86'400'000};
   bool allow_missing_changelogs = false;
   protocol::ParseLimit group_member_max_bytes = protocol::member_limit();
 };
@@ -42,8 +43,9 @@ struct AssignorSettings {
 /// tasks and has the TaskAssignor place them. The thread subscribes to all sources of the layout, of both kinds.
 class StreamsPartitionAssignor final : public PartitionAssignor {
  public:
-  /// `thread` and `admin` must outlive the assignor.
-  StreamsPartitionAssignor(AssignorSettings settings, GroupParticipant& thread, TopicAdmin& admin);
+  /// The last three must outlive the assignor. Without an `audit` it keeps no record of the application.
+  StreamsPartitionAssignor(AssignorSettings settings, GroupParticipant& thread, TopicAdmin& admin,
+                           Audit* audit = nullptr);
 
   std::string name() const override;
   bool is_cooperative() const override { return true; }
@@ -55,7 +57,7 @@ class StreamsPartitionAssignor final : public PartitionAssignor {
 
  private:
   Result<TopologyLayout> current_layout(const PartitionCounts& topics);
-  Result<TaskPlan> prepare_topics(const PartitionCounts& topics);
+  Result<TaskPlan> prepare_topics(const PartitionCounts& topics, const GroupRound& round);
   Result<void> place_tasks(const PartitionCounts& topics, GroupRound& round);
   ThreadAssignment interpret(const Assignment& assignment, bool has_new_id);
 
@@ -63,6 +65,7 @@ class StreamsPartitionAssignor final : public PartitionAssignor {
   TaskLookup lookup_;
   GroupParticipant& thread_;
   TopicAdmin& admin_;
+  Audit* audit_;
   Uuid incarnation_ = Uuid::random();
   std::int64_t joins_ = 0;
   /// As last reported.

@@ -81,12 +81,16 @@ Result<void> check_changelogs(const std::string& application_id, const TopologyL
   const auto unexpected = unexpected_changelogs(application_id, layout, expected, admin);
   if (!unexpected) return unexpected.error().with_context("cannot check for the changelogs of renamed stores");
   if (unexpected->empty()) return {};
+  return store_seems_renamed(application_id, absent, *unexpected);
+}
+
+Error store_seems_renamed(const std::string& application_id, const Names& missing, const Names& unused) {
   // The cure comes first, since a long cause is cut short.
   const std::string cause = fmt::format(
       "a store seems to have been renamed, and would start empty although '{}' has committed offsets; give it its old "
       "name, or set allow.missing.changelogs=true to go ahead. Missing: {}. Not used by this topology: {}",
-      application_id, fmt::join(absent, ", "), fmt::join(*unexpected, ", "));
-  return Error(ErrorCode::invalid_topology, cause).with_topic(*absent.begin());
+      application_id, fmt::join(missing, ", "), fmt::join(unused, ", "));
+  return Error(ErrorCode::invalid_topology, cause).with_topic(*missing.begin());
 }
 
 Error explain_refusal(const Error& error, const std::string& application_id) {

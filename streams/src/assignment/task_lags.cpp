@@ -81,4 +81,23 @@ void measure_lags(ApplicationState& state, const OffsetSums& reported, const Top
   }
 }
 
+void pin_to_copies(ApplicationState& state, const OffsetSums& reported, const std::set<TaskId>& tasks) {
+  // Far beyond any real lag, yet safe to add up.
+  constexpr std::int64_t out_of_reach = std::int64_t{1} << 44;
+  for (TaskInfo& task : state.tasks) {
+    if (!tasks.contains(task.id)) continue;
+    task.changelog_size = out_of_reach;
+    InstanceInfo* keeper = nullptr;
+    std::int64_t latest = 0;
+    for (InstanceInfo& instance : state.instances) {
+      instance.lags.erase(task.id);
+      const auto sums = reported.find(instance.process_id);
+      if (sums == reported.end() || !sums->second.contains(task.id) || sums->second.at(task.id) <= latest) continue;
+      keeper = &instance;
+      latest = sums->second.at(task.id);
+    }
+    if (keeper != nullptr) keeper->lags[task.id] = 0;
+  }
+}
+
 }  // namespace weir::streams

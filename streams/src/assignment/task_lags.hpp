@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 
 #include <weir/task_assignor.hpp>
 
@@ -18,5 +19,9 @@ using OffsetSums = std::map<Uuid, std::map<TaskId, std::int64_t>>;
 /// measures against the instance that is furthest ahead, and clears `lags_known`.
 void measure_lags(ApplicationState& state, const OffsetSums& reported, const TopologyLayout& layout, TopicAdmin& admin,
                   const client::Logger& log);
+
+/// For tasks whose changelogs do not hold their state: makes the instance with the latest copy the only one that has
+/// caught up, and every other as far behind as can be.
+void pin_to_copies(ApplicationState& state, const OffsetSums& reported, const std::set<TaskId>& tasks);
 
 }  // namespace weir::streams

@@ -1,7 +1,6 @@
 #include "streams/src/assignment/task_plan.hpp"
 
 #include <algorithm>
-#include <limits>
 #include <set>
 
 #include <fmt/format.h>
@@ -161,27 +160,26 @@ NewTopic internal_topic(const std::string& name, std::int32_t partitions, TopicC
 
 NewTopic repartition_topic(const std::string& name, std::int32_t partitions, TopicConfigs configs) {
   // Retention by age would delete old records before they are read.
-  configs.insert({{"cleanup.policy", "delete"}, {"retention.ms", "-1"}, {"segment.bytes", "52428800"}});
+  configs.insert(
+      {{"cleanup.policy", "delete"}, {"retention.ms", "-1"}, {"retention.bytes", "-1"}, {"segment.bytes", "52428800"}});
   return internal_topic(name, partitions, std::move(configs));
 }
 
-NewTopic changelog_topic(const ChangelogTopic& changelog, std::int32_t tasks, const TopicConfigs& overrides,
-                         std::chrono::milliseconds additional_retention) {
+NewTopic changelog_topic(const ChangelogTopic& changelog, std::int32_t tasks, const TopicConfigs& overrides) {
   TopicConfigs configs = changelog.configs;
+  // A broker would go by the wall clock. Tasks purge these by stream time, which takes the policy "delete".
   if (changelog.retention) {
-    const std::int64_t room = std::numeric_limits<std::int64_t>::max() - additional_retention.count();
-    const std::int64_t retention = std::min(*changelog.retention, room) + additional_retention.count();
-    configs.insert({"retention.ms", std::to_string(retention)});
+    configs.insert({{"cleanup.policy", "compact,delete"}, {"retention.ms", "-1"}, {"retention.bytes", "-1"}});
   }
   configs.insert(overrides.begin(), overrides.end());
-  configs.insert({"cleanup.policy", changelog.retention ? "compact,delete" : "compact"});
+  configs.insert({"cleanup.policy", "compact"});
   return internal_topic(changelog.name, std::max(tasks, changelog.min_partitions.value_or(0)), std::move(configs));
 }
 
 }  // namespace
 
-Result<TaskPlan> plan_tasks(const TopologyLayout& layout, const PartitionCounts& sources, const TopicConfigs& overrides,
-                            std::chrono::milliseconds additional_retention) {
+Result<TaskPlan> plan_tasks(const TopologyLayout& layout, const PartitionCounts& sources,
+                            const TopicConfigs& overrides) {
   if (auto checked = check_sources(layout, sources); !checked) return checked.error();
   TopicSizer sizes(layout, sources);
   if (auto sized = sizes.run(); !sized) return sized.error();
@@ -204,7 +202,7 @@ Result<TaskPlan> plan_tasks(const TopologyLayout& layout, const PartitionCounts&
       plan.tasks.push_back(std::move(task));
     }
     for (const ChangelogTopic& changelog : subtopology.changelogs) {
-      plan.internal_topics.push_back(changelog_topic(changelog, task_count, overrides, additional_retention));
+      plan.internal_topics.push_back(changelog_topic(changelog, task_count, overrides));
     }
   }
   std::ranges::sort(plan.tasks, {}, &TaskInfo::id);

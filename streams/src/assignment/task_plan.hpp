@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <vector>
 
 #include <weir/admin.hpp>
@@ -15,14 +14,14 @@ namespace weir::streams {
 struct TaskPlan {
   /// In order of id.
   std::vector<TaskInfo> tasks{};
-  /// Repartition topics and changelogs, with Java's configs and the broker's replication factor.
+  /// Repartition topics and changelogs, with their configs and the broker's replication factor.
   std::vector<NewTopic> internal_topics{};
 };
 
 /// `sources` has the user's topics that exist. Fails with `missing_source_topic`, or with `invalid_topology` if
-/// joined topics cannot have equal partition counts. `overrides` replace Java's configs, but not a changelog's own,
-/// nor a windowed changelog's retention: that of its store plus `additional_retention`.
+/// joined topics cannot have equal partition counts. `overrides` replace Streams' configs, but not a changelog's own,
+/// nor a windowed changelog's policy and retention.
 Result<TaskPlan> plan_tasks(const TopologyLayout& layout, const PartitionCounts& sources,
-                            const TopicConfigs& overrides = {}, std::chrono::milliseconds additional_retention = {});
+                            const TopicConfigs& overrides = {});
 
 }  // namespace weir::streams

@@ -8,6 +8,7 @@
 namespace weir::streams {
 
 Result<std::optional<std::int32_t>> ClusterTopicAdmin::partition_count(const std::string& topic) {
+  if (remembered_.contains(topic)) return remembered_.at(topic);
   const auto description = admin_.describe_topic(topic, stop_);
   if (description) return static_cast<std::int32_t>(description->partitions.size());
   if (description.error().code() == ErrorCode::unknown_topic_or_partition) return std::nullopt;
@@ -56,6 +57,27 @@ Result<std::set<std::string>> ClusterTopicAdmin::committed_topics(const std::str
   std::set<std::string> topics;
   for (const auto& [partition, offset] : *offsets) topics.insert(partition.topic);
   return topics;
+}
+
+Result<TopicDescriptions> ClusterTopicAdmin::describe(const std::set<std::string>& topics,
+                                                      std::set<std::string> optional) {
+  optional.insert(topics.begin(), topics.end());
+  auto answers = admin_.describe_topics({optional.begin(), optional.end()}, stop_);
+  if (!answers) return answers.error();
+  TopicDescriptions existing;
+  for (auto& [topic, answer] : *answers) {
+    if (answer) {
+      existing.emplace(topic, std::move(*answer));
+    } else if (topics.contains(topic) && answer.error().code() != ErrorCode::unknown_topic_or_partition) {
+      return answer.error().with_context("cannot look up the topic " + topic);
+    }
+  }
+  return existing;
+}
+
+void ClusterTopicAdmin::remember(const TopicDescriptions& topics) {
+  remembered_.clear();
+  for (const auto& [name, topic] : topics) remembered_[name] = static_cast<std::int32_t>(topic.partitions.size());
 }
 
 }  // namespace weir::streams

@@ -22,6 +22,9 @@ struct OffsetRange {
 
 using OffsetRanges = std::map<TopicPartition, OffsetRange>;
 
+/// By name.
+using TopicDescriptions = std::map<std::string, TopicDescription>;
+
 /// What the group's leader asks of the cluster. Calls block.
 class TopicAdmin {
  public:
@@ -54,9 +57,15 @@ class ClusterTopicAdmin final : public TopicAdmin {
   Result<std::set<std::string>> group_ids() override;
   Result<std::set<std::string>> committed_topics(const std::string& group_id) override;
 
+  /// Those that exist, in one request. It is no error if the login may not see one that is only among `optional`.
+  Result<TopicDescriptions> describe(const std::set<std::string>& topics, std::set<std::string> optional = {});
+  /// Until the next call, `partition_count` answers for these without asking.
+  void remember(const TopicDescriptions& topics);
+
  private:
   Admin& admin_;
   std::stop_token stop_;
+  PartitionCounts remembered_;
 };
 
 }  // namespace weir::streams

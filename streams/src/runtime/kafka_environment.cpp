@@ -1,10 +1,13 @@
 #include "streams/src/runtime/kafka_environment.hpp"
 
+#include <set>
 #include <utility>
 
 #include <weir/admin.hpp>
 
 #include "streams/src/assignment/source_patterns.hpp"
+#include "streams/src/assignment/stored/audit.hpp"
+#include "streams/src/assignment/stored/input_guard.hpp"
 #include "streams/src/assignment/streams_partition_assignor.hpp"
 #include "streams/src/assignment/takeover_guard.hpp"
 #include "streams/src/metrics/client_directory.hpp"
@@ -21,24 +24,37 @@ Result<Fetched> share(Result<Records> polled) {
   return Fetched{records, records->partitions()};
 }
 
+/// What a consumer's assignor refers to.
+struct LeaderTools {
+  explicit LeaderTools(std::unique_ptr<StoredContext> its_context) : context(std::move(its_context)), audit(*context) {}
+
+  std::unique_ptr<StoredContext> context;
+  Audit audit;
+};
+
 class KafkaInputConsumer final : public InputConsumer {
  public:
-  KafkaInputConsumer(std::unique_ptr<TopicAdmin> admin, Consumer consumer, const AssignorSettings& settings,
+  KafkaInputConsumer(std::unique_ptr<LeaderTools> tools, Consumer consumer, const AssignorSettings& settings,
                      ClientDirectory& clients)
-      : admin_(std::move(admin)),
+      : tools_(std::move(tools)),
         consumer_(std::move(consumer)),
+        guard_(*tools_->context, consumer_),
         application_id_(settings.application_id),
         pattern_(subscription_pattern(settings.layout)),
         listed_(clients, [this] { return consumer_.metrics(); }) {}
 
   Result<void> subscribe(std::vector<std::string> topics, RebalanceListener listener) override {
+    listener.assigned = [this, assigned = std::move(listener.assigned)](std::span<const TopicPartition> added) {
+      guard_.on_assigned();
+      if (assigned) assigned(added);
+    };
     if (!pattern_.empty()) return consumer_.subscribe_pattern(pattern_, std::move(listener));
     return consumer_.subscribe(std::move(topics), std::move(listener));
   }
   Result<void> unsubscribe(const Wait& wait) override { return consumer_.unsubscribe(wait); }
   Result<void> enforce_rebalance(std::string reason) override { return consumer_.enforce_rebalance(std::move(reason)); }
   Result<Fetched> poll(const Wait& wait) override {
-    auto polled = consumer_.poll(wait);
+    auto polled = guard_.screen(consumer_.poll(wait), wait.stop());
     if (!polled) return explain_refusal(polled.error(), application_id_);
     return share(std::move(polled));
   }
@@ -46,6 +62,9 @@ class KafkaInputConsumer final : public InputConsumer {
   GroupMetadata group_metadata() const override { return consumer_.group_metadata(); }
   Result<Offsets> committed(const Partitions& partitions, const Wait& wait) override {
     return consumer_.committed(partitions, wait);
+  }
+  Result<Offsets> start_offsets(const Partitions& partitions, const Wait& wait) override {
+    return guard_.start_offsets(partitions, wait);
   }
   Result<std::int64_t> position(const TopicPartition& partition, const Wait& wait) override {
     return consumer_.position(partition, wait);
@@ -61,9 +80,9 @@ class KafkaInputConsumer final : public InputConsumer {
   Result<void> close(const Wait& wait) override { return consumer_.close(wait); }
 
  private:
-  // The consumer's assignor refers to it.
-  std::unique_ptr<TopicAdmin> admin_;
+  std::unique_ptr<LeaderTools> tools_;
   Consumer consumer_;
+  InputGuard guard_;
   std::string application_id_;
   /// If not empty, it covers the named topics too.
   std::string pattern_;
@@ -112,15 +131,50 @@ class KafkaRestoreConsumer final : public RestoreConsumer {
   ClientDirectory::Entry listed_;
 };
 
+/// A thread's producer never lets a broker create a topic, since that would give an internal one the wrong size and
+/// configs. So a topic whose name a sink has computed is first asked for by another producer, which does.
+class ComputedTopics {
+ public:
+  ComputedTopics(ProducerConfig config, const TopologyFacts& facts) : config_(std::move(config)) {
+    for (const auto& [topic, store] : facts.stores) known_.insert(topic);
+    for (const auto& [topic, repartition] : facts.repartitions) known_.insert(topic);
+  }
+
+  Result<void> introduce(std::string_view topic, const Wait& wait) {
+    if (known_.contains(topic)) return {};
+    if (!producer_) {
+      auto opened = Producer::open(config_);
+      if (!opened) return opened.error();
+      producer_.emplace(std::move(*opened));
+    }
+    if (auto count = producer_->partition_count(topic, wait); !count) return count.error();
+    known_.emplace(topic);
+    return {};
+  }
+
+ private:
+  ProducerConfig config_;
+  std::optional<Producer> producer_;
+  std::set<std::string, std::less<>> known_;
+};
+
 class KafkaProducer final : public OutputProducer {
  public:
-  KafkaProducer(Producer producer, ClientDirectory& clients)
-      : producer_(std::move(producer)), listed_(clients, [this] { return producer_.metrics(); }) {}
+  KafkaProducer(Producer producer, std::unique_ptr<ComputedTopics> computed, ClientDirectory& clients)
+      : producer_(std::move(producer)),
+        computed_(std::move(computed)),
+        listed_(clients, [this] { return producer_.metrics(); }) {}
 
   Result<void> send(const ProducerRecord& record, DeliveryCallback callback, const Wait& wait) override {
+    if (computed_) {
+      if (auto known = computed_->introduce(record.topic, wait); !known) return known;
+    }
     return producer_.send(record, std::move(callback), wait);
   }
   Result<std::int32_t> partition_count(std::string_view topic, const Wait& wait) override {
+    if (computed_) {
+      if (auto known = computed_->introduce(topic, wait); !known) return known.error();
+    }
     return producer_.partition_count(topic, wait);
   }
   Result<void> flush(const Wait& wait) override { return producer_.flush(wait); }
@@ -135,6 +189,8 @@ class KafkaProducer final : public OutputProducer {
 
  private:
   Producer producer_;
+  /// Null unless a sink computes its topics.
+  std::unique_ptr<ComputedTopics> computed_;
   ClientDirectory::Entry listed_;
 };
 
@@ -148,26 +204,28 @@ AssignorSettings assignor_settings(const Config& config, const TopologyLayout& l
           .application_id = config.application_id,
           .assignment = {config.num_standby_replicas, config.max_warmup_replicas, config.acceptable_recovery_lag},
           .probing_rebalance_interval = config.probing_rebalance_interval,
-          .windowstore_changelog_additional_retention = config.windowstore_changelog_additional_retention,
           .allow_missing_changelogs = config.allow_missing_changelogs,
           .group_member_max_bytes = protocol::member_limit(consumer.group_member_max_bytes)};
 }
 
 class KafkaEnvironment final : public Environment {
  public:
-  KafkaEnvironment(Config config, TopologyLayout layout, Admin admin)
-      : config_(std::move(config)), layout_(std::move(layout)), admin_(std::move(admin)) {}
+  KafkaEnvironment(Config config, TopologyFacts facts, Admin admin)
+      : config_(std::move(config)), facts_(std::move(facts)), admin_(std::move(admin)) {}
 
   Result<std::unique_ptr<InputConsumer>> open_consumer(const std::string& name, std::int32_t thread_index,
                                                        GroupParticipant& thread, std::stop_token abort) override {
-    auto topic_admin = std::make_unique<ClusterTopicAdmin>(admin_, std::move(abort));
-    const AssignorSettings settings = assignor_settings(config_, layout_, name);
-    const auto make_assignor = [settings, &thread, &admin = *topic_admin] {
-      return std::make_unique<StreamsPartitionAssignor>(settings, thread, admin);
+    auto tools = std::make_unique<LeaderTools>(std::make_unique<StoredContext>(config_, facts_, admin_, name, abort));
+    const AssignorSettings settings = assignor_settings(config_, facts_.layout, name);
+    const auto make_assignor = [settings, &thread, &leader = *tools] {
+      return std::make_unique<StreamsPartitionAssignor>(settings, thread, leader.context->topics, &leader.audit);
     };
-    auto consumer = Consumer::open(main_consumer_config(config_, name, thread_index, make_assignor));
+    ConsumerConfig config = main_consumer_config(config_, name, thread_index, make_assignor);
+    // The InputGuard applies the application's setting, and only where no offset has been lost.
+    config.auto_offset_reset = OffsetReset::none;
+    auto consumer = Consumer::open(config);
     if (!consumer) return consumer.error();
-    return std::make_unique<KafkaInputConsumer>(std::move(topic_admin), std::move(*consumer), settings, clients_);
+    return std::make_unique<KafkaInputConsumer>(std::move(tools), std::move(*consumer), settings, clients_);
   }
 
   Result<std::unique_ptr<RestoreConsumer>> open_restore_consumer(const std::string& name) override {
@@ -181,10 +239,12 @@ class KafkaEnvironment final : public Environment {
   Result<std::unique_ptr<OutputProducer>> open_producer(const std::string& name,
                                                         const std::string& transactional_id) override {
     ProducerConfig config = producer_config(config_, name);
+    auto computed = facts_.computes_sinks ? std::make_unique<ComputedTopics>(config, facts_) : nullptr;
     config.transactional_id = transactional_id;
+    config.allow_auto_create_topics = false;
     auto producer = Producer::open(config);
     if (!producer) return producer.error();
-    return std::make_unique<KafkaProducer>(std::move(*producer), clients_);
+    return std::make_unique<KafkaProducer>(std::move(*producer), std::move(computed), clients_);
   }
 
   Result<void> delete_records(const PartitionOffsets& before, const Wait& wait) override {
@@ -228,7 +288,7 @@ class KafkaEnvironment final : public Environment {
   }
 
   Config config_;
-  TopologyLayout layout_;
+  TopologyFacts facts_;
   Admin admin_;
   InputWatch watch_{admin_, config_};
   ClientDirectory clients_;
@@ -236,7 +296,7 @@ class KafkaEnvironment final : public Environment {
 
 }  // namespace
 
-Result<std::unique_ptr<Environment>> open_kafka_environment(Config config, TopologyLayout layout) {
+Result<std::unique_ptr<Environment>> open_kafka_environment(Config config, TopologyFacts facts) {
   if (!config.client.network_thread) {
     auto thread = start_network_thread();
     if (!thread) return thread.error();
@@ -246,7 +306,7 @@ Result<std::unique_ptr<Environment>> open_kafka_environment(Config config, Topol
   admin_config.client_id += "-admin";
   auto admin = Admin::open(admin_config);
   if (!admin) return admin.error();
-  return std::make_unique<KafkaEnvironment>(std::move(config), std::move(layout), std::move(*admin));
+  return std::make_unique<KafkaEnvironment>(std::move(config), std::move(facts), std::move(*admin));
 }
 
 }  // namespace weir::streams

@@ -4,12 +4,12 @@
 
 #include <weir/streams/streams_config.hpp>
 
-#include "streams/src/assignment/topology_layout.hpp"
+#include "streams/src/assignment/stored/topology_facts.hpp"
 #include "streams/src/runtime/clients.hpp"
 
 namespace weir::streams {
 
 /// Real clients, all on one network thread, and the system's clocks.
-Result<std::unique_ptr<Environment>> open_kafka_environment(Config config, TopologyLayout layout);
+Result<std::unique_ptr<Environment>> open_kafka_environment(Config config, TopologyFacts facts);
 
 }  // namespace weir::streams

@@ -119,22 +119,25 @@ TEST_CASE("Internal topics have Java's configs", "[assignment]") {
   const auto topics = plan_tasks(layout, {{"a", 1}}).value().internal_topics;
   const Configs::value_type create_time{"message.timestamp.type", "CreateTime"};
   REQUIRE(topics.size() == 3);
-  CHECK(topics[0].configs ==
-        Configs{{"cleanup.policy", "delete"}, {"retention.ms", "-1"}, {"segment.bytes", "52428800"}, create_time});
+  CHECK(topics[0].configs == Configs{{"cleanup.policy", "delete"},
+                                     {"retention.ms", "-1"},
+                                     {"retention.bytes", "-1"},
+                                     {"segment.bytes", "52428800"},
+                                     create_time});
   CHECK(topics[1].configs == Configs{{"cleanup.policy", "compact"}, create_time});
   CHECK(topics[2].configs == Configs{{"cleanup.policy", "compact,delete"}, {"retention.ms", "90000000"}, create_time});
 }
 
-TEST_CASE("A windowed changelog outlasts its store by the additional retention", "[assignment]") {
-  const TopologyLayout layout{{{.source_topics = {"a"},
-                                .changelogs = {{.name = "hour", .retention = 3'600'000},
-                                               {.name = "for-ever", .retention = INT64_MAX},
-                                               {"own", {{"retention.ms", "5"}}, 3'600'000}}}}};
-  const auto topics = plan_tasks(layout, {{"a", 1}}, {{"retention.ms", "1"}}, std::chrono::hours{24})->internal_topics;
+TEST_CASE("A windowed changelog does not expire by the wall clock, unless its store asks for that", "[assignment]") {
+  const TopologyLayout layout{
+      {{.source_topics = {"a"},
+        .changelogs = {{.name = "hour", .retention = 3'600'000}, {"own", {{"retention.ms", "5"}}, 3'600'000}}}}};
+  const auto topics =
+      plan_tasks(layout, {{"a", 1}}, {{"retention.ms", "1"}, {"cleanup.policy", "compact"}})->internal_topics;
   CHECK(topics.at(0).configs.at("cleanup.policy") == "compact,delete");
-  CHECK(topics.at(0).configs.at("retention.ms") == "90000000");
-  CHECK(topics.at(1).configs.at("retention.ms") == "9223372036854775807");
-  CHECK(topics.at(2).configs.at("retention.ms") == "5");
+  CHECK(topics.at(0).configs.at("retention.ms") == "-1");
+  CHECK(topics.at(0).configs.at("retention.bytes") == "-1");
+  CHECK(topics.at(1).configs.at("retention.ms") == "5");
 }
 
 TEST_CASE("The application's topic configs rank between Java's and a store's own", "[assignment]") {

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <weir/error.hpp>
+
+#include "streams/src/assignment/topic_admin.hpp"
+
+namespace weir::streams {
+
+// What both the leader and the member that reads a partition may find.
+
+/// `partitions` are in order, and not empty.
+Error offsets_are_lost(const std::string& application_id, const std::vector<TopicPartition>& partitions);
+Error input_was_replaced(const std::string& application_id, const std::string& topic);
+Error offset_is_outside(const std::string& application_id, const TopicPartition& partition, std::int64_t offset,
+                        OffsetRange range);
+
+}  // namespace weir::streams
