@@ -28,6 +28,7 @@ inline constexpr const char* topics = R"(Examples:
   weir topics list -b localhost:9092
   weir topics describe orders -b localhost:9092 --json
   weir topics create prices -b localhost:9092 --partitions 6 --config cleanup.policy=compact
+  weir topics alter prices -b localhost:9092 --config retention.ms=-1 --execute
   weir topics delete orders refunds -b localhost:9092 --execute)";
 
 inline constexpr const char* groups = R"(Examples:
@@ -39,7 +40,8 @@ inline constexpr const char* groups = R"(Examples:
 inline constexpr const char* streams = R"(Examples:
   weir streams describe word-count -b localhost:9092
   weir streams reset word-count -b localhost:9092             # shows the plan
-  weir streams reset word-count -b localhost:9092 --execute)";
+  weir streams reset word-count -b localhost:9092 --execute
+  weir streams accept word-count word-count-counts-changelog -b localhost:9092 --execute)";
 
 inline constexpr const char* doctor = R"(Examples:
   weir doctor -b localhost:9092

@@ -12,6 +12,7 @@
 
 #include "tools/cli/admin/doctor.hpp"
 #include "tools/cli/admin/groups.hpp"
+#include "tools/cli/admin/streams_record.hpp"
 #include "tools/cli/admin/streams_reset.hpp"
 #include "tools/cli/admin/topics.hpp"
 #include "tools/cli/consume.hpp"
@@ -182,6 +183,15 @@ void add_watch(CLI::App& command, AdminOptions& options) {
   add_seconds(command, "--interval", options.watch_interval, "The pause between two descriptions")->needs("--watch");
 }
 
+CLI::Option* add_topic_configs(CLI::App& command, NewTopic& topic) {
+  const auto set_config = [&topic](const std::string& setting) {
+    const std::size_t equals = setting.find('=');
+    if (equals == 0 || equals == std::string::npos) throw CLI::ValidationError("--config", "expected key=value");
+    topic.configs[setting.substr(0, equals)] = setting.substr(equals + 1);
+  };
+  return add_repeated(command, "--config", set_config, "Set one of the topic's configs")->type_name("KEY=VALUE");
+}
+
 void add_topic_creation(CLI::App& topics, Arguments& arguments) {
   NewTopic& topic = arguments.new_topic;
   CLI::App& create = add_admin(topics, "create", "Create a topic", arguments,
@@ -190,16 +200,11 @@ void add_topic_creation(CLI::App& topics, Arguments& arguments) {
   create.add_option("--partitions", topic.partitions, "How many; by default the brokers choose")->type_name("N");
   create.add_option("--replication-factor", topic.replication_factor, "How many copies; by default the brokers choose")
       ->type_name("N");
-  const auto set_config = [&topic](const std::string& setting) {
-    const std::size_t equals = setting.find('=');
-    if (equals == 0 || equals == std::string::npos) throw CLI::ValidationError("--config", "expected key=value");
-    topic.configs[setting.substr(0, equals)] = setting.substr(equals + 1);
-  };
-  add_repeated(create, "--config", set_config, "Set one of the topic's configs")->type_name("KEY=VALUE");
+  add_topic_configs(create, topic);
 }
 
 void add_topics(CLI::App& app, Arguments& arguments) {
-  CLI::App& topics = add_family(app, "topics", "List, describe, create or delete topics", examples::topics);
+  CLI::App& topics = add_family(app, "topics", "List, describe, create, alter or delete topics", examples::topics);
   add_admin(topics, "list", "List the topics", arguments, list_topics);
 
   CLI::App& describe =
@@ -209,6 +214,13 @@ void add_topics(CLI::App& app, Arguments& arguments) {
   describe.add_flag("--all-configs", arguments.all_configs, "Also show the configs that have Kafka's default");
 
   add_topic_creation(topics, arguments);
+
+  CLI::App& alter = add_admin(topics, "alter", "Change a topic's configs", arguments, [&arguments](Session& session) {
+    alter_topic(session, arguments.name, arguments.new_topic.configs);
+  });
+  add_name(alter, "TOPIC", arguments.name, "Its name");
+  add_topic_configs(alter, arguments.new_topic)->required();
+  add_execute(alter, arguments.admin);
 
   CLI::App& remove = add_admin(topics, "delete", "Delete topics with their records", arguments,
                                [&arguments](Session& session) { delete_topics(session, arguments.topics); });
@@ -270,6 +282,13 @@ void add_streams(CLI::App& app, Arguments& arguments) {
   add_list(reset, "--internal-topic", options.internal_topics, "Delete only this one, even if it may be another's")
       ->type_name("TOPIC");
   add_execute(reset, arguments.admin);
+
+  CLI::App& accept =
+      add_admin(streams, "accept", "Let an application go on with topics for which it refuses to start", arguments,
+                [&arguments](Session& session) { accept_topics(session, arguments.name, arguments.topics); });
+  add_name(accept, "APP", arguments.name, "Its application.id");
+  accept.add_option("TOPIC", arguments.topics, "The topics that the refusal names")->type_name("")->required();
+  add_execute(accept, arguments.admin);
 }
 
 void add_commands(CLI::App& app, Arguments& arguments) {

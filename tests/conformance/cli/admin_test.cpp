@@ -130,14 +130,19 @@ TEST_CASE("groups reset moves offsets within their partitions, and only with --e
   CHECK(after({"--to", "s@4500"}) == Numbers{5, 5});
 }
 
-TEST_CASE("streams reset deletes an application's internal topics and no other's") {
+TEST_CASE("Without a record, streams reset deletes an application's internal topics and no other's") {
   Admin admin = open_admin();
   const std::string app = unique_name("cli");
   const std::vector<std::string> own{"-counts-changelog", "-counts-repartition", "-join-subscription-response-topic",
                                      "-KTABLE-FK-JOIN-SUBSCRIPTION-REGISTRATION-0000000006-topic", "-v2-changelog"};
   const std::vector<std::string> others{"-input", "-my-topic", "-v2-counts-changelog", "-v2-x-repartition",
                                         "2-x-changelog"};
-  for (const std::string& suffix : own + others) admin.create_topic({.name = app + suffix, .partitions = 1}).value();
+  for (const std::string& suffix : own + others) {
+    admin.create_topic({.name = app + suffix, .partitions = 1, .configs = {{"message.timestamp.type", "CreateTime"}}})
+        .value();
+  }
+  admin.create_topic({.name = app + "-db-changelog", .partitions = 1, .configs = {{"cleanup.policy", "compact"}}})
+      .value();
   const auto surviving = [&] {
     std::vector<std::string> suffixes = own + others;
     std::erase_if(suffixes, [&](const std::string& suffix) { return !admin.describe_topic(app + suffix); });
@@ -161,6 +166,7 @@ TEST_CASE("streams reset deletes an application's internal topics and no other's
 
   output_of({weir(reset + Arguments{"--execute"})});
   CHECK(surviving() == others);
+  CHECK(admin.describe_topic(app + "-db-changelog"));
   CHECK(committed(app) == Numbers{0, 3});
   CHECK(committed(app + "-v2") == Numbers{2});
 

@@ -226,11 +226,13 @@ TEST_CASE("every command's help has an example of it") {
                                                          {"topics", "list"},
                                                          {"topics", "describe"},
                                                          {"topics", "create"},
+                                                         {"topics", "alter"},
                                                          {"topics", "delete"},
                                                          {"groups", "list"},
                                                          {"groups", "describe"},
                                                          {"groups", "reset"},
                                                          {"streams", "describe"},
+                                                         {"streams", "accept"},
                                                          {"streams", "reset"}}) {
     std::string example = "  weir";
     for (const std::string& word : command) example += " " + word;

@@ -9,7 +9,7 @@
 namespace weir::cli {
 
 struct StreamsResetOptions {
-  /// None means all on which the application has committed, but for internal ones.
+  /// None means those in its record, and all on which it has committed but for internal ones.
   std::vector<std::string> input_topics{};
   /// If there are any, exactly these are deleted.
   std::vector<std::string> internal_topics{};

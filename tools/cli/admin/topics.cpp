@@ -118,6 +118,15 @@ void create_topic(Session& session, const NewTopic& topic) {
                             {"replication_factor", replication_factor(created)}}});
 }
 
+void alter_topic(Session& session, const std::string& name, const std::map<std::string, std::string>& configs) {
+  auto before = session.admin().describe_topic_configs(name, session.wait()).value();
+  Table plan{"configs", {"config", "value", "new_value"}};
+  for (const auto& [key, value] : configs) plan.rows.push_back({key, cell_of(before[key].value), value});
+  session.carry_out({.fields = {{"topic", name}}, .tables = {plan}}, [&] {
+    session.admin().alter_topic_configs(name, {configs.begin(), configs.end()}, session.wait()).value();
+  });
+}
+
 void delete_topics(Session& session, const std::vector<std::string>& names) {
   const std::set<std::string> unique(names.begin(), names.end());
   Table plan{"topics", {"topic", "action", "partitions", "offsets"}};
