@@ -42,10 +42,11 @@ TEST_CASE_METHOD(Deployed, "A changelog that could not be refilled is not taken 
 
   config.refill_changelogs = false;
   CHECK_THAT(refusal_of(counting()), mentions("has not been refilled yet"));
-  config.allow_missing_changelogs = true;
+  config.state_dir = directory.path();
+  config.refill_changelogs = true;
   write(1);
   process(counting());
-  CHECK(counts() == Counts{{"a", 1}, {"b", 1}});
+  CHECK(counts() == Counts{{"a", 51}, {"b", 51}});
 }
 
 TEST_CASE_METHOD(Deployed, "Without a record, an aggregation's offsets show that its changelog is lost",

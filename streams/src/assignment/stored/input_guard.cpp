@@ -19,7 +19,7 @@ Error as_rebalance(const Error& error) {
 }  // namespace
 
 Result<Offsets> InputGuard::start_offsets(const std::vector<TopicPartition>& partitions, const Wait& wait) try {
-  if (context_.config.refill_changelogs || context_.config.allow_missing_changelogs) note_refills(partitions);
+  if (context_.config.refill_changelogs) note_refills(partitions);
   return settle(partitions, wait);
 } catch (const Exception& failure) {
   return as_rebalance(failure.error());

@@ -35,10 +35,10 @@ bool seems_lost(const Survey& survey, const std::string& changelog, const StoreF
       survey.committed, [&](const auto& entry) { return entry.first.topic == sibling && entry.second.offset > 0; });
 }
 
-/// Under either setting it is for each task to say whether it has a copy of its store, or may do without.
+/// Refuses, unless tasks may refill the changelog. Each of them then fails if it has no copy of its store.
 void leave_to_tasks(const Survey& survey, const std::string& changelog, const StoreFacts& store,
                     std::string_view fate) {
-  if (survey.context.config.refill_changelogs || survey.context.config.allow_missing_changelogs) return;
+  if (survey.context.config.refill_changelogs) return;
   refuse_store(ErrorCode::illegal_state, changelog,
                fmt::format("the changelog {} {}, so the store '{}' would lose its contents; to write it again from the "
                            "instances' local stores, start them all with refill.changelogs=true. If no copy is left, "
