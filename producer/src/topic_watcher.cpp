@@ -20,7 +20,8 @@ TopicWatcher::TopicWatcher(const ProducerConfig& config, client::MetadataSource&
     : patience_(std::max(min_patience, config.delivery_timeout)),
       metadata_(metadata),
       accumulator_(accumulator),
-      progress_(progress) {}
+      progress_(progress),
+      interest_{.allow_auto_create = config.allow_auto_create_topics} {}
 
 void TopicWatcher::look_up(const std::string& topic) {
   refused_since_.erase(topic);

@@ -42,7 +42,7 @@ class TopicWatcher final : public client::Machine {
   client::MetadataSource& metadata_;
   Accumulator& accumulator_;
   Progress& progress_;
-  client::TopicInterest interest_{.allow_auto_create = true};
+  client::TopicInterest interest_;
   std::map<std::string, Time> refused_since_;
 
   /// Only the network thread writes the view, so it reads it without the lock.

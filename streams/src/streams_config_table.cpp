@@ -130,7 +130,7 @@ Table state_table(Config& config) {
 Table topic_table(Config& config) {
   return {.keys = {
       {"replication.factor", integer(config.replication_factor, -1),
-       "For internal topics. -1 takes the broker's default."},
+       "For internal topics. -1 takes the broker's default, or the inputs' if that is more."},
       {"windowstore.changelog.additional.retention.ms",
        duration(config.windowstore_changelog_additional_retention, 0, unlimited),
        "Added to the retention of a window store's changelog, to allow for clock drift."},

@@ -219,7 +219,9 @@ TEST_CASE("A stream-time punctuator fires at once, then on its grid, and never w
       fired.push_back(now);
     });
   };
-  ThreadRig rig(scripted_topology({.init = init}));
+  ws::Config config = ThreadRig::default_config();
+  config.max_timestamp_ahead = std::chrono::milliseconds::max();
+  ThreadRig rig(scripted_topology({.init = init}), config);
   rig.kafka.elapsed += 1h;
   rig.run();
   CHECK(fired.empty());

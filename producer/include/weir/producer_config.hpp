@@ -55,6 +55,8 @@ struct ProducerConfig {
 
   Partitioner partitioner = Partitioner::murmur2_random;
   CustomPartitioner custom_partitioner{};
+  /// Lets a broker that creates topics on demand do so for this producer. It has no key, and is set in code.
+  bool allow_auto_create_topics = true;
 
   /// Empty means no transactions.
   std::string transactional_id{};

@@ -185,7 +185,7 @@ streams::Topology Draft::topology() const {
       node.table_expires = table->time_to_live.has_value();
       node.lacks_serde = table->lacks_serde;
       const bool is_first_writer = stored.insert(table).second;
-      if (is_first_writer) graph.stores.push_back(*table->store);
+      if (is_first_writer) graph.stores.emplace_back(*table->store).holds_table = true;
       if (table->time_to_live) {
         StoreSpec expiry = TableExpiry::spec_for(*table->store, *table->time_to_live);
         node.stores.push_back(settings.expiry_store = expiry.name);

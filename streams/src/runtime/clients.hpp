@@ -46,6 +46,11 @@ class InputConsumer {
   /// Null where there is no real group.
   virtual std::shared_ptr<const detail::Lease> lease() const { return nullptr; }
   virtual Result<Offsets> committed(const Partitions& partitions, const Wait& wait) = 0;
+  /// As `committed`, for tasks that have restored and are about to start. It first commits where those partitions start
+  /// that have never had an offset, and fails for one that has lost its offset.
+  virtual Result<Offsets> start_offsets(const Partitions& partitions, const Wait& wait) {
+    return committed(partitions, wait);
+  }
   virtual Result<std::int64_t> position(const TopicPartition& partition, const Wait& wait) = 0;
   virtual Result<void> seek_to_beginning(const Partitions& partitions) = 0;
   virtual Result<void> pause(const Partitions& partitions) = 0;

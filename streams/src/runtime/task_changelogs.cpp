@@ -68,9 +68,7 @@ void TaskChangelogs::start_refill(std::shared_ptr<Restoration>& restoration, con
     return;
   }
   // On a new cluster there are none yet, and the marks need one to travel with.
-  if (offsets.empty()) {
-    offsets[inputs.front()] = {services_.consumer.position(inputs.front(), instance.abort).value()};
-  }
+  if (offsets.empty()) offsets = services_.consumer.start_offsets(inputs, instance.abort).value();
   refill_.emplace(*restoration, std::move(offsets), services_);
 }
 

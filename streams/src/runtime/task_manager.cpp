@@ -143,9 +143,10 @@ bool TaskManager::start_restored_tasks(const Now& now) {
   if (services_.collector.is_transactional() && !commit()) return false;
   if (!std::ranges::all_of(restored, &StreamTask::refill_changelogs)) return false;
 
-  const auto committed = services_.consumer.committed(partitions, services_.instance.stop);
+  const auto committed = services_.consumer.start_offsets(partitions, services_.instance.stop);
   if (!committed) {
     if (services_.instance.stop.stop_requested()) return false;
+    if (committed.error().code() == ErrorCode::rebalance_in_progress) return false;
     const Error error = committed.error().with_context("cannot read the committed offsets");
     if (!start_patience_.tolerates(error, now.steady)) throw Exception(error);
     services_.log.warn("{}", error.message());

@@ -231,6 +231,7 @@ void end_while_restoring(Scene& scene, const std::string& input) {
   Admin::open(client_config())
       ->create_topic({.name = changelog, .partitions = 1, .configs = {{"cleanup.policy", "compact"}}})
       .value();
+  Admin::open(client_config())->alter_group_offsets(setup.config.application_id, {{{input, 0}, {0}}}).value();
   // The restore reads the first transaction, and waits for the end of the second.
   Producer writer = Producer::open({.client = client_config(), .transactional_id = unique_name("tx")}).value();
   writer.init_transactions().value();

@@ -213,7 +213,7 @@ TEST_CASE("flush reports a refused record that had no callback, and the producer
 
 TEST_CASE("a partition out of range or an unknown topic is named, and a topic that appears is used") {
   const std::string topic = create_topic(2);
-  Producer producer = Producer::open({.client = client_config()}).value();
+  Producer producer = Producer::open({.client = client_config(), .allow_auto_create_topics = false}).value();
   producer.partition_count(topic).value();
   CHECK_THAT(producer.send({.topic = topic, .partition = 2}, {}, 200ms).error().message(),
              mentions("partition 2 is out of range") && mentions(topic));
@@ -230,7 +230,8 @@ TEST_CASE("a partition out of range or an unknown topic is named, and a topic th
 TEST_CASE("a topic that is deleted and created again gets the later records") {
   const Acks acks = GENERATE(Acks::all, Acks::none);
   const std::string topic = create_topic(1);
-  Producer producer = Producer::open({.client = client_config(), .acks = acks}).value();
+  Producer producer =
+      Producer::open({.client = client_config(), .acks = acks, .allow_auto_create_topics = false}).value();
   producer.send({.topic = topic, .value = "old"}).value();
   producer.flush().value();
   const Command read_one{.arguments = {"kcat", "-C", "-b", bootstrap(), "-t", topic, "-c", "1", "-q"}};

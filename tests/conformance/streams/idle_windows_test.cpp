@@ -76,7 +76,7 @@ TEST_CASE("A window closes on a quiet input, and stays closed after a restart") 
 TEST_CASE("A suppression refuses a changelog in a format that it does not know") {
   QuietWindows windows;
   const std::string changelog = windows.config.application_id + "-closed-store-changelog";
-  Admin::open(client_config()).value().create_topic({changelog, 2}).value();
+  Admin::open(client_config()).value().create_topic({changelog, 2, -1, {{"cleanup.policy", "compact"}}}).value();
   const std::vector<HeaderView> version{{"v", "\x04"}};
   windows.send({.topic = changelog, .key = "key", .value = "value", .headers = version});
   auto app = windows.open();

@@ -51,7 +51,7 @@ struct Cluster {
                     .commit_interval = 100ms,
                     .consumer = {.heartbeat_interval = 200ms}};
   Admin admin = Admin::open(client_config()).value();
-  Producer producer = Producer::open({.client = client_config()}).value();
+  Producer producer = Producer::open({.client = client_config(), .allow_auto_create_topics = false}).value();
 };
 
 TEST_CASE_METHOD(Cluster, "A pattern follows topics as they come and go, but not the internal ones", "[pattern]") {

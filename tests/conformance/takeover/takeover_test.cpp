@@ -115,6 +115,7 @@ struct Cluster {
   std::vector<std::string> internal_topics(const Deployment& deployment) {
     std::vector<std::string> names;
     for (const auto topics = admin.list_topics().value(); const auto& topic : topics) {
+      if (topic.name == deployment.id + "-weir-record-repartition") continue;
       if (topic.name.starts_with(deployment.id + "-")) names.push_back(topic.name.substr(deployment.id.size()));
     }
     return names;
@@ -127,6 +128,8 @@ struct Cluster {
       const std::string topic = deployment.id + name;
       lines.insert(fmt::format("{} has {} partitions", name, admin.describe_topic(topic).value().partitions.size()));
       for (const auto configs = admin.describe_topic_configs(topic).value(); const auto& [key, entry] : configs) {
+        // Java lets a windowed changelog expire by the wall clock.
+        if (key == "retention.ms" && name.ends_with("-changelog")) continue;
         lines.insert(fmt::format("{} has {}={}", name, key, entry.value.value_or("")));
       }
     }

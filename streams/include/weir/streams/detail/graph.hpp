@@ -49,6 +49,10 @@ struct NodeSpec {
   /// The store of the table that it writes, if any, and whether that table's rows expire.
   std::string table{};
   bool table_expires = false;
+  /// Whether it is a sink that may place a record by something other than the hash of its key.
+  bool has_partitioner = false;
+  /// Only a source has one.
+  KeyCodec key_codec{};
   /// The types of the records that it takes and gives.
   const std::type_info* input = nullptr;
   const std::type_info* output = nullptr;
@@ -83,6 +87,7 @@ NodeSpec source_spec(std::string name, std::vector<std::string> topics, streams:
           .name = std::move(name),
           .topics = std::move(topics),
           .lacks_serde = options.key_serde.is_missing() || options.value_serde.is_missing(),
+          .key_codec = key_codec_of(options.key_serde),
           .output = record_type<K, V>(),
           .make = [options](SinkOutput&) { return std::unique_ptr<Node>(new TypedSource<K, V>(options)); }};
 }
@@ -107,6 +112,7 @@ NodeSpec sink_spec(std::string name, std::vector<std::string> topics, std::vecto
           .parents = std::move(parents),
           .topics = std::move(topics),
           .lacks_serde = options.key_serde.is_missing() || options.value_serde.is_missing(),
+          .has_partitioner = static_cast<bool>(options.partitioner),
           .input = record_type<K, V>(),
           .make = [options, routing](SinkOutput& output) {
             return std::unique_ptr<Node>(new TypedSink<K, V>(options, routing, output));

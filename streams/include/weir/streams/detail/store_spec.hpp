@@ -12,6 +12,7 @@
 #include <vector>
 
 #include <weir/streams/detail/byte_store.hpp>
+#include <weir/streams/detail/key_codec.hpp>
 #include <weir/streams/detail/store_layout.hpp>
 #include <weir/streams/materialized.hpp>
 
@@ -69,6 +70,10 @@ struct StoreSpec {
   std::function<std::unique_ptr<TypedStore>(const StoreBinding&)> make{};
   /// The `Materialized<K, V>`, from which queries take the types and serdes.
   std::any options{};
+  /// For a key without its window.
+  KeyCodec key_codec{};
+  /// Whether it has the rows of a table of the DSL, which are kept under the keys that their task has read.
+  bool holds_table = false;
 };
 
 /// Fails with `invalid_topology` unless the retention and the window size suit the kind of store.
@@ -85,7 +90,8 @@ StoreSpec spec_of(const streams::Materialized<K, V>& options, StoreKind kind, Ar
           .make = [arguments...](const StoreBinding& binding) -> std::unique_ptr<TypedStore> {
             return std::make_unique<Store>(binding, arguments...);
           },
-          .options = options};
+          .options = options,
+          .key_codec = key_codec_of(options.key_serde)};
 }
 
 template <class T>
