@@ -54,6 +54,10 @@ std::vector<std::string> comparable(const std::vector<std::string>& transcript, 
       if (record.topic == "sums" || record.topic == "histogram" || is_of("KTABLE-AGGREGATE-")) continue;
       if (is_of_suppression && record.value != "null") record.value = "held";
     }
+    if (has(JavaFault::deletes_missing_rows)) {
+      const bool is_first_of_key = !by_key.contains({record.topic, record.key});
+      if (is_of_suppression || (is_first_of_key && record.value == "null")) continue;
+    }
     if (has(JavaFault::closes_out_of_time)) {
       if (record.key.find(closing_key) != std::string::npos) continue;
       // A buffer's deletes, and the wall clock that it stamps its changelog with, tell when a result came.

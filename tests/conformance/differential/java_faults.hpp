@@ -23,6 +23,9 @@ enum class JavaFault {
   /// An update has an old value that the table never forwarded. What follows a table's `group_by` is not compared, nor
   /// are the values in a suppression's changelog.
   wrong_old_values,
+  /// A filter after an aggregation deletes a row that it never passed on. Such tombstones are not compared, nor is a
+  /// suppression's changelog.
+  deletes_missing_rows,
   /// An empty right value of a join by foreign key counts as missing. The input then has no empty values.
   loses_empty_values,
   /// Its faults pass through later operators, so only the names are compared.

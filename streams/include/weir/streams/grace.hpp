@@ -10,7 +10,7 @@ namespace weir::streams {
 struct Grace : std::chrono::milliseconds {
   template <class Duration>
     requires std::convertible_to<Duration, std::chrono::milliseconds>
-  constexpr Grace(Duration period) : std::chrono::milliseconds(period) {}
+  constexpr Grace(Duration length) : std::chrono::milliseconds(length) {}
 
   template <bool Chosen = false>
   Grace() {

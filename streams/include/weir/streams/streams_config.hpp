@@ -35,7 +35,7 @@ struct Config {
   /// How long a task waits for an empty input before it goes on with the others. 0 waits only for records that
   /// the broker is known to have, and -1 never waits.
   std::chrono::milliseconds max_task_idle{0};
-  /// The least wall-clock time between two searches for closed windows, by final results and by outer joins.
+  /// The least wall-clock time between two searches for closed windows, by an aggregation with final results.
   std::chrono::milliseconds emit_interval{1'000};
   std::int32_t buffered_records_per_partition = 1'000;
   std::chrono::milliseconds task_timeout{300'000};
@@ -59,7 +59,7 @@ struct Config {
   /// For internal topics as they are created, such as `min.insync.replicas`. In properties, each has the prefix
   /// `topic.`. They override Streams' own choices, but not those made for one store.
   std::map<std::string, std::string> topic_configs{};
-  /// Added to the retention of a window store's changelog, to allow for clock drift.
+  /// How much longer than its store a windowed changelog keeps a row, in stream time.
   std::chrono::milliseconds windowstore_changelog_additional_retention{86'400'000};
   /// The least time between two deletions of consumed records from repartition topics.
   std::chrono::milliseconds repartition_purge_interval{30'000};

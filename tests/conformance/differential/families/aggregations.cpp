@@ -92,7 +92,7 @@ const Family aggregations(
          .build = old_values,
          .inputs = one,
          .tables = {"even"},
-         .java_faults = {JavaFault::wrong_old_values}},
+         .java_faults = {JavaFault::wrong_old_values, JavaFault::deletes_missing_rows}},
         {.name = "cogroup", .build = cogroup, .inputs = two, .tables = {"balances", "positive"}, .restarts = true},
         {.name = "named_cogroup", .build = named_cogroup, .inputs = two, .tables = {"sums"}},
     });

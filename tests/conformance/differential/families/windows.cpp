@@ -283,7 +283,7 @@ const Family windows(
         {.name = "suppress_cogroup",
          .build = suppress_cogroup,
          .inputs = two_timed,
-         .java_faults = {wrong_old_values, takes_late_records, closes_out_of_time},
+         .java_faults = {deletes_missing_rows, takes_late_records, closes_out_of_time},
          .grace = 5},
     });
 

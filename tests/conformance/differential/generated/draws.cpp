@@ -108,6 +108,8 @@ const Family generated("generated",
 
 bool compounds_java_faults(const std::vector<std::string>& calls) {
   bool has_wrong_old_values = false;
+  bool has_joined_tables = false;
+  bool is_repartitioned = false;
   int timed = 0;
   for (const std::string& call : calls) {
     std::string verb;
@@ -120,7 +122,13 @@ bool compounds_java_faults(const std::vector<std::string>& calls) {
     // Java's caches and buffers do not hold back the time of the next.
     if ((is_window || is({"join"})) && ++timed > 1) return true;
     if (has_wrong_old_values && (is({"suppress", "regroup", "filter_rows"}) || is(on_two_tables))) return true;
+    // Its suppression goes by the highest timestamp that has come through a repartition.
+    if (is({"suppress"}) && is_repartitioned) return true;
+    // An update that reaches both sides of a join is subtracted once and added twice.
+    if (is({"regroup"}) && has_joined_tables) return true;
     has_wrong_old_values = has_wrong_old_values || is({"suppress", "count", "aggregate", "cogroup"});
+    has_joined_tables = has_joined_tables || is(on_two_tables);
+    is_repartitioned = is_repartitioned || is({"regroup"}) || verb.starts_with("foreign");
   }
   return false;
 }
