@@ -137,7 +137,9 @@ class TopicSizer {
       facts.push_back(fmt::format("{} has {}", topic, count(topic)));
     }
     if (fixed_counts.size() > 1) {
-      return bad_topology(fmt::format("joined topics need equal partition counts, but {}", fmt::join(facts, " and ")));
+      return bad_topology(fmt::format(
+          "joined topics need equal partition counts, but {}; call repartition() on the stream, without a count",
+          fmt::join(facts, " and ")));
     }
     for (const std::string& topic : group) counts_[topic] = fixed_counts.empty() ? largest : *fixed_counts.begin();
     return {};

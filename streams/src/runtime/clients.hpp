@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <stop_token>
 #include <string>
@@ -85,6 +86,10 @@ class RestoreConsumer {
     return std::map<std::string, ConfigEntry>{};
   }
   virtual Result<Offsets> group_offsets(const std::string& /*group*/, const Wait& /*wait*/) { return Offsets{}; }
+  /// The changelog partitions that the application's record lists as lost and not refilled yet.
+  virtual Result<std::set<TopicPartition>> unfilled_changelogs(const Wait& /*wait*/) {
+    return std::set<TopicPartition>{};
+  }
 };
 
 class OutputProducer {

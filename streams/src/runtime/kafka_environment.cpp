@@ -1,5 +1,6 @@
 #include "streams/src/runtime/kafka_environment.hpp"
 
+#include <algorithm>
 #include <set>
 #include <utility>
 
@@ -18,6 +19,9 @@
 
 namespace weir::streams {
 namespace {
+
+/// Time after a repartition waits for an input's new partitions, so the group must soon hear of them.
+constexpr client::Millis longest_wait_for_new_partitions{5'000};
 
 Result<Fetched> share(Result<Records> polled) {
   if (!polled) return polled.error();
@@ -94,9 +98,10 @@ class KafkaInputConsumer final : public InputConsumer {
 
 class KafkaRestoreConsumer final : public RestoreConsumer {
  public:
-  KafkaRestoreConsumer(Admin& admin, Consumer consumer, std::optional<Consumer> read_uncommitted,
+  KafkaRestoreConsumer(const Config& config, Admin& admin, Consumer consumer, std::optional<Consumer> read_uncommitted,
                        ClientDirectory& clients)
-      : admin_(admin),
+      : config_(config),
+        admin_(admin),
         consumer_(std::move(consumer)),
         read_uncommitted_(std::move(read_uncommitted)),
         listed_(clients, [this] { return consumer_.metrics(); }) {}
@@ -130,8 +135,21 @@ class KafkaRestoreConsumer final : public RestoreConsumer {
   Result<Offsets> group_offsets(const std::string& group, const Wait& wait) override {
     return admin_.list_group_offsets(group, wait);
   }
+  Result<std::set<TopicPartition>> unfilled_changelogs(const Wait& wait) override try {
+    const TopicReader reader(restore_consumer_config(config_, config_.client.client_id + "-record"), wait.stop());
+    RecordTopic topic(config_.application_id, admin_, reader, {}, wait.stop());
+    const ApplicationRecord record = topic.read().record.value_or(ApplicationRecord{});
+    std::set<TopicPartition> unfilled;
+    for (const auto& [name, recorded] : record.topics) {
+      for (const std::int32_t partition : recorded.unfilled) unfilled.insert({name, partition});
+    }
+    return unfilled;
+  } catch (const Exception& failure) {
+    return failure.error();
+  }
 
  private:
+  const Config& config_;
   Admin& admin_;
   std::optional<std::string> cluster_id_;
   Consumer consumer_;
@@ -233,6 +251,9 @@ class KafkaEnvironment final : public Environment {
     ConsumerConfig config = main_consumer_config(config_, name, thread_index, make_assignor);
     // The InputGuard applies the application's setting, and only where no offset has been lost.
     config.auto_offset_reset = OffsetReset::none;
+    if (!facts_.repartitions.empty()) {
+      config.client.metadata_max_age = std::min(config.client.metadata_max_age, longest_wait_for_new_partitions);
+    }
     auto consumer = Consumer::open(config);
     if (!consumer) return consumer.error();
     return std::make_unique<KafkaInputConsumer>(std::move(tools), std::move(*consumer), settings, clients_);
@@ -305,12 +326,13 @@ class KafkaEnvironment final : public Environment {
     auto consumer = Consumer::open(config);
     if (!consumer) return consumer.error();
     if (config.isolation_level == IsolationLevel::read_uncommitted) {
-      return std::make_unique<KafkaRestoreConsumer>(admin_, std::move(*consumer), std::nullopt, clients_);
+      return std::make_unique<KafkaRestoreConsumer>(config_, admin_, std::move(*consumer), std::nullopt, clients_);
     }
     config.isolation_level = IsolationLevel::read_uncommitted;
     auto read_uncommitted = Consumer::open(config);
     if (!read_uncommitted) return read_uncommitted.error();
-    return std::make_unique<KafkaRestoreConsumer>(admin_, std::move(*consumer), std::move(*read_uncommitted), clients_);
+    return std::make_unique<KafkaRestoreConsumer>(config_, admin_, std::move(*consumer), std::move(*read_uncommitted),
+                                                  clients_);
   }
 
   Config config_;

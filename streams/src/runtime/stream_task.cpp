@@ -6,6 +6,7 @@
 
 #include "protocol/src/invariant.hpp"
 #include "streams/src/query/query_directory.hpp"
+#include "streams/src/time/lost_commit.hpp"
 #include "streams/src/time/progress.hpp"
 
 namespace weir::streams {
@@ -79,6 +80,7 @@ StreamTask::StreamTask(TaskId id, const ThreadServices& services, detail::CacheB
 StreamTask::~StreamTask() {
   invariant(status_ == TaskStatus::suspended, "a task is suspended before it is closed");
   move_to(TaskStatus::closed);
+  if (state_) keep_last_commit(*state_, {.processors = committed_metadata_});
   if (services_.meter != nullptr) services_.meter->collect(context_);
 }
 
@@ -129,7 +131,11 @@ void StreamTask::note_wait_for_state(client::Time now) {
 }
 
 void StreamTask::start(const Offsets& committed, const Now& now) {
-  const CommittedTimes times = load_committed(committed);
+  CommittedTimes times = load_committed(committed);
+  const bool has_lost_commit = restoration_ && times.is_empty();
+  if (has_lost_commit) {
+    if (const auto last = recall_last_commit(*state_, *restoration_)) take_in(*last, times);
+  }
   time_.load(times, context_.metadata);
   context_.stream_time = time_.stream_time();
   const bool update_copies = services_.instance.config.processing_exception_handler.always() != Handling::fail;
@@ -148,6 +154,7 @@ void StreamTask::start(const Offsets& committed, const Now& now) {
   }
   time_.connect();
   store_expiry_.open(time_, subtopology_, context_.id.partition, *state_, times, services_.instance.config);
+  if (has_lost_commit) recover_clocks_from_stores();
   context_.stream_time = time_.stream_time();
   committed_metadata_ = metadata_to_commit();
   services_.consumer.resume(partitions()).value();
@@ -176,16 +183,27 @@ CommittedTimes StreamTask::load_committed(const Offsets& committed) {
     OffsetMetadata metadata = decode_offset_metadata(found->second.metadata);
     // Java and release 0.1 take in any timestamp.
     if (!ceiling_.admits(metadata.partition_time)) metadata.partition_time = no_timestamp;
-    times.add(metadata);
+    take_in(metadata, times);
     input.committed_offset = found->second.offset;
     input.queue.raise_partition_time(metadata.partition_time);
-    for (const auto& [key, value] : metadata.processors) {
-      if (is_time_key(key)) continue;
-      std::int64_t& merged = context_.metadata.try_emplace(key, value).first->second;
-      merged = std::max(merged, value);
-    }
   }
   return times;
+}
+
+void StreamTask::take_in(const OffsetMetadata& metadata, CommittedTimes& times) {
+  times.add(metadata);
+  for (const auto& [key, value] : metadata.processors) {
+    if (is_time_key(key)) continue;
+    std::int64_t& merged = context_.metadata.try_emplace(key, value).first->second;
+    merged = std::max(merged, value);
+  }
+}
+
+void StreamTask::recover_clocks_from_stores() {
+  for (const PlannedStore& store : subtopology_.stores) {
+    if (!store.spec.layout.is_clocked) continue;
+    time_.recover(store.spec, latest_timestamp_in(state_->at(store.spec.name), store.spec.layout));
+  }
 }
 
 void StreamTask::add(const PartitionRecords& records, const std::shared_ptr<const void>& owner) {

@@ -125,6 +125,8 @@ class StreamTask {
   void move_to(TaskStatus status);
   void note_wait_for_state(client::Time now);
   CommittedTimes load_committed(const Offsets& committed);
+  void take_in(const OffsetMetadata& metadata, CommittedTimes& times);
+  void recover_clocks_from_stores();
   void serve_queries();
   void process_one(const TakenRecord& record);
   // These return whether there is news for the task's operators, or from them.

@@ -52,6 +52,15 @@ std::map<TopicPartition, Result<ChangelogInspector::Finding>> ChangelogInspector
 Result<ChangelogInspector::Progress> ChangelogInspector::read_progress(const Wait& wait) {
   Progress progress;
   if (!tasks_) return progress;
+  // Without that setting, the group's leader starts no task while there are any. First, since a task commits its
+  // refill before it has the record changed.
+  if (policy_.refill_changelogs) {
+    const auto unfilled = consumer_.unfilled_changelogs(wait);
+    if (!unfilled) return unfilled.error();
+    for (const auto& [topic, partition] : *unfilled) {
+      if (owners_.contains(topic)) progress[{owners_.at(topic).subtopology, partition}].is_unfilled = true;
+    }
+  }
   const auto offsets = consumer_.group_offsets(context_.config->application_id, wait);
   if (!offsets) return offsets.error();
   for (const auto& [partition, committed] : *offsets) {

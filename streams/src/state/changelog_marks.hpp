@@ -42,6 +42,8 @@ void set_mark(ProcessorMetadata& metadata, std::string_view changelog, const Cha
 struct TaskProgress {
   /// False before the first commit, and after a tool has reset the offsets.
   bool exists = false;
+  /// Whether the application's record says that one of the task's changelogs awaits its refill.
+  bool is_unfilled = false;
   ProcessorMetadata marks{};
 
   void add(const OffsetAndMetadata& committed);

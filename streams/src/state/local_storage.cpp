@@ -6,6 +6,7 @@
 
 #include "streams/src/runtime/failure.hpp"
 #include "streams/src/state/storage/custom_engine.hpp"
+#include "streams/src/state/storage/files.hpp"
 #include "streams/src/state/storage/rocksdb_engine.hpp"
 #include "streams/src/state/storage/state_directory.hpp"
 
@@ -13,6 +14,8 @@ namespace weir::streams {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr const char* last_commit_file = "last-commit";
 
 /// The rest is for committed bytes, where a read costs a hundredth of what it does in RocksDB's cache.
 std::int64_t rocksdb_share(std::int64_t memory) { return memory / 4; }
@@ -163,6 +166,18 @@ std::unique_ptr<Engine> LocalStorage::open_engine(TaskId task, const detail::Sto
   fs::create_directories(path, error);
   throw_if(error, "create", path);
   return open_custom_engine(spec.storage, {spec.name, task, path});
+}
+
+std::string LocalStorage::read_last_commit(TaskId task) const {
+  const auto metadata = files::first_word_of(path_of(task) / last_commit_file);
+  return metadata ? *metadata : std::string();
+}
+
+void LocalStorage::write_last_commit(TaskId task, const std::string& metadata) const {
+  const fs::path folder = path_of(task);
+  auto written = files::make_private_folder(folder);
+  if (written) written = files::replace(folder / last_commit_file, metadata + "\n");
+  if (!written) settings_.log.debug("{}", written.error().message());
 }
 
 void LocalStorage::delete_files(TaskId task) {

@@ -59,7 +59,11 @@ class LocalStorage {
   std::vector<TaskId> tasks_with_files() const;
 
   std::shared_ptr<CommittedStore> open_store(TaskId task, const detail::StoreSpec& spec);
-  /// Deletes the directories of the task's custom stores.
+  /// Empty if there is none, or it cannot be read.
+  std::string read_last_commit(TaskId task) const;
+  /// A failure loses nothing but a copy.
+  void write_last_commit(TaskId task, const std::string& metadata) const;
+  /// Deletes that, and the directories of the task's custom stores.
   void delete_files(TaskId task);
   /// All stores must be closed.
   Result<void> delete_everything();

@@ -111,7 +111,8 @@ std::string loss_of(const ChangelogFacts& facts, const LocalCopy& copy, const Lo
                        facts.bounds.identity.cluster_id, copy.identity.cluster_id);
   }
   if (mark) return loss_since(*mark, facts);
-  return facts.progress.exists ? loss_without_mark(facts, copy, policy) : "";
+  const bool was_relied_on = facts.progress.exists || (facts.progress.is_unfilled && copy.offset > 0);
+  return was_relied_on ? loss_without_mark(facts, copy, policy) : "";
 }
 
 Verdict judge_store(const ChangelogFacts& facts, const LocalCopy& copy, TaskRole role, const LossPolicy& policy) {

@@ -30,6 +30,12 @@ class TaskState {
   /// See CommittedStore. Call it as often as you like, but not while a read's result is in use.
   void maintain(client::Time now);
 
+  /// See LocalStorage.
+  std::string read_last_commit() const { return storage_ != nullptr ? storage_->read_last_commit(task_) : ""; }
+  void write_last_commit(const std::string& metadata) {
+    if (storage_ != nullptr) storage_->write_last_commit(task_, metadata);
+  }
+
   /// What it has of each store, open or only on disk, by name.
   std::map<std::string, LocalCopy> copies() const;
 

@@ -44,6 +44,7 @@ class CommittedTimes {
   void add(const OffsetMetadata& metadata);
 
   std::optional<std::int64_t> find(TimeFact fact, std::string_view name) const;
+  bool is_empty() const { return facts_.empty() && highest_timestamp_ == no_timestamp; }
   Timestamp highest_timestamp() const { return highest_timestamp_; }
   /// Whether a program that commits no clocks has processed records since.
   bool is_out_of_date() const;

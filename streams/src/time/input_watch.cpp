@@ -159,8 +159,7 @@ void InputWatch::note_outcome(const std::optional<Error>& error) {
   if (next_warning_ == client::never) next_warning_ = now + first_warning_after;
   if (now < next_warning_) return;
   next_warning_ = now + warning_interval;
-  log_.warn("stream time stands still after a repartition, since its writers' progress is unknown: {}",
-            error->message());
+  log_.warn("stream time stands still after a repartition: {}", error->cause());
 }
 
 }  // namespace weir::streams

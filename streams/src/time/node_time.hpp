@@ -34,6 +34,8 @@ struct ClockUse {
   Timestamp may_have_seen = no_timestamp;
   /// Forwards what is due, and returns whether there was any. The task calls it between records.
   std::function<bool()> release{};
+  /// Takes what is due as forwarded. For an operator that knows only from the commit metadata how far it has got.
+  std::function<void()> skip_due{};
   std::optional<Idling> idling{};
 };
 

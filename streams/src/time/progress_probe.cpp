@@ -1,9 +1,19 @@
 #include "streams/src/time/progress_probe.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <ranges>
 
+#include <fmt/core.h>
+
 namespace weir::streams {
+namespace {
+
+constexpr std::chrono::seconds long_quiet{20};
+
+Error unknown_progress(const Error& cause) { return cause.with_context("its writers' progress is unknown"); }
+
+}  // namespace
 
 /// One look. The commits are read before any ends, so whatever led to a commit lies before those.
 class ProgressProbe::Look {
@@ -47,6 +57,8 @@ class ProgressProbe::Look {
     if (!inputs.empty()) progress_.topics[feed.topic] = judge(feed, *ends, inputs);
     return {};
   }
+
+  const std::optional<Error>& holdup() const { return holdup_; }
 
   std::shared_ptr<const ApplicationProgress> finish() && {
     return std::make_shared<const ApplicationProgress>(std::move(progress_));
@@ -111,10 +123,20 @@ class ProgressProbe::Look {
       const Timestamp held = fact(task, TimeFact::held, feed).value_or(detail::end_of_time);
       topic.quiet_until = std::min(topic.quiet_until, std::max(writer.time, std::min(held, if_quiet(writer, now))));
       topic.held = std::min(topic.held, held);
+      if (held < std::min(if_quiet(writer, now), now.latest_written) && is_long_quiet(writer)) blame(task, feed);
       topic.caught_up_as_of = std::min(topic.caught_up_as_of, writer.reached ? writer.reached->as_of : 0);
     }
     topic.passed = std::min(topic.quiet_until, now.latest_written);
     return topic;
+  }
+
+  bool is_long_quiet(const Writer& writer) const { return writer.moved_at && now_ - *writer.moved_at >= long_quiet; }
+
+  void blame(TaskId task, const Feed& feed) {
+    holdup_ = Error(ErrorCode::timed_out,
+                    fmt::format("task {} gets no records, and so never releases the results that it holds for {}; give "
+                                "the suppression, final results or join before that topic an idle_timeout",
+                                to_string(task), feed.topic));
   }
 
   void follow(Writer& writer, Timestamp time, Mark mark) {
@@ -150,6 +172,7 @@ class ProgressProbe::Look {
   std::int64_t number_;
   client::Time now_;
   ApplicationProgress progress_;
+  std::optional<Error> holdup_;
   Positions committed_before_;
   Positions consumed_;
   /// The highest timestamps that tasks have committed, by topic and over all.
@@ -163,13 +186,14 @@ ProgressProbe::ProgressProbe(const Plan& plan, client::Millis quiet_after)
 ProgressProbe::Findings ProgressProbe::look(OffsetSource& source, std::int64_t number, client::Time now,
                                             Timestamp latest_timestamp) {
   const auto committed = source.committed();
-  if (!committed) return {.error = committed.error()};
+  if (!committed) return {.error = unknown_progress(committed.error())};
   Look look(*this, source, number, now);
   look.take_in(*committed, latest_timestamp);
   Findings findings;
   for (const Feed& feed : feeds_) {
-    if (const auto added = look.add(feed); !added) findings.error = added.error();
+    if (const auto added = look.add(feed); !added) findings.error = unknown_progress(added.error());
   }
+  if (!findings.error) findings.error = look.holdup();
   findings.progress = std::move(look).finish();
   return findings;
 }

@@ -29,7 +29,7 @@ class ProgressProbe {
   struct Findings {
     /// Null if not even the committed offsets could be read.
     std::shared_ptr<const ApplicationProgress> progress{};
-    /// Why it is incomplete.
+    /// Why time stands still: the look is incomplete, or a writer that has long been quiet holds it.
     std::optional<Error> error{};
   };
 

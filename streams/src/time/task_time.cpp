@@ -35,6 +35,7 @@ detail::OperatorClock& TaskTime::Node::use_clock(detail::ClockUse use) {
   clock->kind = use.kind;
   clock->users.push_back(this);
   release = std::move(use.release);
+  skip_due = std::move(use.skip_due);
   if (task.committed_.is_out_of_date()) {
     clock->time.raise_to(std::min(task.time_of_inputs(*this), use.may_have_seen));
     // Release 0.1 committed the clocks that had an idle timeout.
@@ -244,6 +245,16 @@ Timestamp TaskTime::expiry_limit(const detail::StoreSpec& store) const {
 
 void TaskTime::resume_from(const detail::StoreSpec& store, Timestamp time) {
   if (const auto found = clocks_.find(store.clock); found != clocks_.end()) found->second.time.raise_to(time);
+}
+
+void TaskTime::recover(const detail::StoreSpec& store, Timestamp seen) {
+  const auto found = clocks_.find(store.clock);
+  if (found == clocks_.end() || seen <= found->second.time.seen()) return;
+  if (ceiling_.admits(seen)) highest_timestamp_ = std::max(highest_timestamp_, seen);
+  found->second.time.observe(seen);
+  for (const Node* user : found->second.users) {
+    if (user->skip_due) user->skip_due();
+  }
 }
 
 void TaskTime::save(ProcessorMetadata& facts) const {

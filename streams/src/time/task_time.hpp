@@ -61,6 +61,8 @@ class TaskTime {
   Timestamp expiry_limit(const detail::StoreSpec& store) const;
   /// The store has expired up to `time`, so its clock has been there.
   void resume_from(const detail::StoreSpec& store, Timestamp time);
+  /// For a task that has lost its committed clocks: the store has a row with this timestamp.
+  void recover(const detail::StoreSpec& store, Timestamp seen);
   /// Adds what the task's next run and its readers need to know.
   void save(ProcessorMetadata& facts) const;
 
@@ -95,6 +97,7 @@ class TaskTime {
     std::vector<Limiter> limiters;
     Clock* clock = nullptr;
     std::function<bool()> release;
+    std::function<void()> skip_due;
     std::function<detail::Hold()> hold;
     Timestamp passed_on = no_timestamp;
   };

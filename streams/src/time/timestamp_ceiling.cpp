@@ -7,7 +7,7 @@ namespace weir::streams {
 Error TimestampCeiling::refusal(Timestamp timestamp) const {
   return {ErrorCode::invalid_timestamp,
           fmt::format("the timestamp {} is in the future, as milliseconds since 1970: max.timestamp.ahead.ms allows "
-                      "none after {}",
+                      "none after {}. Raise that, or go past the record with the handler `skip` or `dead-letter`",
                       timestamp, latest_)};
 }
 

@@ -37,10 +37,14 @@ bool FinalEmitter::emit_if_due(Timestamp first_open) {
       has_emitted = true;
     }
   }
-  emitted_before_ = first_open;
-  context_.set_commit_metadata(parts_.store, time_after(first_open, close_time_offset_));
+  skip_to(first_open);
   if (has_emitted && !has_waited) next_due_ = time_after(now, context_.config().emit_interval.count());
   return has_emitted;
+}
+
+void FinalEmitter::skip_to(Timestamp first_open) {
+  parts_.notes.emitted_before = emitted_before_ = first_open;
+  context_.set_commit_metadata(parts_.store, time_after(first_open, close_time_offset_));
 }
 
 // A result's timestamp is no earlier than its row's time.

@@ -33,6 +33,9 @@ class FinalEmitter {
   /// of the last ones wait for its end, unless a whole segment of them has piled up.
   bool emit_if_due(Timestamp first_open);
 
+  /// Takes the rows before `first_open` as forwarded.
+  void skip_to(Timestamp first_open);
+
   Hold hold() const;
 
  private:

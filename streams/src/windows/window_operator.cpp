@@ -23,6 +23,7 @@ ClockUse WindowOperator::clock_use() {
   if (rules().kind == WindowKind::session) use.may_have_seen = inherited_time_;
   if (!emitter_) return use;
   use.release = [this] { return emitter_->emit_if_due(first_open()); };
+  use.skip_due = [this] { emitter_->skip_to(first_open()); };
   const auto goal = [this] {
     return parts_.highest_time < 0 ? no_timestamp : time_after(time_after(parts_.highest_time, lifetime_), 1);
   };

@@ -93,6 +93,28 @@ TEST_CASE("A window after a repartition counts all of an ordered backlog, on one
   for (const auto& [window, counts] : deployment.results()) CHECK(counts == std::vector<std::int64_t>{records / 300});
 }
 
+TEST_CASE("Windows after a repartition go on closing when the input gains partitions") {
+  Deployment deployment(2);
+  deployment.write(deployment.builder.stream<string, string>(deployment.input)
+                       .group_by([](const string& /*key*/, const string& value) { return value; })
+                       .windowed_by(ws::TimeWindows{.size = 1min, .grace = 0s})
+                       .emit_on_window_close()
+                       .count());
+  auto application = deployment.start();
+  deployment.send("a", "v", 0);
+  deployment.flush();
+  deployment.await_drained();
+
+  Admin::open(client_config())->create_partitions(deployment.input, 3).value();
+  Producer producer = Producer::open({.client = client_config()}).value();
+  for (const Timestamp time : {Timestamp{1}, minute}) {
+    producer.send({.topic = deployment.input, .partition = 2, .key = "b", .value = "v", .timestamp = time}).value();
+  }
+  producer.flush().value();
+  await("the window to close", [&] { return !deployment.results().empty(); });
+  CHECK(deployment.results() == Results{{"v@0", {2}}});
+}
+
 TEST_CASE("A closed window has one result through a restart, and a timestamp from the future closes none") {
   Deployment deployment(1);
   std::atomic<int> refused = 0;

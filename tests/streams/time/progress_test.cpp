@@ -85,6 +85,13 @@ TEST_CASE("A quiet writer holds time as far back as its buffer does") {
   rig.commit(1, 0, 100, 300);
   for (int i = 0; i < 8; ++i) rig.passed();
   CHECK(rig.passed() == 300);
+
+  const auto complaint = [&] { return rig.probe.look(rig, ++rig.looks, rig.now, 1'000'000).error; };
+  CHECK_FALSE(complaint());
+  rig.now += 1min;
+  CHECK_THAT(complaint().value().cause(), mentions("task 0_1") && mentions("idle_timeout"));
+  rig.commit(1, 0, 100);
+  CHECK_FALSE(complaint());
 }
 
 TEST_CASE("The keys of committed times keep their bytes") {

@@ -200,7 +200,8 @@ void reset_application(Session& session, const std::string& application, const S
     if (std::ranges::any_of(verdicts, [](const Verdict& each) { return !each.reason_to_skip.empty(); })) {
       std::fputs("weir: if a topic that was skipped is the application's, name it with --internal-topic\n", stderr);
     }
-    std::fputs("weir: local state remains: delete the application's folder in each instance's state.dir\n", stderr);
+    std::fputs("weir: Weir discards the local stores of these changelogs; for Java, delete them from each state.dir\n",
+               stderr);
   });
 }
 

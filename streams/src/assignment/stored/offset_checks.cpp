@@ -88,6 +88,22 @@ std::vector<TopicPartition> infer_lost_offsets(Survey& survey) {
   return {lost.begin(), lost.end()};
 }
 
+/// It leaves out what a member is reading, since that finds out by itself.
+void check_offsets_are_in_range(const Survey& survey) {
+  std::vector<TopicPartition> behind;
+  std::vector<TopicPartition> beyond;
+  for (const auto& [partition, place] : survey.committed) {
+    if (!survey.next.topics.contains(partition.topic) || !survey.ranges.contains(partition)) continue;
+    if (place.offset < survey.ranges.at(partition).beginning) behind.push_back(partition);
+    if (place.offset > survey.ranges.at(partition).end) beyond.push_back(partition);
+  }
+  const std::vector<TopicPartition>& outside = behind.empty() ? beyond : behind;
+  if (outside.empty()) return;
+  const TopicPartition& first = outside.front();
+  throw Exception(offset_is_outside(survey.application_id(), first, survey.committed.at(first).offset,
+                                    survey.ranges.at(first), {outside.begin() + 1, outside.end()}));
+}
+
 }  // namespace
 
 void check_input_sizes(const Survey& survey) {
@@ -129,13 +145,7 @@ void check_offsets(Survey& survey) {
   if (!survey.past.record) lost = infer_lost_offsets(survey);
   if (!lost.empty()) throw Exception(offsets_are_lost(survey.application_id(), lost));
 
-  // The member that reads a partition finds this out by itself.
-  for (const auto& [partition, place] : survey.committed) {
-    if (!survey.next.topics.contains(partition.topic) || !survey.ranges.contains(partition)) continue;
-    const OffsetRange range = survey.ranges.at(partition);
-    if (place.offset >= range.beginning && place.offset <= range.end) continue;
-    throw Exception(offset_is_outside(survey.application_id(), partition, place.offset, range));
-  }
+  check_offsets_are_in_range(survey);
 }
 
 }  // namespace weir::streams

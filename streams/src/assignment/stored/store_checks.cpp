@@ -51,8 +51,8 @@ void check_presence(Survey& survey, const NewTopic& wanted, const StoreFacts& st
   const bool is_lost =
       (survey.is_lost(changelog) && !survey.recalled(changelog)->is_retired) || seems_lost(survey, changelog, store);
   if (!is_lost && entry.unfilled.empty()) return;
-  if (survey.is_rewound()) return entry.unfilled.clear();
   if (!is_lost) return leave_to_tasks(survey, changelog, store, "has not been refilled yet");
+  if (survey.is_rewound()) return;
   leave_to_tasks(survey, changelog, store,
                  survey.topics.contains(changelog) ? "has been deleted and created again" : "has been deleted");
   for (const TaskInfo& task : survey.plan.tasks) {

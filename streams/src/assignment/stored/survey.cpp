@@ -14,6 +14,8 @@ bool Survey::is_lost(const std::string& topic) const {
 bool Survey::is_rewound() const {
   for (const SubtopologyLayout& subtopology : layout.subtopologies) {
     for (const std::string& topic : subtopology.source_topics) {
+      // Its beginning is no way back to what the stores were made from.
+      if (is_lost(topic)) return false;
       for (const TopicPartition& partition : partitions_of(topic)) {
         const auto place = committed.find(partition);
         if (place == committed.end() || !place->second.metadata.empty() || !ranges.contains(partition)) return false;

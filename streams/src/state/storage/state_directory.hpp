@@ -55,7 +55,7 @@ class StateDirectory {
   /// Moves on to a new path. Other threads may still be using the database in the old one.
   void abandon_database() { ++database_number_; }
 
-  /// For the files of the user's own stores. It may not exist yet.
+  /// For the task's last commit, and the files of the user's own stores. It may not exist yet.
   std::filesystem::path path_of(TaskId task) const;
   std::vector<TaskId> tasks_with_files() const;
 
