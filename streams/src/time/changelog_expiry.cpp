@@ -31,15 +31,19 @@ ChangelogExpiry::ChangelogExpiry(std::string name, detail::StoreLayout layout, s
   if (time && offset) marks_.push_back({*time, *offset});
 }
 
-std::optional<std::int64_t> ChangelogExpiry::on_commit(detail::StoreTimes times, std::int64_t offset) {
-  if (times.highest < 0) return std::nullopt;
+void ChangelogExpiry::note(Timestamp highest, std::int64_t offset) {
+  if (highest < 0) return;
   const std::int64_t step =
       std::max(detail::time_after(layout_.retention, margin_) / marks_per_lifetime, least_time_between_marks);
-  while (!marks_.empty() && (marks_.back().time / step >= times.highest / step || marks_.back().offset > offset)) {
+  while (!marks_.empty() && (marks_.back().time / step >= highest / step || marks_.back().offset > offset)) {
     marks_.pop_back();
   }
-  marks_.push_back({times.highest, offset});
+  marks_.push_back({highest, offset});
+}
 
+std::optional<std::int64_t> ChangelogExpiry::on_commit(detail::StoreTimes times, std::int64_t offset) {
+  if (times.highest < 0) return std::nullopt;
+  note(times.highest, offset);
   const Timestamp first_needed = detail::time_before(layout_.first_live_time(times.present), margin_);
   std::optional<std::int64_t> expired;
   for (; marks_.front().time < first_needed; marks_.pop_front()) expired = marks_.front().offset;

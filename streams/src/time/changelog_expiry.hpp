@@ -25,6 +25,8 @@ class ChangelogExpiry {
 
   /// The store now holds all before `offset`. Returns the offset before which records may be deleted, if that moved.
   std::optional<std::int64_t> on_commit(detail::StoreTimes times, std::int64_t offset);
+  /// No record before `offset` is for a window after `highest`.
+  void note(Timestamp highest, std::int64_t offset);
   /// Without this, a task that restarts more often than its windows expire would never get to delete anything.
   void save(ProcessorMetadata& facts) const;
 

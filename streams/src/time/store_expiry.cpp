@@ -16,6 +16,8 @@ void StoreExpiry::open(TaskTime& time, const Subtopology& subtopology, std::int3
     if (!expires_by_stream_time(planned, config)) continue;
     store.changelog_expiry.emplace(spec.name + to_string(store.bytes.identity().topic_id), spec.layout,
                                    config.windowstore_changelog_additional_retention.count(), committed);
+    // The last commit knew nothing of its own writes, and one by Java or release 0.1 of none at all.
+    store.changelog_expiry->note(store.bytes.times().highest, store.bytes.changelog_offset());
   }
 }
 
