@@ -1,20 +1,25 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <string>
 
 #include <absl/strings/escaping.h>
+#include <endian.h>
 
 #include <weir/admin.hpp>
-
-#include "protocol/src/big_endian.hpp"
 
 // A task's commits say what they need of its changelogs, and a task that does not find that refuses to start. A waiver
 // takes it back. streams/src/state/changelog_marks.cpp has the format; the command does not link that, so as to work
 // without Streams and RocksDB.
 
 namespace weir::cli {
+
+inline std::string big_endian_bytes(std::uint32_t number) {
+  const std::uint32_t stored = htobe32(number);
+  return {reinterpret_cast<const char*>(&stored), sizeof(stored)};
+}
 
 /// Metadata that is not Streams' comes back as it is.
 inline std::string with_waiver(const std::string& metadata, const std::string& changelog) {
@@ -25,11 +30,12 @@ inline std::string with_waiver(const std::string& metadata, const std::string& c
     return metadata;
   bytes[0] = 2;
   if (bytes.size() < head + sizeof(std::uint32_t)) bytes.resize(head + sizeof(std::uint32_t));
-  protocol::store_big_endian(&bytes[head], protocol::load_big_endian<std::uint32_t>(&bytes[head]) + 1);
+  std::uint32_t entries = 0;
+  std::memcpy(&entries, &bytes[head], sizeof(entries));
+  bytes.replace(head, sizeof(entries), big_endian_bytes(be32toh(entries) + 1));
   const std::string key = "~!" + changelog;
-  std::string length(sizeof(std::uint32_t), 0);
-  protocol::store_big_endian(length.data(), static_cast<std::uint32_t>(key.size()));
-  return absl::Base64Escape(bytes + length + key + std::string(sizeof(std::int64_t), 0));
+  return absl::Base64Escape(bytes + big_endian_bytes(static_cast<std::uint32_t>(key.size())) + key +
+                            std::string(sizeof(std::int64_t), 0));
 }
 
 /// Lets the application's tasks go on with whatever those of `topics` hold that are changelogs. It must be stopped.
