@@ -21,7 +21,7 @@ struct JoinTrial : Trial {
     const Timestamp span = pick<Timestamp>({0, 1, 6, 12});
     // Also windows that are one-sided, or lie wholly to one side.
     const Timestamp reach_back = pick<Timestamp>({span / 2, 0, span, -7, span + 7});
-    const Timestamp disorder = pick<Timestamp>({0, 0, 3, 20});
+    const Timestamp disorder = pick<Timestamp>({0, 3, 20, 40});
     before = reach_back * unit();
     after = (span - reach_back) * unit();
     grace = disorder * unit();

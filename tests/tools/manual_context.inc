@@ -149,6 +149,15 @@ class MyLmdbStore final : public ws::CustomStore {
 };
 }  // namespace state_md
 
+namespace testing_a_topology_md {
+extern ws::TestDriver driver;
+extern ws::TestInputTopic<std::string, std::string> lines;
+}  // namespace testing_a_topology_md
+
+namespace time_md {
+extern ws::WindowedStream<std::string, Trade, ws::TimeWindows> windowed;
+}  // namespace time_md
+
 namespace windows_md {
 using User = std::string;
 struct Bar : Message {

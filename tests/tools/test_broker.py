@@ -104,7 +104,7 @@ class DockerTest(WithDirectory):
             if cluster.spec.launcher == "docker":
                 raise ToolError("no such image")
 
-        options = argparse.Namespace(nodes=None, version=None, benchmark=False, secure=False, feature=[],
+        options = argparse.Namespace(nodes=None, version=None, benchmark=False, secure=False, feature=[], set=[],
                                      launcher=launcher)
         with mock.patch.object(DockerLauncher, "engine_answers", return_value=True), \
                 mock.patch.object(Cluster, "create", create), contextlib.redirect_stderr(io.StringIO()) as messages:
