@@ -65,10 +65,10 @@ void Deployed::drain(const ws::Application& app, std::vector<std::string> topics
   await_unless_failed("RUNNING", [&] { return app.state() == ws::State::running; });
   if (topics.empty()) topics = {input};
   for (const std::string& topic : topics) {
+    const TopicDescription description = admin.describe_topic(topic).value();
     std::vector<TopicPartition> partitions;
-    for (const auto description = admin.describe_topic(topic).value(); const auto& each : description.partitions) {
-      partitions.push_back({topic, each.partition});
-    }
+    partitions.reserve(description.partitions.size());
+    for (const auto& each : description.partitions) partitions.push_back({topic, each.partition});
     const PartitionOffsets ends = admin.end_offsets(partitions).value();
     await_unless_failed("the end of " + topic + " to be committed", [&] {
       const Offsets committed = admin.list_group_offsets(id).value();
