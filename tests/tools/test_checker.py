@@ -158,7 +158,8 @@ class HistoryTest(unittest.TestCase):
 
 class ProgressTest(unittest.TestCase):
     def test_a_group_lags_on_its_own_inputs_only(self):
-        ends = {("events", 0): 5, ("events", 1): 0, ("copies", 0): 9, ("exactly-once-x-repartition", 0): 7}
+        ends = {("events", 0): 5, ("events", 1): 0, ("copies", 0): 9, ("exactly-once-x-repartition", 0): 7,
+                ("exactly-once-weir-record-repartition", 0): 2}
         self.assertEqual(list(run.lags("copier", {("events", 0): 5}, ends)), [])
         self.assertEqual(list(run.lags("kip848", {("events", 0): 5, ("copies", 0): 8}, ends)),
                          ["kip848 has committed copies-0 at 8 of 9"])

@@ -95,4 +95,5 @@ def inputs(group: str, topics: set[str]) -> set[str]:
     """Those of the cluster's topics that a group reads."""
     if group in CONSUMER_GROUPS:
         return {EVENTS, COPIES}
-    return {EVENTS, *(topic for topic in topics if topic.startswith(group) and topic.endswith("-repartition"))}
+    repartitions = {topic for topic in topics if topic.startswith(group) and topic.endswith("-repartition")}
+    return {EVENTS} | repartitions - {f"{group}-weir-record-repartition"}
