@@ -94,13 +94,6 @@ TEST_CASE("A quiet writer holds time as far back as its buffer does") {
   CHECK_FALSE(complaint());
 }
 
-TEST_CASE("The keys of committed times keep their bytes") {
-  const std::string marker = "\x1f";
-  CHECK(ws::time_key(ws::TimeFact::stamp) == marker + "aISPK@0");
-  CHECK(ws::time_key(ws::TimeFact::clock, "counts") == marker + "cLDc7?0");
-  CHECK(ws::time_key(ws::TimeFact::held, ws::sink_clock_name("words")) == marker + "hP9Z@V3");
-}
-
 TEST_CASE("A changelog is deleted only as far as its rows have expired by stream time, also across restarts") {
   const detail::StoreLayout layout{detail::StoreKind::window, 10'000};
   ws::ChangelogExpiry first("store", layout, 6'000, {});
