@@ -106,6 +106,8 @@ client::Table table_of(ProducerConfig& config) {
        "How often a failed batch is sent again.", {"message.send.max.retries"}},
       {"max.in.flight.requests.per.connection", integer(config.max_in_flight_requests_per_connection, 1),
        "Requests sent to a broker before its first answer.", {"max.in.flight"}},
+      {"metadata.max.idle.ms", duration(config.metadata_max_idle, 1),
+       "A topic that has had no record for this long is forgotten."},
       {"partitioner", partitioner(config.partitioner),
        "How a key picks its partition. The default is Java's way; librdkafka's default is consistent_random.",
        {"topic.partitioner"}},

@@ -35,7 +35,8 @@ struct ConsumerConfig {
   /// Has no effect without a `group_id`.
   bool enable_auto_commit = true;
   std::chrono::milliseconds auto_commit_interval{5'000};
-  IsolationLevel isolation_level = IsolationLevel::read_uncommitted;
+  /// Java's default is `read_uncommitted`, and librdkafka's this one.
+  IsolationLevel isolation_level = IsolationLevel::read_committed;
 
   // The next three are for the classic protocol only.
   /// In order of preference. The member rebalances cooperatively only if all of them do.

@@ -52,6 +52,7 @@ struct ProducerConfig {
   std::chrono::milliseconds delivery_timeout{120'000};
   std::int32_t retries = std::numeric_limits<std::int32_t>::max();
   std::int32_t max_in_flight_requests_per_connection = 5;
+  std::chrono::milliseconds metadata_max_idle{300'000};
 
   Partitioner partitioner = Partitioner::murmur2_random;
   CustomPartitioner custom_partitioner{};
