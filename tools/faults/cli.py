@@ -37,7 +37,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="tools/chaos", description="Runs Weir's clients on three brokers under faults, and checks the history.",
         epilog="Exits with 1 after an anomaly, and with 2 if the run could not be completed. Either leaves the "
-        "journals and logs in build/chaos/.")
+        "journals, the logs and the brokers' data in build/chaos/.")
     parser.add_argument("--seed", type=int, default=random.randrange(1_000_000), metavar="N",
                         help="chooses the faults, and by its parity the transaction protocol; default: a random one")
     parser.add_argument("--minutes", type=minutes, metavar="M",
@@ -46,7 +46,7 @@ def parse_arguments() -> argparse.Namespace:
                         help="never end a client, and require flat memory, threads and file descriptors")
     parser.add_argument("--worker", type=Path, metavar="PROGRAM",
                         help="use this chaos_worker, such as a sanitizer's, rather than build one")
-    parser.add_argument("--keep", action="store_true", help="keep the journals and logs of a clean run too")
+    parser.add_argument("--keep", action="store_true", help="keep those of a clean run too")
     options = parser.parse_args()
     options.minutes = options.minutes or (20 if options.soak else 2)
     if options.soak and options.minutes < 1:
@@ -113,7 +113,7 @@ def conduct(plan: Plan, keep: bool) -> int:
         traceback.print_exc()
         status = TROUBLE_STATUS
     if status or keep:
-        say(f"The journals and logs are in {plan.directory}")
+        say(f"The journals, the logs and the brokers' data are in {plan.directory}")
     else:
         shutil.rmtree(plan.directory)
     return status

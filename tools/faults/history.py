@@ -34,7 +34,7 @@ class Record(NamedTuple):
 class History:
     # Each process's lines.
     journals: dict[str, list[str]] = field(default_factory=dict)
-    # Under read_committed, in offset order.
+    # The committed records, in offset order.
     logs: dict[TopicPartition, list[Record]] = field(default_factory=lambda: defaultdict(list))
     # Each group's commits, in the order in which they took effect.
     commits: dict[tuple[str, TopicPartition], list[int]] = field(default_factory=lambda: defaultdict(list))

@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import os
-import subprocess
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -11,12 +10,13 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from common import ToolError, last_lines, say
+from common import say
 from faults import admin, checker, resources, workloads
 from faults.checker import Anomaly, Kind
-from faults.history import READ_BACK, History, TopicPartition
+from faults.history import History, TopicPartition
 from faults.nemesis import Nemesis
 from faults.proxy import Proxy
+from faults.read_back import JAVA_SOURCE, read_back
 from faults.workers import Worker
 from kafka import config, jars, probe
 from kafka.cli import watch
@@ -25,8 +25,6 @@ from kafka.process import Process
 
 # For the clients to be at work again once the faults are undone, and again for the groups to reach the end.
 PROGRESS_SECONDS = 90
-READ_BACK_SECONDS = 300
-JAVA_SOURCE = Path(__file__).resolve().parent / "java" / "ReadBack.java"
 
 
 @dataclass(frozen=True)
@@ -83,9 +81,7 @@ def running_cluster(plan: Plan) -> Iterator[Cluster]:
     try:
         yield cluster
     finally:
-        for node in spec.nodes:
-            (plan.directory / f"node-{node.id}.log").write_text(cluster.launcher.log(node))
-        cluster.destroy()
+        cluster.destroy(keep_in=plan.directory)
 
 
 class Run:
@@ -168,20 +164,6 @@ class Run:
             list(pool.map(Worker.stop, workers))
 
 
-def read_back(cluster: Cluster, classpath: str, directory: Path) -> None:
-    command = ["java", *config.jvm_options(cluster.spec), "-cp", classpath, JAVA_SOURCE.stem, cluster.spec.bootstrap,
-               *workloads.TOPICS, "__consumer_offsets"]
-    log_file = directory / "read-back.log"
-    with open(directory / READ_BACK, "wb") as output, open(log_file, "wb") as log:
-        try:
-            subprocess.run(command, stdout=output, stderr=log, timeout=READ_BACK_SECONDS, check=True)
-        except subprocess.TimeoutExpired as error:
-            raise ToolError(f"Java has not reached the topics' ends after {READ_BACK_SECONDS} s; "
-                            "a transaction may hang") from error
-        except subprocess.CalledProcessError as error:
-            raise ToolError(f"Java cannot read the topics back:\n{last_lines(log_file.read_text())}") from error
-
-
 def perform(plan: Plan) -> Outcome:
     classpath = jars.classpath_with(JAVA_SOURCE, config.DEFAULT_VERSION)
     say(f"Seed {plan.seed}: starting three nodes with transaction.version={plan.transaction_version}")
@@ -192,7 +174,7 @@ def perform(plan: Plan) -> Outcome:
         for anomaly in run.outcome.anomalies:
             run.log(f"ANOMALY {anomaly.kind.value}: {anomaly.detail}")
         run.log("Reading the topics back with Java.")
-        read_back(cluster, classpath, plan.directory)
+        read_back(cluster.spec, [*workloads.TOPICS, "__consumer_offsets"], classpath, plan.directory)
     outcome = run.outcome
     outcome.history = History.load(plan.directory)
     outcome.anomalies += checker.check(outcome.history)

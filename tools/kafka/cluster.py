@@ -47,13 +47,17 @@ class Cluster:
             self.destroy()
             raise
 
-    def destroy(self) -> None:
+    def destroy(self, keep_in: Path | None = None) -> None:
+        """Ends the nodes and deletes their folders, or moves them to `keep_in`."""
         for node in self.spec.servers:
             self.launcher.remove(node)
         for node in self.spec.servers:
             self.wait_for(node, Status.DOWN)
         for folder in self.folders():
-            shutil.rmtree(folder, ignore_errors=True)
+            if keep_in:
+                shutil.move(folder, keep_in)
+            else:
+                shutil.rmtree(folder, ignore_errors=True)
         (self.directory / SPEC_FILE).unlink()
 
     def folders(self) -> list[Path]:

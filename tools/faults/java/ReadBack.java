@@ -14,18 +14,22 @@ import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 
 /**
- * Prints whole topics as a read_committed consumer sees them, for tools/chaos. The arguments are the bootstrap servers
- * and the topics. A line is "record TOPIC PARTITION OFFSET KEY VALUE", or for __consumer_offsets
- * "commit GROUP TOPIC PARTITION OFFSET".
+ * Prints whole topics, aborted records too, for tools/chaos. The arguments are the bootstrap servers and the topics.
+ * A line starts with "TOPIC PARTITION OFFSET". It goes on with "record TOPIC PARTITION OFFSET KEY VALUE", or for
+ * __consumer_offsets with "commit GROUP TOPIC PARTITION OFFSET".
  */
 public final class ReadBack {
   private static final String OFFSETS_TOPIC = "__consumer_offsets";
 
   public static void main(String[] arguments) {
     List<String> topics = List.of(arguments).subList(1, arguments.length);
-    Map<TopicPartition, Long> ends = highWatermarks(arguments[0], topics);
-    try (var consumer = open(arguments[0], "read_committed");
+    try (var consumer = open(arguments[0]);
          var out = new PrintWriter(new BufferedWriter(new OutputStreamWriter(System.out, StandardCharsets.UTF_8)))) {
+      List<TopicPartition> partitions = new ArrayList<>();
+      for (String topic : topics) {
+        consumer.partitionsFor(topic).forEach(info -> partitions.add(new TopicPartition(topic, info.partition())));
+      }
+      Map<TopicPartition, Long> ends = consumer.endOffsets(partitions);
       consumer.assign(ends.keySet());
       consumer.seekToBeginning(ends.keySet());
       while (ends.keySet().stream().anyMatch(partition -> consumer.position(partition) < ends.get(partition))) {
@@ -33,29 +37,21 @@ public final class ReadBack {
           if (record.topic().equals(OFFSETS_TOPIC)) {
             printCommit(record, out);
           } else {
-            out.println("record " + record.topic() + " " + record.partition() + " " + record.offset() + " "
-                + text(record.key()) + " " + text(record.value()));
+            out.println(place(record) + "record " + place(record) + text(record.key()) + " " + text(record.value()));
           }
         }
       }
     }
   }
 
-  /** The last stable offsets would hide whatever lies behind a transaction that is still open. */
-  private static Map<TopicPartition, Long> highWatermarks(String bootstrap, List<String> topics) {
-    try (var consumer = open(bootstrap, "read_uncommitted")) {
-      List<TopicPartition> partitions = new ArrayList<>();
-      for (String topic : topics) {
-        consumer.partitionsFor(topic).forEach(info -> partitions.add(new TopicPartition(topic, info.partition())));
-      }
-      return consumer.endOffsets(partitions);
-    }
+  private static String place(ConsumerRecord<byte[], byte[]> record) {
+    return record.topic() + " " + record.partition() + " " + record.offset() + " ";
   }
 
-  private static KafkaConsumer<byte[], byte[]> open(String bootstrap, String isolation) {
+  private static KafkaConsumer<byte[], byte[]> open(String bootstrap) {
     Map<String, Object> config = Map.of(
         "bootstrap.servers", bootstrap,
-        "isolation.level", isolation,
+        "isolation.level", "read_uncommitted",
         "auto.offset.reset", "none",
         "max.poll.records", 10_000,
         "fetch.max.wait.ms", 50);
@@ -69,7 +65,7 @@ public final class ReadBack {
       return;
     }
     long offset = ByteBuffer.wrap(record.value()).getLong(Short.BYTES);
-    out.println("commit " + string(key) + " " + string(key) + " " + key.getInt() + " " + offset);
+    out.println(place(record) + "commit " + string(key) + " " + string(key) + " " + key.getInt() + " " + offset);
   }
 
   private static String string(ByteBuffer buffer) {
