@@ -5,8 +5,7 @@
 //
 // The counts that have changed are written at each commit, ten times a second; `-X statestore.cache.max.bytes=0` writes
 // every step. They are kept in RocksDB under `-X state.dir=DIR`, by default under ~/.local/state/weir-streams, so a
-// restart reads back only the latest changes. A crash counts no word twice, for a reader with
-// `isolation.level=read_committed`.
+// restart reads back only the latest changes. A crash counts no word twice.
 
 #include <optional>
 #include <stop_token>

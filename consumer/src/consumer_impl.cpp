@@ -20,6 +20,8 @@ constexpr client::Millis default_close_timeout = 30s;
 constexpr client::Millis destructor_timeout = 3s;
 // How long past a deadline to wait for the thread that is due to report it.
 constexpr client::Millis answer_grace = 250ms;
+// A courtesy to the brokers, for which a silent one must not hold up a close.
+constexpr client::Millis session_close_timeout = 250ms;
 
 /// Raises a flag for a scope.
 class Raised {
@@ -60,9 +62,10 @@ Consumer::Impl::Impl(const ConsumerConfig& config)
 
 Consumer::Impl::~Impl() {
   try {
-    if (context.heartbeat && context.subscriptions.is_subscribed()) {
-      std::ignore = await_departure("the consumer was destroyed", {after(Clock::now(), destructor_timeout), {}, false});
-    }
+    const Limit limit{after(Clock::now(), destructor_timeout), {}, false};
+    if (context.heartbeat && context.subscriptions.is_subscribed())
+      std::ignore = await_departure("the consumer was destroyed", limit);
+    if (context.network) close_fetch_sessions(limit);
   } catch (const std::exception& failure) {
     context.logger.warn("could not leave the group: {}", failure.what());
   }
@@ -317,9 +320,18 @@ Result<void> Consumer::Impl::await_departure(const std::string& reason, const Li
   return await("leaving the group", limit, [&] { return *has_left; });
 }
 
+void Consumer::Impl::close_fetch_sessions(Limit limit) {
+  const auto is_done = std::make_shared<bool>(false);
+  context.network->send(
+      consumer::CloseSessions{[this, is_done] { context.mailbox.post([is_done] { *is_done = true; }); }});
+  limit.deadline = std::min(limit.deadline, after(Clock::now(), session_close_timeout));
+  std::ignore = await("closing the fetch sessions", limit, [&] { return *is_done; });
+}
+
 Result<void> Consumer::Impl::close(const Wait& wait) {
   closing_deadline_ = after(Clock::now(), wait.timeout().value_or(default_close_timeout));
   Result<void> outcome = leave_group("the consumer is closing", {closing_deadline_, wait.stop(), false});
+  close_fetch_sessions({closing_deadline_, wait.stop(), false});
   stop_threads();
   return outcome;
 }

@@ -83,6 +83,7 @@ class Consumer::Impl {
   Result<void> check_interruption(const Limit& limit);
   client::Time note_poll();
   Result<void> await_departure(const std::string& reason, const Limit& limit);
+  void close_fetch_sessions(Limit limit);
 
   consumer::WatchTopics watched_;
   /// A new pattern under the classic protocol, with which the member joins once its matches are known.

@@ -32,6 +32,7 @@ class NetworkSide {
   void send(WatchTopics topics) { post(*network_, watcher_, std::move(topics)); }
   void send(OffsetQuery query) { post(*network_, lister_, std::move(query)); }
   void send(FetchUpdate update) { post(*network_, fetcher_, std::move(update)); }
+  void send(CloseSessions command) { post(*network_, fetcher_, std::move(command)); }
 
   std::optional<Error> connection_failure() const { return network_->connection_failure(); }
 

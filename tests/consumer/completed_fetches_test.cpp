@@ -113,6 +113,7 @@ TEST_CASE_METHOD(Fetching, "bad data is reported after the good records, moves n
   assign({1, 1});
   serve({{0, records_at(0, 3) + bad + records_at(6, 3)}, {1, records_at(0, 1)}});
   CHECK(poll() == Seen{0, 1, 2, 0});
+  CHECK(poll().empty());
 
   const Error error = errors.pop().value();
   CHECK(error.code() == corrupt_batch);

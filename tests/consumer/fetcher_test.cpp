@@ -189,6 +189,29 @@ TEST_CASE_METHOD(Fetching, "a session lists changes, forgets what is left out, a
   CHECK(errors.empty());
 }
 
+TEST_CASE_METHOD(Fetching, "a session is closed once its broker serves no partition, and when the consumer closes") {
+  assign({1, 2});
+  Fetch first = next_fetch();
+  Fetch second = next_fetch();
+  metadata.set_topic("t", {2, 2}, 1, topic_id);
+  answer(first, {}, 77);
+  answer(second, {}, 88);
+  const Fetch waiting = next_fetch();
+  Fetch unused = next_fetch();
+  CHECK((unused.route().node == 1 && unused->session_id == 77 && unused->session_epoch == -1));
+  unused.reply({}, now);
+
+  bool is_done = false;
+  fetcher.handle(CloseSessions{[&] { is_done = true; }}, now);
+  Fetch last = next_fetch();
+  CHECK((last.route().node == 2 && last->session_id == 88 && last->session_epoch == -1 && last->topics.empty()));
+  CHECK(last.route().lane != waiting.route().lane);
+  CHECK(!is_done);
+  last.reply({}, now);
+  CHECK(!fetches());
+  CHECK(is_done);
+}
+
 TEST_CASE_METHOD(Fetching, "a preferred replica serves until it fails, goes or gets old") {
   assign({1});
   metadata.update([](client::Cluster& cluster) {

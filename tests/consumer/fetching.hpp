@@ -69,7 +69,8 @@ struct Fetching : Stepping {
     std::vector<FetchAnswer> answers;
     answers.reserve(records.size());
     for (const auto& [number, bytes] : records)
-      answers.push_back({.partition_index = number, .high_watermark = 1000, .records = bytes});
+      answers.push_back(
+          {.partition_index = number, .high_watermark = 1000, .last_stable_offset = 1000, .records = bytes});
     answer(next_fetch(), std::move(answers));
   }
 

@@ -15,34 +15,50 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// A log with all that a reader can stumble over: gaps, emptied and thinned batches, aborted records and markers.
+/// A log with all that a reader can stumble over: gaps, emptied and thinned batches, and transactions that overlap.
 struct AwkwardLog {
   struct Batch {
     std::int64_t end;
     std::string bytes;
+    /// The last stable offset while this batch is the last.
+    std::int64_t stable_end = 0;
+  };
+
+  struct Open {
+    std::int64_t first_offset;
+    bool commits;
   };
 
   explicit AwkwardLog(unsigned seed) {
     std::mt19937 random(seed);
-    for (std::int64_t offset = 0; batches.size() < 12;) {
-      const auto kind = random() % 6;
+    for (std::int64_t offset = 0; batches.size() < 16 || !open.empty();) {
+      const auto kind = random() % 8;
       const std::int64_t count = 1 + static_cast<std::int64_t>(random() % 4);
-      if (kind == 0) {
+      const auto producer = static_cast<std::int64_t>(random() % 3);
+      if (batches.size() >= 16) {
+        end_transaction(offset, open.begin()->first);
+      } else if (kind == 0) {
         batches.push_back({offset + count, empty_batch(offset, offset + count - 1)});
       } else if (kind < 3) {
-        add_transaction(offset, count, kind == 1);
+        add_records(offset, count, true, {}, kind == 1 ? 2 : 0);
+      } else if (kind < 6 && open.contains(producer)) {
+        end_transaction(offset, producer);
       } else {
-        add_records(offset, count, true, {}, kind == 3 ? 2 : 0);
+        const Open& transaction = open.try_emplace(producer, Open{offset, random() % 2 == 0}).first->second;
+        add_records(offset, count, transaction.commits, {producer, 0, 0, true}, 0);
       }
-      offset = batches.back().end + (random() % 4 == 0 ? 3 : 0);
+      Batch& last = batches.back();
+      last.stable_end = last.end;
+      for (const auto& [id, transaction] : open) last.stable_end = std::min(last.stable_end, transaction.first_offset);
+      offset = last.end + (random() % 4 == 0 ? 3 : 0);
     }
   }
 
-  void add_transaction(std::int64_t offset, std::int64_t count, bool commits) {
-    add_records(offset, count, commits, {offset + 1, 0, 0, true}, 0);
+  void end_transaction(std::int64_t offset, std::int64_t producer) {
+    const auto [first_offset, commits] = open.extract(producer).mapped();
     const auto marker = commits ? protocol::ControlType::commit : protocol::ControlType::abort;
-    batches.push_back({offset + count + 1, control_batch(offset + count, offset + 1, marker)});
-    if (!commits) aborted.emplace(offset + count, protocol::FetchResponse::AbortedTransaction{offset + 1, offset});
+    batches.push_back({offset + 1, control_batch(offset, producer, marker)});
+    if (!commits) aborted.emplace(offset, protocol::FetchResponse::AbortedTransaction{producer, first_offset});
   }
 
   /// Compaction has removed the batch's last `removed` records.
@@ -59,11 +75,14 @@ struct AwkwardLog {
 
   std::vector<Batch> batches;
   std::set<std::int64_t> visible;
+  /// By producer, while the log is being made.
+  std::map<std::int64_t, Open> open;
   /// By the offset of their markers.
   std::map<std::int64_t, protocol::FetchResponse::AbortedTransaction> aborted;
 };
 
 /// A Fetcher and its FIFO, reading three partitions from two brokers with sessions, under `read_committed`.
+/// The brokers leave some aborted transactions out of their lists.
 class FetchSchedule final : public Schedule {
  public:
   FetchSchedule(unsigned seed, const std::vector<AwkwardLog>& logs) : Schedule(seed), logs_(logs) {
@@ -79,12 +98,12 @@ class FetchSchedule final : public Schedule {
     for (int steps = pick(120); steps > 0; --steps) take_faulty_step();
     has_faults_ = false;
     for (std::int32_t number = 0; number < partition_count; ++number) {
-      partitions_[number].written = partitions_[number].log->batches.size();
+      if (chance(50)) partitions_[number].written = partitions_[number].log->batches.size();
       if (!assigned(number)) assign(number);
       subscriptions_.set_paused(*assigned(number), false);
     }
     for (const client::Time deadline = now_ + 30s; !is_at_the_end(); pass(100ms)) {
-      expect(now_ < deadline, "every partition is read to its end");
+      expect(now_ < deadline, "every partition is read to its last stable offset");
       if (std::exchange(metadata_.refreshes, 0) > 0) publish();
       take_turn();
       flush_network();
@@ -99,6 +118,7 @@ class FetchSchedule final : public Schedule {
 
   struct Partition {
     std::int64_t end() const { return written == 0 ? 0 : log->batches[written - 1].end; }
+    std::int64_t stable_end() const { return written == 0 ? 0 : log->batches[written - 1].stable_end; }
 
     const AwkwardLog* log = nullptr;
     std::size_t written = 0;
@@ -205,9 +225,14 @@ class FetchSchedule final : public Schedule {
   bool is_at_the_end() {
     for (std::int32_t number = 0; number < partition_count; ++number) {
       const auto& position = assigned(number)->position;
-      if (position->topic_id != topic_id_ || position->offset != partitions_[number].end()) return false;
+      const Partition& partition = partitions_[number];
+      const auto is_unread = [&](const auto& batch) {
+        return batch.end > position->offset && batch.end <= partition.stable_end();
+      };
+      if (position->topic_id != topic_id_ || std::ranges::any_of(partition.log->batches, is_unread)) return false;
       const Reading& reading = readings_[number];
-      expect(reading.log->visible.lower_bound(reading.next) == reading.log->visible.end(), "no record is skipped");
+      const auto due = reading.log->visible.lower_bound(reading.next);
+      expect(due == reading.log->visible.end() || *due >= position->offset, "no record is skipped");
     }
     return true;
   }
@@ -215,7 +240,11 @@ class FetchSchedule final : public Schedule {
   void close() {
     subscriptions_.remove(subscriptions_.assignment());
     take_turn();
-    flush_network();
+    // A fetch that is under way may yet open a session, which is then closed.
+    for (int rounds = 0; rounds < 3; ++rounds) {
+      pass(1ms);
+      flush_network();
+    }
     take_turn();
     expect(fifo_.bytes() == 0, "all memory is given back");
     expect(poll() == client::never && open_requests(1) + open_requests(2) == 0, "nothing is fetched after the close");
@@ -223,13 +252,17 @@ class FetchSchedule final : public Schedule {
 
   client::Time poll() override {
     fetcher_.poll(now_, *this);
-    expect(open_requests(1) <= 1 && open_requests(2) <= 1, "a broker has one fetch at a time");
+    expect(open_requests(1) <= 2 && open_requests(2) <= 2, "a broker has one fetch at a time, behind one close");
     return fetcher_.next_deadline();
   }
 
   void serve(Envelope& envelope) override {
     const Fetch& request = *envelope.as<Fetch>();
     Session& session = sessions_[envelope.route.node];
+    if (request.session_epoch == -1) {
+      session = {};
+      return envelope.answer<Fetch>({});
+    }
     if (request.session_epoch == 0) {
       session = {.id = ++last_session_id_};
     } else if (request.session_id != session.id) {
@@ -251,7 +284,7 @@ class FetchSchedule final : public Schedule {
     std::vector<std::size_t> ends;
     for (auto& [number, entry] : session.entries) {
       const std::size_t before = records.size();
-      Answer answer = read(entry, envelope.route.node, request.max_bytes, records);
+      Answer answer = read(entry, envelope.route.node, request, records);
       const bool is_news = std::exchange(entry.told_end, answer.high_watermark) != answer.high_watermark;
       if (!is_news && records.size() == before && answer.error_code == ErrorCode::none) continue;
       response.responses.push_back({.topic_id = entry.topic_id, .partitions = {std::move(answer)}});
@@ -267,7 +300,7 @@ class FetchSchedule final : public Schedule {
   }
 
   /// Appends to `records` what fits, cut off anywhere, but never the first batch of a response.
-  Answer read(const Session::Entry& entry, client::NodeId node, std::int32_t max_bytes, std::string& records) {
+  Answer read(const Session::Entry& entry, client::NodeId node, const Fetch& request, std::string& records) {
     using enum ErrorCode;
     const Partition& partition = partitions_[entry.asked.partition];
     Answer answer{.partition_index = entry.asked.partition, .high_watermark = -1};
@@ -278,11 +311,13 @@ class FetchSchedule final : public Schedule {
     if (answer.error_code != none) return answer;
 
     expect(entry.asked.fetch_offset <= partition.end(), "no offset of a deleted topic is asked of its successor");
-    answer.high_watermark = answer.last_stable_offset = partition.end();
+    answer.high_watermark = partition.end();
+    answer.last_stable_offset = partition.stable_end();
     const std::size_t start = records.size();
-    const std::size_t limit = std::min<std::size_t>(max_bytes, start + entry.asked.partition_max_bytes);
+    const std::size_t limit = std::min<std::size_t>(request.max_bytes, start + entry.asked.partition_max_bytes);
     for (std::size_t i = 0; i < partition.written; ++i) {
-      const auto& [end, bytes] = partition.log->batches[i];
+      const auto& [end, bytes, stable_end] = partition.log->batches[i];
+      if (request.isolation_level == 1 && end > answer.last_stable_offset) break;
       if (end <= entry.asked.fetch_offset) continue;
       if (!records.empty() && records.size() + bytes.size() > limit) {
         if (records.size() > start && records.size() < limit) records.append(bytes, 0, limit - records.size());
@@ -291,7 +326,8 @@ class FetchSchedule final : public Schedule {
       records += bytes;
     }
     for (const auto& [marker, transaction] : partition.log->aborted) {
-      if (marker >= entry.asked.fetch_offset) answer.aborted_transactions->push_back(transaction);
+      const bool is_due = marker >= entry.asked.fetch_offset && marker < partition.end();
+      if (is_due && request.isolation_level == 1 && chance(50)) answer.aborted_transactions->push_back(transaction);
     }
     return answer;
   }

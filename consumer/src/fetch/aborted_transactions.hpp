@@ -1,28 +1,36 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <vector>
 
-#include <absl/container/flat_hash_set.h>
+#include <absl/container/flat_hash_map.h>
 
-#include "protocol/src/messages/fetch.hpp"
-#include "protocol/src/records/batch_reader.hpp"
+#include "protocol/src/records/batch_header.hpp"
 
 namespace weir::consumer {
 
-/// Tells which batches of one completed fetch were aborted. The broker sends them anyway, with a list of where each
-/// aborted transaction starts; it ends at its producer's abort marker.
+/// Offsets between which one producer's batches were aborted. Those of other producers may lie in between.
+struct AbortedSpan {
+  std::int64_t producer_id = 0;
+  std::int64_t first_offset = 0;
+  std::int64_t last_offset = 0;
+};
+
+/// Tells which batches of one completed fetch were aborted.
 class AbortedTransactions {
  public:
-  explicit AbortedTransactions(std::vector<protocol::FetchResponse::AbortedTransaction> starts);
+  /// `spans` are in the order of their first offsets.
+  explicit AbortedTransactions(std::vector<AbortedSpan> spans);
 
-  /// Must see every batch, in order.
-  bool covers(const protocol::BatchCursor& batch);
+  /// Batches must come in order.
+  bool covers(const protocol::BatchHeader& batch);
 
  private:
-  /// The next one is at the back.
-  std::vector<protocol::FetchResponse::AbortedTransaction> starts_;
-  absl::flat_hash_set<std::int64_t> aborting_producers_;
+  std::vector<AbortedSpan> spans_;
+  std::size_t next_ = 0;
+  /// The last offset of each producer's latest span that has begun.
+  absl::flat_hash_map<std::int64_t, std::int64_t> aborted_until_;
 };
 
 }  // namespace weir::consumer

@@ -14,51 +14,45 @@ constexpr std::size_t max_views_per_step = 1024;
 
 }  // namespace
 
-BufferedFetch::BufferedFetch(CompletedFetch fetch, protocol::SharedBuffer frame)
-    : fetch_(std::move(fetch)), frame_(std::move(frame)), aborted_(std::move(fetch_.aborted)) {}
+BufferedFetch::BufferedFetch(CompletedFetch fetch) : fetch_(std::move(fetch)), aborted_(std::move(fetch_.aborted)) {}
 
 Result<void> BufferedFetch::read(protocol::BatchReader& reader, AssignedPartition& partition, PollBudget& budget,
                                  detail::RecordsStorage& out) {
   while (!fetch_.records.empty() && !budget.is_spent()) {
     if (!batch_) {
-      if (auto opened = open_batch(reader); !opened) return opened;
-      if (!batch_) break;
+      const protocol::BatchHeader header = protocol::read_batch_header(fetch_.records).value().value();
+      // The checksum leaves the base offset out, and one that is too low would have the batch passed over as old.
+      if (header.base_offset < previous_batch_end_) {
+        return Error(ErrorCode::corrupt_batch,
+                     fmt::format("a batch starts at offset {}, inside the one before it", header.base_offset));
+      }
+      if (!header.is_control()) {
+        // An aborted batch is opened too, since only its checksum vouches for its header.
+        auto opened = reader.open(header, fetch_.records);
+        if (!opened) return opened.error();
+        if (!aborted_.covers(header)) batch_ = std::move(*opened);
+      }
+      if (!batch_) {
+        pass_batch(header, *partition.position);
+        continue;
+      }
     }
-    if (!batch_is_aborted_) {
-      if (auto done = read_batch(partition, budget, out); !done) return done;
-      if (!batch_->done()) break;
-    }
-
-    // Its last records may have been compacted away, so the header alone tells where it ends.
-    const protocol::BatchHeader& header = batch_->header();
-    if (FetchPosition& position = *partition.position; header.next_offset() > position.offset) {
-      position.offset = header.next_offset();
-      position.leader_epoch = header.leader_epoch;
-    }
-    previous_batch_end_ = header.next_offset();
-    fetch_.records.remove_prefix(header.size);
+    if (auto done = read_batch(partition, budget, out); !done) return done;
+    if (!batch_->done()) break;
+    pass_batch(batch_->header(), *partition.position);
     batch_.reset();
   }
   return {};
 }
 
-Result<void> BufferedFetch::open_batch(protocol::BatchReader& reader) {
-  const auto header = protocol::read_batch_header(fetch_.records);
-  if (!header) return header.error();
-  if (!*header) {
-    fetch_.records = {};
-    return {};
+// Its last records may have been compacted away, so the header alone tells where it ends.
+void BufferedFetch::pass_batch(const protocol::BatchHeader& header, FetchPosition& position) {
+  if (header.next_offset() > position.offset) {
+    position.offset = header.next_offset();
+    position.leader_epoch = header.leader_epoch;
   }
-  // The checksum leaves the base offset out, and one that is too low would have the batch passed over as old.
-  if ((*header)->base_offset < previous_batch_end_) {
-    return Error(ErrorCode::corrupt_batch,
-                 fmt::format("a batch starts at offset {}, inside the one before it", (*header)->base_offset));
-  }
-  auto opened = reader.open(**header, fetch_.records);
-  if (!opened) return opened.error();
-  batch_ = std::move(*opened);
-  batch_is_aborted_ = aborted_.covers(*batch_);
-  return {};
+  previous_batch_end_ = header.next_offset();
+  fetch_.records.remove_prefix(header.size);
 }
 
 Result<void> BufferedFetch::read_batch(AssignedPartition& partition, PollBudget& budget, detail::RecordsStorage& out) {
@@ -76,7 +70,7 @@ Result<void> BufferedFetch::read_batch(AssignedPartition& partition, PollBudget&
     position.offset = views[*count - 1].offset + 1;
     position.leader_epoch = batch_->header().leader_epoch;
     if (!batch_->buffer()) {
-      out.keep(frame_);
+      out.keep(fetch_.frame);
     } else if (out.keep(batch_->buffer())) {
       budget.unpacked_bytes -= static_cast<std::int64_t>(unpacked_bytes());
     }
@@ -90,7 +84,7 @@ void BufferedFetch::copy_out() {
   fetch_.records = copy->view();
   // It is opened again later, and what is below the position is passed over.
   batch_.reset();
-  frame_ = std::move(copy);
+  fetch_.frame = std::move(copy);
 }
 
 }  // namespace weir::consumer

@@ -24,11 +24,11 @@ struct PollBudget {
 /// A completed fetch in the FIFO, and how far it has been read. It checks and unpacks one batch at a time.
 class BufferedFetch {
  public:
-  BufferedFetch(CompletedFetch fetch, protocol::SharedBuffer frame);
+  explicit BufferedFetch(CompletedFetch fetch);
 
   const CompletedFetch& fetch() const { return fetch_; }
   /// Owns the unread batches. Null if there never were any.
-  const protocol::SharedBuffer& frame() const { return frame_; }
+  const protocol::SharedBuffer& frame() const { return fetch_.frame; }
   std::size_t unread_bytes() const { return fetch_.records.size(); }
   std::size_t unpacked_bytes() const { return batch_ && batch_->buffer() ? batch_->buffer()->size() : 0; }
 
@@ -41,15 +41,12 @@ class BufferedFetch {
   void copy_out();
 
  private:
-  /// Leaves `batch_` empty if there is no whole batch left.
-  Result<void> open_batch(protocol::BatchReader& reader);
+  void pass_batch(const protocol::BatchHeader& header, FetchPosition& position);
   Result<void> read_batch(AssignedPartition& partition, PollBudget& budget, detail::RecordsStorage& out);
 
   /// Its records start at the open batch, or else at the next.
   CompletedFetch fetch_;
-  protocol::SharedBuffer frame_;
   std::optional<protocol::BatchCursor> batch_;
-  bool batch_is_aborted_ = false;
   std::int64_t previous_batch_end_ = 0;
   AbortedTransactions aborted_;
 };

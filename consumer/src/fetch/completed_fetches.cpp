@@ -27,7 +27,7 @@ CompletedFetches::CompletedFetches(const ConsumerConfig& config, client::Logger 
       storages_(std::make_shared<detail::RecordsStorage::Pool>()) {}
 
 void CompletedFetches::push(FetchResult result) {
-  charged_bytes_ += size_of(result.frame);
+  charged_bytes_ += result.charged_bytes;
   for (CompletedFetch& fetch : result.partitions) {
     AssignedPartition* partition = partition_of(fetch);
     if (!partition) continue;
@@ -35,9 +35,8 @@ void CompletedFetches::push(FetchResult result) {
     if (!fetch.topic_id.is_zero()) partition->position->topic_id = fetch.topic_id;
     if (fetch.error && fetch.error->code() == ErrorCode::inconsistent_topic_id) partition->is_obsolete = true;
     if (fetch.records.empty() && !fetch.error) continue;
-    protocol::SharedBuffer frame = fetch.error ? nullptr : result.frame;
-    hold(frame);
-    entries_.emplace_back(std::move(fetch), std::move(frame));
+    hold(fetch.frame);
+    entries_.emplace_back(std::move(fetch));
   }
 }
 
@@ -115,7 +114,7 @@ void CompletedFetches::handle_error(const Error& error, AssignedPartition& parti
 }
 
 CompletedFetches::Entries::iterator CompletedFetches::erase(Entries::iterator entry) {
-  if (entry->frame()) drained_.push_back({entry->fetch().partition, entry->fetch().run});
+  if (entry->fetch().ends_answer) drained_.push_back({entry->fetch().partition, entry->fetch().run});
   release(entry->frame());
   return entries_.erase(entry);
 }

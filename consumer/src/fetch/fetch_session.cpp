@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "protocol/src/messages/by_topic.hpp"
 
@@ -41,6 +42,11 @@ bool FetchSession::can_be_incremental(const Wanted& wanted) const {
     return known == entries_.end() ||
            (known->second.run == next.second.run && known->second.position.topic_id == next.second.position.topic_id);
   });
+}
+
+FetchRequest FetchSession::close() {
+  constexpr std::int32_t final_epoch = -1;
+  return {.session_id = std::exchange(*this, {}).id_, .session_epoch = final_epoch};
 }
 
 void FetchSession::succeeded(const protocol::FetchResponse& response) {

@@ -28,6 +28,11 @@ class FetchSession {
   /// What the last request asks for, whether it lists it or not.
   const Entries& entries() const { return entries_; }
 
+  /// Whether the broker keeps a session for us.
+  bool is_open() const { return id_ != 0; }
+  /// Returns the request that ends it.
+  protocol::FetchRequest close();
+
   void succeeded(const protocol::FetchResponse& response);
   /// After a lost response or a session error, the broker's memory is unknown and the next request is a full one.
   void failed(ErrorCode code);

@@ -1,6 +1,8 @@
 #include "consumer/src/fetch/fetcher.hpp"
 
 #include <algorithm>
+#include <memory>
+#include <set>
 #include <tuple>
 #include <utility>
 
@@ -22,6 +24,8 @@ constexpr protocol::Version last_version_with_names = 12;
 constexpr Millis min_wait{5};
 // How long past fetch.max.wait.ms a broker may be silent before its partitions are suspected to have moved.
 constexpr Millis answer_patience{5'000};
+// Brokers do not compress markers.
+constexpr std::size_t max_unpacked_marker_bytes = 4096;
 
 bool is_session_error(ErrorCode code) {
   return code == ErrorCode::fetch_session_id_not_found || code == ErrorCode::invalid_fetch_session_epoch ||
@@ -36,11 +40,25 @@ client::LeaderHint hint_in(const FetchResponse& response, const TopicPartition& 
   return hint;
 }
 
+std::int64_t bytes_of_frames(const std::vector<CompletedFetch>& fetches) {
+  std::set<const protocol::Buffer*> frames;
+  std::int64_t bytes = 0;
+  for (const CompletedFetch& fetch : fetches) {
+    if (fetch.frame && frames.insert(fetch.frame.get()).second) bytes += static_cast<std::int64_t>(fetch.frame->size());
+  }
+  return bytes;
+}
+
 }  // namespace
 
 Fetcher::Fetcher(const ConsumerConfig& config, client::Logger logger, client::MetadataSource& metadata,
                  std::function<void(FetchResult)> deliver)
-    : config_(config), logger_(std::move(logger)), metadata_(metadata), deliver_(std::move(deliver)) {}
+    : config_(config),
+      logger_(std::move(logger)),
+      metadata_(metadata),
+      deliver_(std::move(deliver)),
+      marker_reader_(protocol::BufferPool(0),
+                     {.check_crcs = config.check_crcs, .max_decompressed_bytes = max_unpacked_marker_bytes}) {}
 
 void Fetcher::handle(const FetchUpdate& update, Time now) {
   used_bytes_ -= update.released_bytes;
@@ -61,6 +79,11 @@ void Fetcher::handle(const FetchUpdate& update, Time now) {
   }
 }
 
+void Fetcher::handle(CloseSessions command, Time /*now*/) {
+  slots_.clear();
+  closing_ = std::move(command);
+}
+
 void Fetcher::poll(Time now, client::Outbox& outbox) {
   alarm_.reset();
   locate_runs();
@@ -72,6 +95,7 @@ void Fetcher::poll(Time now, client::Outbox& outbox) {
     target.asked_at = now;
     if (const auto max_bytes = budget(next, plans.size())) send(node, next, *max_bytes, outbox);
   }
+  close_unused_sessions(plans, outbox);
   if (!slots_.empty() && alarm_.has_come(stalls_.next_review(), now)) review_stalls(now);
 }
 
@@ -120,13 +144,14 @@ std::optional<std::int64_t> Fetcher::budget(const Plan& plan, std::size_t broker
   // A response has more than its records, and must stay within its own limit.
   const std::int64_t allowed = std::min(config_.fetch_max_bytes, config_.client.receive_message_max_bytes / 2);
   const std::int64_t wanted = std::max<std::int64_t>(std::min({share, most, allowed}), 1);
-  if (used_bytes_ + wanted <= limit) return wanted;
+  const std::int64_t room = limit - used_bytes_ - held_bytes_;
+  if (wanted <= room) return wanted;
 
   // If poll() has nothing to drain, nothing will free memory. The smallest request still returns one batch.
   const bool will_drain = std::ranges::any_of(
       slots_, [](const auto& entry) { return entry.second.run.buffered() > 0 && !entry.second.run.paused_since(); });
   if (will_drain) return std::nullopt;
-  return std::max<std::int64_t>(limit - used_bytes_, 1);
+  return std::max<std::int64_t>(room, 1);
 }
 
 void Fetcher::send(NodeId node, Plan& plan, std::int64_t max_bytes, client::Outbox& outbox) {
@@ -134,9 +159,10 @@ void Fetcher::send(NodeId node, Plan& plan, std::int64_t max_bytes, client::Outb
   client::Route route{.node = node, .lane = client::Lane::data};
   FetchSession::Wanted wanted;
   wanted.reserve(plan.slots.size());
+  bool stops_at_stable_end = config_.isolation_level == IsolationLevel::read_committed;
   for (Slot* slot : plan.slots) {
-    slot->run.set_asked(node);
-    wanted.emplace_back(slot->run.partition(), slot->run.entry());
+    if (slot->run.needs_unstable_records()) stops_at_stable_end = false;
+    wanted.emplace_back(slot->run.partition(), slot->run.ask(node));
     if (wanted.back().second.position.topic_id.is_zero()) route.versions.max = last_version_with_names;
   }
 
@@ -145,7 +171,7 @@ void Fetcher::send(NodeId node, Plan& plan, std::int64_t max_bytes, client::Outb
       .max_wait_ms = static_cast<std::int32_t>(max_wait.count()),
       .min_bytes = static_cast<std::int32_t>(std::min<std::int64_t>(config_.fetch_min_bytes, max_bytes)),
       .max_bytes = static_cast<std::int32_t>(max_bytes),
-      .isolation_level = static_cast<std::int8_t>(config_.isolation_level == IsolationLevel::read_committed),
+      .isolation_level = static_cast<std::int8_t>(stops_at_stable_end),
       .rack_id = config_.client_rack};
   Broker& target = broker(node);
   target.session.prepare(wanted, config_.max_partition_fetch_bytes, request);
@@ -154,6 +180,20 @@ void Fetcher::send(NodeId node, Plan& plan, std::int64_t max_bytes, client::Outb
   route.timeout = config_.client.request_timeout + max_wait;
   outbox.send(std::move(route), std::move(request),
               [this, node](const Reply& reply, Time now) { handle(node, reply, now); });
+}
+
+// A broker has room for a thousand sessions, and gives up one that was abandoned only after two minutes.
+void Fetcher::close_unused_sessions(const std::map<NodeId, Plan>& plans, client::Outbox& outbox) {
+  for (auto& [node, source] : brokers_) {
+    if (!source.session.is_open() || plans.contains(node) || (source.reserved && !closing_)) continue;
+    FetchRequest request = source.session.close();
+    if (source.backoff.failures() > 0) continue;
+    ++open_closes_;
+    // A fetch that the broker still holds is in the way.
+    outbox.send({.node = node, .lane = source.reserved ? client::Lane::control : client::Lane::data},
+                std::move(request), [this](const Reply&, Time) { --open_closes_; });
+  }
+  if (closing_ && open_closes_ == 0) std::exchange(closing_, std::nullopt)->done();
 }
 
 void Fetcher::handle(NodeId node, const Reply& reply, Time now) {
@@ -171,18 +211,17 @@ void Fetcher::handle(NodeId node, const Reply& reply, Time now) {
     if (reply.response->throttle_time_ms > 0 && reply.response->responses.empty())
       source.obstacle = fmt::format("broker {} holds records back because of a quota", node);
     source.session.succeeded(*reply.response);
-    handle_answers(node, *reply.response, result, now);
+    handle_answers(node, reply, result, now);
+    limit_held_bytes();
   }
   for (const auto& [partition, entry] : source.session.entries()) {
-    if (Slot* slot = asked_slot(partition, node)) slot->run.set_asked(no_node);
+    if (Slot* slot = asked_slot(partition, node)) slot->run.note_request_ended();
   }
 
   if (result.partitions.empty()) return;
-  if (std::ranges::any_of(result.partitions, [](const CompletedFetch& fetch) { return !fetch.records.empty(); })) {
-    result.frame = reply.exchange.frame;
-    logger_.debug("fetched {} bytes from broker {}", result.frame->size(), node);
-    used_bytes_ += static_cast<std::int64_t>(result.frame->size());
-  }
+  result.charged_bytes = bytes_of_frames(result.partitions);
+  used_bytes_ += result.charged_bytes;
+  if (result.charged_bytes > 0) logger_.debug("fetched {} bytes from broker {}", result.charged_bytes, node);
   deliver_(std::move(result));
 }
 
@@ -203,7 +242,10 @@ void Fetcher::handle_failure(NodeId node, const Error& failure, FetchResult& res
   }
 }
 
-void Fetcher::handle_answers(NodeId node, const FetchResponse& response, FetchResult& result, Time now) {
+void Fetcher::handle_answers(NodeId node, const Reply& reply, FetchResult& result, Time now) {
+  const FetchResponse& response = *reply.response;
+  const PartitionRun::Response shared{node, std::make_shared<const HeldFrame>(reply.exchange.frame, held_bytes_),
+                                      marker_reader_, metadata_, now};
   std::map<Uuid, std::string_view> names;
   for (const auto& [partition, entry] : broker(node).session.entries())
     names[entry.position.topic_id] = partition.topic;
@@ -214,12 +256,30 @@ void Fetcher::handle_answers(NodeId node, const FetchResponse& response, FetchRe
       partition.partition = answer.partition_index;
       Slot* slot = asked_slot(partition, node);
       if (!slot) continue;
-      slot->run.set_asked(no_node);
+      slot->run.note_request_ended();
       if (answer.current_leader.leader_id >= 0) metadata_.apply(hint_in(response, partition, answer.current_leader));
-      auto fetch = slot->run.handle(answer, node, metadata_, now);
-      if (!fetch) continue;
-      if (!fetch->records.empty()) slot->turn = ++turns_;
-      result.partitions.push_back(std::move(*fetch));
+      slot->run.handle(answer, shared, result.partitions);
+      if (!answer.records.value_or("").empty()) slot->turn = ++turns_;
+    }
+  }
+}
+
+// The small are copied out of the frames that they pin, and the large dropped. Some room is left, so that this is rare.
+void Fetcher::limit_held_bytes() {
+  const std::int64_t limit = held_bytes_limit(config_);
+  if (held_bytes_ <= limit) return;
+  std::vector<std::pair<std::int64_t, MarkerGate*>> holders;
+  for (auto& [partition, slot] : slots_) {
+    if (const std::int64_t cost = slot.run.gate().held_cost(); cost > 0) holders.emplace_back(cost, &slot.run.gate());
+  }
+  std::ranges::sort(holders, {}, [](const auto& holder) { return holder.first; });
+  std::int64_t room = limit - limit / 4;
+  for (const auto& [cost, gate] : holders) {
+    room -= cost;
+    if (room < 0) {
+      gate->drop();
+    } else {
+      gate->copy_out(held_bytes_);
     }
   }
 }

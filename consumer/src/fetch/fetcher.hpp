@@ -25,12 +25,16 @@ namespace weir::consumer {
 /// It stays at most two answers ahead of the application on any partition, and within `fetch.buffer.max.bytes`. A
 /// broker that has to wait for either is asked again as soon as the FIFO drains. Leaving only the full partitions out
 /// instead would let the broker hold the request for `fetch.max.wait.ms` while they run dry.
+///
+/// While a partition waits for a marker beyond the last stable offset, its broker is asked for uncommitted records.
+/// That is safe for all partitions of the request, since their gates go by the markers either way.
 class Fetcher final : public client::Machine {
  public:
   Fetcher(const ConsumerConfig& config, client::Logger logger, client::MetadataSource& metadata,
           std::function<void(FetchResult)> deliver);
 
   void handle(const FetchUpdate& update, client::Time now);
+  void handle(CloseSessions command, client::Time now);
 
   void poll(client::Time now, client::Outbox& outbox) override;
   client::Time next_deadline() const override { return alarm_.at(); }
@@ -66,11 +70,12 @@ class Fetcher final : public client::Machine {
   std::map<client::NodeId, Plan> plan(client::Time now);
   std::optional<std::int64_t> budget(const Plan& plan, std::size_t broker_count) const;
   void send(client::NodeId node, Plan& plan, std::int64_t max_bytes, client::Outbox& outbox);
+  void close_unused_sessions(const std::map<client::NodeId, Plan>& plans, client::Outbox& outbox);
 
   void handle(client::NodeId node, const Reply& reply, client::Time now);
   void handle_failure(client::NodeId node, const Error& failure, FetchResult& result, client::Time now);
-  void handle_answers(client::NodeId node, const protocol::FetchResponse& response, FetchResult& result,
-                      client::Time now);
+  void handle_answers(client::NodeId node, const Reply& reply, FetchResult& result, client::Time now);
+  void limit_held_bytes();
   /// Null if the run has ended since `node` was asked.
   Slot* asked_slot(const TopicPartition& partition, client::NodeId node);
 
@@ -83,12 +88,18 @@ class Fetcher final : public client::Machine {
   client::MetadataSource& metadata_;
   std::function<void(FetchResult)> deliver_;
 
+  protocol::BatchReader marker_reader_;
+  /// Of the frames in which batches wait for a marker. It outlives the slots, whose gates count in it.
+  std::int64_t held_bytes_ = 0;
   std::map<TopicPartition, Slot> slots_;
   std::map<client::NodeId, Broker> brokers_;
   std::optional<std::uint64_t> located_revision_;
   std::uint64_t turns_ = 0;
   /// Of the frames that the application's thread has not released, and those reserved for answers to come.
   std::int64_t used_bytes_ = 0;
+  std::optional<CloseSessions> closing_;
+  /// How many requests to end a session are under way.
+  int open_closes_ = 0;
   Alarm alarm_;
   StallWatch stalls_{config_.client.request_timeout, logger_};
 };

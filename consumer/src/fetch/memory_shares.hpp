@@ -19,4 +19,7 @@ inline std::int64_t received_bytes_limit(const ConsumerConfig& config) {
   return config.fetch_buffer_max_bytes - unpacked_bytes_limit(config);
 }
 
+/// Of that, for batches that wait for their transaction's marker.
+inline std::int64_t held_bytes_limit(const ConsumerConfig& config) { return received_bytes_limit(config) / 2; }
+
 }  // namespace weir::consumer

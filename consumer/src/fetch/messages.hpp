@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -8,8 +9,8 @@
 #include <weir/error.hpp>
 
 #include "client/src/endpoint.hpp"
+#include "consumer/src/fetch/aborted_transactions.hpp"
 #include "protocol/src/buffer.hpp"
-#include "protocol/src/messages/fetch.hpp"
 
 // What the network thread's Fetcher and the application's thread tell each other.
 //
@@ -48,14 +49,20 @@ struct FetchUpdate {
   };
 
   std::vector<FetchTarget> targets{};
-  /// One for each completed fetch with records that has left the FIFO.
+  /// One for each completed fetch with `ends_answer` that has left the FIFO.
   std::vector<Drained> drained{};
   std::int64_t released_bytes = 0;
 
   bool empty() const { return targets.empty() && drained.empty() && released_bytes == 0; }
 };
 
-/// One partition's answer to one Fetch.
+/// Ends all runs, as the consumer is closing.
+struct CloseSessions {
+  /// Runs once the brokers that can be reached have answered.
+  std::function<void()> done;
+};
+
+/// One partition's answer to one Fetch, or as much of it as is decided.
 struct CompletedFetch {
   TopicPartition partition{};
   RunId run = 0;
@@ -63,18 +70,22 @@ struct CompletedFetch {
   Uuid topic_id{};
   /// The high watermark or, under `read_committed`, the last stable offset.
   std::optional<std::int64_t> end_offset{};
-  /// Batches that have not been checked yet. The last may be cut off.
+  /// Owns the records' bytes. Null if there are none.
+  protocol::SharedBuffer frame{};
+  /// Whole batches, of which only the markers have been checked.
   std::string_view records{};
-  std::vector<protocol::FetchResponse::AbortedTransaction> aborted{};
+  std::vector<AbortedSpan> aborted{};
+  /// Whether these are the last records that one answer has let through. Earlier ones were held for a marker in it.
+  bool ends_answer = false;
   /// Ends the run. `log_truncated` carries the offset at which the log diverges.
   std::optional<Error> error{};
 };
 
 /// All that one Fetch brought.
 struct FetchResult {
-  /// Owns the records' bytes, and counts against the memory limit until it is released. Null if there are no records.
-  protocol::SharedBuffer frame{};
   std::vector<CompletedFetch> partitions{};
+  /// Of their frames. They count against the memory limit until they are released.
+  std::int64_t charged_bytes = 0;
 };
 
 }  // namespace weir::consumer

@@ -6,7 +6,6 @@
 #include <fmt/core.h>
 
 #include "consumer/src/topic_watcher.hpp"
-#include "protocol/src/records/batch_header.hpp"
 
 namespace weir::consumer {
 
@@ -20,7 +19,8 @@ PartitionRun::PartitionRun(const FetchTarget& target, const ConsumerConfig& conf
     : config_(&config),
       partition_(target.partition),
       id_(target.run),
-      position_(target.position.value()),
+      topic_id_(target.position.value().topic_id),
+      gate_({target.position->offset, target.position->leader_epoch}, config.isolation_level),
       backoff_(config.client.retry_backoff, config.client.retry_backoff_max) {
   set_paused(target.paused, now);
   if (target.after_error) backoff_.failed(now);
@@ -39,12 +39,13 @@ std::optional<CompletedFetch> PartitionRun::locate(const client::Cluster& cluste
   const NodeId former = std::exchange(leader_, description ? description->leader : no_node);
   // A former leader may be dead, and its successor need not wait for the request to time out.
   if (former != leader_ && asked_ == former) asked_ = no_node;
-  current_leader_epoch_ = epoch;
+  // A broker checks only the epoch of the offset that it is asked for, and so not what was scanned beyond that.
+  if (std::exchange(current_leader_epoch_, epoch) != epoch && gate_.has_dropped()) gate_.start_over();
 
   const TopicDescription* topic = cluster.find_topic(partition_.topic);
   if (has_ended_ || !topic || topic->id.is_zero()) return std::nullopt;
-  if (position_.topic_id.is_zero()) position_.topic_id = topic->id;
-  if (position_.topic_id == topic->id) return std::nullopt;
+  if (topic_id_.is_zero()) topic_id_ = topic->id;
+  if (topic_id_ == topic->id) return std::nullopt;
   return end(Error(ErrorCode::inconsistent_topic_id, "the topic has been deleted and created again"), no_node);
 }
 
@@ -53,84 +54,113 @@ NodeId PartitionRun::source(Time now) const {
   return replica_ && now < replica_->until ? replica_->node : leader_;
 }
 
-std::optional<CompletedFetch> PartitionRun::handle(const protocol::FetchResponse::Partition& answer, NodeId node,
-                                                   client::MetadataSource& metadata, Time now) {
-  if (has_ended_) return std::nullopt;
+FetchSession::Entry PartitionRun::ask(NodeId node) {
+  const MarkerGate::Cursor& from = gate_.next_to_fetch();
+  asked_ = node;
+  asked_offset_ = from.offset;
+  got_records_ = false;
+  return {id_, {from.offset, from.leader_epoch, topic_id_}, current_leader_epoch_};
+}
+
+void PartitionRun::handle(const protocol::FetchResponse::Partition& answer, const Response& response,
+                          std::vector<CompletedFetch>& out) {
+  if (has_ended_) return;
   last_code_ = answer.error_code;
   high_watermark_ = answer.high_watermark;
-  if (answer.error_code != ErrorCode::none) return handle_error(answer.error_code, node, metadata, now);
-  if (answer.diverging_epoch.end_offset >= 0) return handle_divergence(answer.diverging_epoch.end_offset, node);
-  backoff_.reset();
+  last_stable_offset_ = answer.last_stable_offset;
+  const NodeId preferred = answer.preferred_read_replica;
+  const bool is_sent_on = preferred >= 0 && preferred != response.node;
 
-  if (answer.preferred_read_replica >= 0 && answer.preferred_read_replica != node) {
-    if (!metadata.cluster()->brokers.contains(answer.preferred_read_replica)) {
-      return handle_error(ErrorCode::replica_not_available, node, metadata, now);
-    }
-    replica_ = Replica{answer.preferred_read_replica, client::after(now, config_->client.metadata_max_age)};
+  std::optional<CompletedFetch> last;
+  if (answer.error_code != ErrorCode::none) {
+    last = handle_error(answer.error_code, response);
+  } else if (answer.diverging_epoch.end_offset >= 0) {
+    last = handle_divergence(answer.diverging_epoch.end_offset, response.node);
+  } else if (is_sent_on && !response.metadata.cluster()->brokers.contains(preferred)) {
+    last = handle_error(ErrorCode::replica_not_available, response);
+  } else {
+    backoff_.reset();
+    if (is_sent_on) replica_ = Replica{preferred, client::after(response.now, config_->client.metadata_max_age)};
+    handle_records(answer, response, out);
   }
+  if (last) out.push_back(std::move(*last));
+}
 
-  CompletedFetch fetch{.partition = partition_,
-                       .run = id_,
-                       .broker = node,
-                       .topic_id = position_.topic_id,
-                       .records = answer.records.value_or("")};
+void PartitionRun::handle_records(const protocol::FetchResponse::Partition& answer, const Response& response,
+                                  std::vector<CompletedFetch>& out) {
+  got_records_ = !answer.records.value_or("").empty();
+  Result<void> outcome = gate_.take(answer, asked_offset_, response.frame, response.marker_reader);
+  std::vector<MarkerGate::Passed> passed = gate_.release();
+  if (outcome) outcome = check_marker_exists();
+
+  CompletedFetch news{.partition = partition_, .run = id_, .broker = response.node, .topic_id = topic_id_};
+  if (!passed.empty()) passed_end_ = offset();
   const bool reads_committed = config_->isolation_level == IsolationLevel::read_committed;
-  if (const auto end_offset = reads_committed ? answer.last_stable_offset : answer.high_watermark; end_offset >= 0) {
-    fetch.end_offset = end_offset;
-  }
-  const bool end_has_moved = std::exchange(reported_end_offset_, fetch.end_offset) != fetch.end_offset;
-  if (fetch.records.empty()) return end_has_moved ? std::optional(std::move(fetch)) : std::nullopt;
+  if (const auto end_offset = reads_committed ? last_stable_offset_ : high_watermark_; end_offset >= 0)
+    news.end_offset = std::max(end_offset, passed_end_);
+  const bool end_has_moved = std::exchange(reported_end_offset_, news.end_offset) != news.end_offset;
 
-  const std::int64_t before = position_.offset;
-  advance_over(fetch.records);
-  if (position_.offset == before && !has_ended_) {
-    return end(Error(ErrorCode::corrupt_batch, "the broker sent data without one whole batch at this offset"), node);
+  for (MarkerGate::Passed& batches : passed) {
+    CompletedFetch& fetch = out.emplace_back(news);
+    fetch.frame = std::move(batches.frame);
+    fetch.records = batches.records;
+    fetch.aborted = std::move(batches.aborted);
   }
-  if (reads_committed && answer.aborted_transactions) fetch.aborted = *answer.aborted_transactions;
-  ++buffered_;
-  return fetch;
+  if (!passed.empty()) {
+    out.back().ends_answer = true;
+    ++buffered_;
+  } else if (end_has_moved) {
+    out.push_back(std::move(news));
+  }
+  if (!outcome) out.push_back(end(outcome.error(), response.node));
 }
 
-// Only headers are read here. If one lies, the application's thread finds out by the checksum and ends the run.
-void PartitionRun::advance_over(std::string_view records) {
-  while (true) {
-    const auto header = protocol::read_batch_header(records);
-    has_ended_ = !header;
-    if (!header || !*header) return;
-    if ((*header)->next_offset() > position_.offset) {
-      position_.offset = (*header)->next_offset();
-      position_.leader_epoch = (*header)->leader_epoch;
-    }
-    records.remove_prefix((*header)->size);
-  }
+// Compaction may have removed the transaction and then its marker since it was fetched, so it is read once more.
+Result<void> PartitionRun::check_marker_exists() {
+  const auto start = gate_.undecided();
+  if (!start || last_stable_offset_ <= *start || gate_.scanned_offset() < high_watermark_) return {};
+  gate_.start_over();
+  if (std::exchange(without_marker_, start) != start) return {};
+  return Error(ErrorCode::corrupt_batch,
+               "the log has no marker that commits or aborts the transaction at this offset, though the broker takes "
+               "it for ended; seek past it, or read it with isolation.level=read_uncommitted")
+      .with_offset(*start);
 }
 
-std::optional<CompletedFetch> PartitionRun::handle_error(ErrorCode code, NodeId node, client::MetadataSource& metadata,
-                                                         Time now) {
+bool PartitionRun::starts_over_if_ahead() {
+  const bool is_ahead = asked_offset_ != offset();
+  if (is_ahead) gate_.start_over();
+  return is_ahead;
+}
+
+std::optional<CompletedFetch> PartitionRun::handle_error(ErrorCode code, const Response& response) {
+  const NodeId node = response.node;
   replica_.reset();
   switch (code) {
     case ErrorCode::offset_out_of_range:
       // A follower, or a leader that has been replaced, may simply be behind.
-      if (node != leader_) return std::nullopt;
-      if (position_.leader_epoch > current_leader_epoch_) {
+      if (node != leader_ || starts_over_if_ahead()) return std::nullopt;
+      if (gate_.released().leader_epoch > current_leader_epoch_) {
         // The position is newer than our metadata. If that does not catch up, the offset is judged without its epoch.
-        metadata.request_refresh();
-        backoff_.failed(now);
-        if (backoff_.failures() >= max_waits_for_newer_leader) position_.leader_epoch = -1;
+        response.metadata.request_refresh();
+        backoff_.failed(response.now);
+        if (backoff_.failures() >= max_waits_for_newer_leader) gate_.forget_epoch();
         return std::nullopt;
       }
       return end(Error(code, "the partition has no such offset"), node);
     case ErrorCode::topic_authorization_failed:
       return end(topic_error(partition_.topic, code), node);
     case ErrorCode::corrupt_message:
-      return end(Error(ErrorCode::corrupt_batch, "the broker cannot read its own log at this offset"), node);
+      return end(Error(ErrorCode::corrupt_batch, "the broker cannot read its own log at this offset")
+                     .with_offset(asked_offset_),
+                 node);
     default:
       if (!is_retriable(code) && code != ErrorCode::unknown_server_error) {
         return end(Error(code, "the broker refused to fetch"), node);
       }
       // An unknown leader epoch means that the broker is behind; with the rest it may be us.
-      if (code != ErrorCode::unknown_leader_epoch) metadata.request_refresh();
-      backoff_.failed(now);
+      if (code != ErrorCode::unknown_leader_epoch) response.metadata.request_refresh();
+      backoff_.failed(response.now);
       return std::nullopt;
   }
 }
@@ -141,32 +171,32 @@ std::optional<CompletedFetch> PartitionRun::handle_divergence(std::int64_t commo
     replica_.reset();
     return std::nullopt;
   }
-  if (common_end >= position_.offset) {
-    position_.leader_epoch = -1;
+  if (starts_over_if_ahead()) return std::nullopt;
+  if (common_end >= offset()) {
+    gate_.start_over();
+    gate_.forget_epoch();
     return std::nullopt;
   }
-  CompletedFetch last =
-      end(Error(ErrorCode::log_truncated,
-                fmt::format("the leader's log differs from what was read up to offset {}, starting at "
-                            "this offset",
-                            position_.offset)),
-          node);
-  last.error = last.error->with_offset(common_end);
-  return last;
+  const Error truncated(
+      ErrorCode::log_truncated,
+      fmt::format("the leader's log differs from what was read up to offset {}, starting at this offset", offset()));
+  return end(truncated.with_offset(common_end), node);
 }
 
 CompletedFetch PartitionRun::end(const Error& cause, NodeId node) {
   has_ended_ = true;
-  const Error error = cause.with_partition(partition_).with_offset(position_.offset);
+  gate_.start_over();
+  const Error error = cause.with_partition(partition_).with_offset(cause.offset().value_or(offset()));
   return {
       .partition = partition_, .run = id_, .broker = node, .error = node == no_node ? error : error.with_broker(node)};
 }
 
 std::optional<std::string> PartitionRun::obstacle(NodeId source) const {
   if (last_code_ != ErrorCode::none) return fmt::format("broker {} answers {}", source, to_string(last_code_));
-  if (high_watermark_ <= position_.offset) return std::nullopt;
-  if (reported_end_offset_ && *reported_end_offset_ <= position_.offset)
+  if (high_watermark_ <= offset()) return std::nullopt;
+  if (reported_end_offset_ && *reported_end_offset_ <= offset())
     return "a transaction is still open there, and isolation.level is read_committed";
+  if (gate_.undecided()) return "the marker that ends the transaction there is still being looked for";
   // It is not asked while the application is behind on other partitions.
   if (asked_ == no_node) return std::nullopt;
   return fmt::format("broker {} has later offsets, but sends no records", source);
