@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <fstream>
 #include <numeric>
+#include <utility>
 
 #include <absl/container/flat_hash_map.h>
 #include <fmt/core.h>
@@ -145,6 +146,39 @@ void fill(const Job& job) {
   stopwatch.stop(tally);
 }
 
+/// Two producers take turns, and each commits only once the other's next transaction is in the log behind its own.
+void fill_in_transactions(const Job& job) {
+  const Stopwatch stopwatch;
+  const auto open = [&](int number) {
+    auto producer = Producer::open({.client = client_of(job),
+                                    .linger = 1s,
+                                    .batch_size = 64 << 10,
+                                    .transactional_id = fmt::format("{}-{}", job.topic, number)})
+                        .value();
+    producer.init_transactions().value();
+    return producer;
+  };
+  Producer writing = open(0);
+  Producer waiting = open(1);
+  waiting.begin_transaction().value();
+  Payloads payloads(job.value_size);
+  Tally tally;
+  while (tally.records < job.records) {
+    writing.begin_transaction().value();
+    for (const auto end = std::min(tally.records + job.transaction_size, job.records); tally.records < end;) {
+      const std::string_view key = payloads.next_key();
+      const std::string_view value = payloads.next_value();
+      writing.send({.topic = job.topic, .key = key, .value = value}).value();
+      tally.add(key, value);
+    }
+    writing.flush().value();
+    waiting.commit_transaction().value();
+    std::swap(writing, waiting);
+  }
+  waiting.commit_transaction().value();
+  stopwatch.stop(tally);
+}
+
 bool writes_table(const Job& job) { return job.topology == "count" || job.topology == "window"; }
 
 Tally expected_counts(const Job& job) {
@@ -211,6 +245,7 @@ int main(int argc, char** argv) {
                       {"drop", drop},
                       {"payloads", write_payloads},
                       {"fill", fill},
+                      {"fill_in_transactions", fill_in_transactions},
                       {"expect", expect},
                       {"read_back", read_back}});
 }

@@ -42,6 +42,7 @@ Job parse_job(std::span<const std::string> words) {
           .rate = number("rate"),
           .topology = values["topology"],
           .exactly_once = number("exactly_once") != 0,
+          .transaction_size = number("transaction_size"),
           .state_dir = values["state_dir"]};
 }
 

@@ -32,6 +32,8 @@ struct Job {
   std::uint64_t rate = 0;
   std::string topology{};
   bool exactly_once = false;
+  /// How many of the input's records each transaction has, or 0 for none.
+  std::uint64_t transaction_size = 0;
   std::string state_dir{};
 
   std::string output() const { return run + "-out"; }

@@ -1,6 +1,7 @@
 // Weir's consumer and producer, on their default settings.
 
 #include <chrono>
+#include <cstdlib>
 #include <vector>
 
 #include <weir/consumer.hpp>
@@ -16,9 +17,9 @@ namespace {
 using namespace std::chrono_literals;
 
 Consumer open_consumer(const Job& job, const std::string& topic) {
-  auto consumer =
-      Consumer::open({.client = {.bootstrap_servers = {job.bootstrap}}, .auto_offset_reset = OffsetReset::earliest})
-          .value();
+  ConsumerConfig config{.client = {.bootstrap_servers = {job.bootstrap}}, .auto_offset_reset = OffsetReset::earliest};
+  if (::secure_getenv("READ_UNCOMMITTED")) config.isolation_level = IsolationLevel::read_uncommitted;
+  auto consumer = Consumer::open(config).value();
   std::vector<TopicPartition> partitions;
   partitions.reserve(job.partitions);
   for (std::int32_t partition = 0; partition < job.partitions; ++partition) partitions.push_back({topic, partition});

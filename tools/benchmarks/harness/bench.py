@@ -16,7 +16,8 @@ from benchmarks.harness.report import Row
 from benchmarks.harness.workloads import Workload
 from common import ROOT, ToolError, run, say
 
-JOB_FIELDS = ("records", "value_size", "codec", "partitions", "keys", "zipf", "rate", "topology", "exactly_once")
+JOB_FIELDS = ("records", "value_size", "codec", "partitions", "keys", "zipf", "rate", "topology", "exactly_once",
+              "transaction_size")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -80,6 +81,8 @@ class Bench:
         self.data.do("create", job)
         if workload.topology == "join":
             self.data.do("create", {**job, "topic": f"{workload.name}-table"})
+        if workload.transaction_size:
+            return self.data.measure("fill_in_transactions", job)
         if workload.action == "consume":
             return self.loader.measure("load", job)
         return self.data.measure("fill", {**job, "rate": 0})

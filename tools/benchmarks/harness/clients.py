@@ -71,6 +71,11 @@ def weir() -> Client:
 
 
 @functools.cache
+def weir_read_uncommitted() -> Client:
+    return Client("weir-read-uncommitted", ("env", "READ_UNCOMMITTED=1", *weir().command), "this checkout")
+
+
+@functools.cache
 def weir_streams() -> Client:
     origin = "conda-forge's release build" if conda_forge("rocksdb") else "the system's"
     return Client("weir", (build_program("bench_weir_streams"),), origin)
@@ -114,7 +119,8 @@ def java() -> Client:
 
 
 BY_ACTION: dict[str, dict[str, Callable[[], Client]]] = {
-    "consume": {"weir": weir, "librdkafka": librdkafka, "franz-go": franz_go, "java": java, "floor": floor},
+    "consume": {"weir": weir, "librdkafka": librdkafka, "franz-go": franz_go, "java": java, "floor": floor,
+                "weir-read-uncommitted": weir_read_uncommitted},
     "produce": {"weir": weir, "librdkafka": librdkafka, "franz-go": franz_go, "java": java},
     "streams": {"weir": weir_streams, "weir-system-rocksdb": weir_streams_on_system_rocksdb, "java": java},
     "restore": {"weir": weir_streams, "weir-system-rocksdb": weir_streams_on_system_rocksdb, "java": java},

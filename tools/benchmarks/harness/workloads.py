@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 @dataclass(frozen=True)
 class Workload:
-    """From `records` to `exactly_once`, the fields are those of a Job in measurement.hpp."""
+    """From `records` to `transaction_size`, the fields are those of a Job in measurement.hpp."""
 
     name: str
     action: str
@@ -18,6 +18,7 @@ class Workload:
     rate: int = 0
     topology: str = ""
     exactly_once: bool = False
+    transaction_size: int = 0
     # Empty means all that can.
     clients: tuple[str, ...] = ()
     runs: int = 5
@@ -32,7 +33,8 @@ class Workload:
 
 
 # On one core, Java's clients get faster for about six runs.
-CONSUME = Workload("consume-100-none", "consume", 6_000_000, warm_ups=5, quick_divisor=2)
+CONSUME = Workload("consume-100-none", "consume", 6_000_000, warm_ups=5, quick_divisor=2,
+                   clients=("weir", "librdkafka", "franz-go", "java", "floor"))
 PRODUCE = Workload("produce-100-none", "produce", 3_000_000, warm_ups=5, quick_divisor=2)
 COUNT = Workload("streams-count", "streams", 2_000_000, keys=100_000, zipf=True, topology="count")
 COUNT_EOS = replace(COUNT, name="streams-count-eos", records=1_000_000, exactly_once=True)
@@ -66,7 +68,13 @@ CONSUME_TEN = replace(CONSUME, name="consume-10-partitions", records=3_000_000, 
 # Each run makes its topic anew, which takes seconds at 1,000 partitions.
 PRODUCE_TEN = replace(PRODUCE, name="produce-10-partitions", partitions=10, clients=("weir",), runs=3)
 
+# Markers cost little, so it takes many runs to see it.
+TRANSACTIONS = replace(CONSUME, name="consume-large-transactions", transaction_size=100_000, runs=31,
+                       clients=("weir", "weir-read-uncommitted"))
+
 SCALING = (
+    TRANSACTIONS,
+    replace(TRANSACTIONS, name="consume-small-transactions", records=1_000_000, transaction_size=200),
     CONSUME_TEN,
     replace(CONSUME_TEN, name="consume-1000-partitions", partitions=1000),
     replace(CONSUME_TEN, name="consume-tenfold-backlog", records=10 * CONSUME_TEN.records, clients=("weir",)),
