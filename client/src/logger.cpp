@@ -7,6 +7,8 @@
 
 #include <fmt/chrono.h>
 
+#include <weir/text.hpp>
+
 namespace weir::client {
 namespace {
 
@@ -29,12 +31,14 @@ Logger::Logger(const ClientConfig& config, std::string source)
 
 void Logger::write(LogLevel level, fmt::string_view format, fmt::format_args args) const {
   if (level < level_) return;
-  const std::string message = fmt::vformat(format, args);
+  // Names and causes may come from records, which must not forge a line or steer a terminal.
+  const std::string message = printable(fmt::vformat(format, args));
+  const std::string source = printable(source_);
   try {
-    sink_({.level = level, .source = source_, .message = message});
+    sink_({.level = level, .source = source, .message = message});
   } catch (...) {
     // A sink that throws must not take down the thread that happened to log.
-    write_to_stderr({.level = level, .source = source_, .message = message});
+    write_to_stderr({.level = level, .source = source, .message = message});
   }
 }
 

@@ -20,7 +20,7 @@ Result<void> check_topic_name(std::string_view topic) {
   return Error(ErrorCode::invalid_topic,
                fmt::format("\"{}\" is not a topic name: use 1 to {} ASCII letters, digits, '.', '_' and '-', "
                            "other than \".\" and \"..\"",
-                           topic, max_length));
+                           topic.substr(0, max_length), max_length));
 }
 
 std::optional<Error> why_missing(const client::Cluster& cluster, std::string_view topic, std::int32_t partition) {

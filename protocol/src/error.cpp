@@ -4,18 +4,22 @@
 
 #include <weir/error.hpp>
 #include <weir/result.hpp>
+#include <weir/text.hpp>
 
 namespace weir {
 
 Error::Error(ErrorCode code, std::string cause)
-    : code_(code), recovery_(is_retriable(code) ? Recovery::retry : Recovery::fatal), cause_(std::move(cause)) {}
+    : code_(code), recovery_(is_retriable(code) ? Recovery::retry : Recovery::fatal), cause_(std::move(cause)) {
+  cause_ = printable(cause_);
+}
 
 std::string Error::message() const {
   std::string details = to_string(code_);
-  if (topic_ && partition_) {
-    details += fmt::format(", partition {}-{}", *topic_, *partition_);
-  } else if (topic_) {
-    details += fmt::format(", topic {}", *topic_);
+  if (topic_) {
+    // A name that is longer than Kafka allows, or not printable, may have been computed from a record.
+    constexpr std::size_t longest_name = 249;
+    const std::string name = printable(std::string_view(*topic_).substr(0, longest_name));
+    details += partition_ ? fmt::format(", partition {}-{}", name, *partition_) : ", topic " + name;
   }
   if (offset_) details += fmt::format(", offset {}", *offset_);
   if (broker_) details += fmt::format(", broker {}", *broker_);
@@ -54,7 +58,7 @@ Error Error::with_offset(std::int64_t offset) const {
 
 Error Error::with_context(const std::string& context) const {
   Error copy = *this;
-  copy.cause_ = fmt::format("{}: {}", context, cause_);
+  copy.cause_ = fmt::format("{}: {}", printable(context), cause_);
   return copy;
 }
 

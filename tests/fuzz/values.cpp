@@ -3,11 +3,11 @@
 
 #include <weir/streams/detail/json_text.hpp>
 #include <weir/streams/serde.hpp>
+#include <weir/text.hpp>
 
 #include "client/src/security/stores.hpp"
 #include "streams/src/query/page_builder.hpp"
 #include "tests/fuzz/target.hpp"
-#include "tools/cli/printable.hpp"
 #include "tools/cli/record_format.hpp"
 
 namespace weir::fuzz {
@@ -55,7 +55,7 @@ void print_record(std::string_view input) {
   record.value = input;
   std::string text;
   invariant(printer->print(record, text) || text.empty(), "a record that does not fit its type prints nothing");
-  invariant(options.format || cli::is_utf8(text), "a terminal gets only UTF-8 from a record");
+  invariant(options.format || is_utf8(text), "a terminal gets only UTF-8 from a record");
 }
 
 constexpr std::array value_readers{

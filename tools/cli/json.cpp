@@ -6,7 +6,7 @@
 #include <absl/strings/escaping.h>
 #include <nlohmann/json.hpp>
 
-#include "tools/cli/printable.hpp"
+#include <weir/text.hpp>
 
 namespace weir::cli {
 namespace {

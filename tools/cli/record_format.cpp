@@ -5,9 +5,10 @@
 
 #include <fmt/core.h>
 
+#include <weir/text.hpp>
+
 #include "tools/cli/escapes.hpp"
 #include "tools/cli/json.hpp"
-#include "tools/cli/printable.hpp"
 
 namespace weir::cli {
 namespace {

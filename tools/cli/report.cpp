@@ -5,7 +5,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_join.h>
 
-#include "tools/cli/printable.hpp"
+#include <weir/text.hpp>
 
 namespace weir::cli {
 namespace {

@@ -8,7 +8,7 @@ namespace weir {
 /// As a setting, the lowest level that is logged. No event has the level `off`.
 enum class LogLevel { debug, info, warn, error, off };
 
-/// Valid only during the call to the sink.
+/// Valid only during the call to the sink. Its texts are UTF-8 on one line, with control characters as `\xNN`.
 struct LogEvent {
   LogLevel level = LogLevel::info;
   /// The client or thread that speaks.

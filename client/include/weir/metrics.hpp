@@ -46,7 +46,7 @@ struct Metrics {
 inline constexpr const char* prometheus_content_type = "text/plain; version=0.0.4; charset=utf-8";
 
 /// In Prometheus' text format, which is valid whatever bytes the strings hold: in a name, a character that is not
-/// allowed becomes `_`, and elsewhere a byte that is not UTF-8 becomes U+FFFD.
+/// allowed becomes `_`, and elsewhere what is not UTF-8 becomes U+FFFD.
 std::string to_prometheus(const Metrics& metrics);
 
 }  // namespace weir

@@ -1,45 +1,23 @@
-#include <array>
-#include <bit>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
 
 #include <fmt/core.h>
+#include <utf8.h>
 
 #include <weir/metrics.hpp>
 
 namespace weir {
 namespace {
 
-/// Of the UTF-8 character that starts `text`, or 0 if none does. One bad byte would fail a whole scrape.
-std::size_t character_size(std::string_view text) {
-  const auto first = static_cast<unsigned char>(text.front());
-  const auto size = static_cast<std::size_t>(std::countl_one(first));
-  if (size == 0) return 1;
-  if (size == 1 || size > 4 || size > text.size()) return 0;
-  std::uint32_t code = first & (0x7FU >> size);
-  for (const char byte : text.substr(1, size - 1)) {
-    if ((byte & 0xC0) != 0x80) return 0;
-    code = code << 6 | (byte & 0x3FU);
-  }
-  constexpr std::array<std::uint32_t, 3> lowest_code{0x80, 0x800, 0x10000};
-  const bool is_surrogate = code >= 0xD800 && code <= 0xDFFF;
-  return code >= lowest_code[size - 2] && code <= 0x10FFFF && !is_surrogate ? size : 0;
-}
-
 enum class Quoted { no, yes };
 
 std::string escaped(std::string_view text, Quoted quoted) {
   std::string out;
-  while (!text.empty()) {
-    const std::size_t size = character_size(text);
-    if (text.front() == '\\' || (text.front() == '"' && quoted == Quoted::yes)) out += '\\';
-    if (text.front() == '\n') {
-      out += "\\n";
-    } else {
-      out += size == 0 ? std::string_view("\xEF\xBF\xBD") : text.substr(0, size);
-    }
-    text.remove_prefix(size == 0 ? 1 : size);
+  // One bad byte would fail a whole scrape.
+  for (const char c : utf8::replace_invalid(text)) {
+    if (c == '\\' || c == '\n' || (c == '"' && quoted == Quoted::yes)) out += '\\';
+    out += c == '\n' ? 'n' : c;
   }
   return out;
 }

@@ -21,7 +21,7 @@ enum class Recovery {
 /// A failure, with its cause and whatever it concerns.
 class Error {
  public:
-  /// `cause` says in plain words what went wrong. The recovery follows from the code.
+  /// `cause` says in plain words what went wrong, and is kept in `printable` form. The recovery follows from the code.
   Error(ErrorCode code, std::string cause);
 
   ErrorCode code() const { return code_; }
@@ -32,7 +32,8 @@ class Error {
   const std::optional<std::int32_t>& partition() const { return partition_; }
   const std::optional<std::int64_t>& offset() const { return offset_; }
 
-  /// All of the above on one line: "checksum mismatch (CORRUPT_BATCH, partition orders-3, offset 17, broker 1)".
+  /// All of the above on one printable line:
+  /// "checksum mismatch (CORRUPT_BATCH, partition orders-3, offset 17, broker 1)".
   std::string message() const;
 
   /// Each of these returns a copy that says more.

@@ -99,10 +99,8 @@ TEST_CASE("Labels are escaped, and are always UTF-8") {
   CHECK(as_label("\u00E9\u20AC\U0010FFFF") == "\u00E9\u20AC\U0010FFFF");
   // A stray byte, a character cut short, an overlong form, a surrogate, and a code beyond Unicode.
   for (const std::string bad : {"\x80", "\xFF", "\xE2\x82", "\xC0\xA2", "\xED\xA0\x80", "\xF4\x90\x80\x80"}) {
-    std::string replaced;
-    for (std::size_t i = 0; i < bad.size(); ++i) replaced += "\uFFFD";
-    CHECK(as_label(bad) == replaced);
-    CHECK(as_label(bad + "\"") == replaced + "\\\"");
+    CHECK(as_label(bad) == "\uFFFD");
+    CHECK(as_label(bad + "\"") == "\uFFFD\\\"");
   }
 }
 

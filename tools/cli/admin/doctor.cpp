@@ -13,10 +13,10 @@
 #include <fmt/ranges.h>
 
 #include <weir/probe.hpp>
+#include <weir/text.hpp>
 
 #include "tools/cli/admin/advice.hpp"
 #include "tools/cli/json.hpp"
-#include "tools/cli/printable.hpp"
 #include "tools/cli/standard_streams.hpp"
 
 namespace weir::cli {
