@@ -6,8 +6,9 @@
 
 namespace weir::producer {
 
-CompressionThread::CompressionThread(Compression compression, std::function<void(BatchPtr)> on_encoded)
-    : compression_(compression), on_encoded_(std::move(on_encoded)), thread_([this] { run(); }) {}
+CompressionThread::CompressionThread(Compression compression, std::optional<int> level,
+                                     std::function<void(BatchPtr)> on_encoded)
+    : compression_(compression), level_(level), on_encoded_(std::move(on_encoded)), thread_([this] { run(); }) {}
 
 void CompressionThread::stop() {
   if (!thread_.joinable()) return;
@@ -29,7 +30,7 @@ void CompressionThread::add(Job job) {
 
 void CompressionThread::run() {
   pthread_setname_np(pthread_self(), "weir-compress");
-  protocol::Compressor compressor;
+  protocol::Compressor compressor(level_);
   while (true) {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] { return is_stopping_ || !jobs_.empty(); });

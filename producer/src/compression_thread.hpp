@@ -4,6 +4,7 @@
 #include <deque>
 #include <functional>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <variant>
 
@@ -16,7 +17,7 @@ namespace weir::producer {
 class CompressionThread {
  public:
   /// `on_encoded` runs on this thread. Throws `std::system_error` if the thread cannot be started.
-  CompressionThread(Compression compression, std::function<void(BatchPtr)> on_encoded);
+  CompressionThread(Compression compression, std::optional<int> level, std::function<void(BatchPtr)> on_encoded);
   ~CompressionThread() { stop(); }
 
   void encode(BatchPtr batch) { add(std::move(batch)); }
@@ -40,6 +41,7 @@ class CompressionThread {
   void run();
 
   const Compression compression_;
+  const std::optional<int> level_;
   const std::function<void(BatchPtr)> on_encoded_;
   std::mutex mutex_;
   std::condition_variable changed_;

@@ -129,7 +129,7 @@ Producer::Impl::Impl(ProducerConfig config, client::Logger logger, std::unique_p
       transactions_(config_, sender_.transactions(), deliveries_, progress_,
                     {.post = [this](std::function<void(Time)> task) { post(std::move(task)); },
                      .connection_failure = [this] { return connection_failure(); }}),
-      compression_(config_.compression_type,
+      compression_(config_.compression_type, config_.compression_level,
                    [this](producer::BatchPtr batch) { accumulator_.add_encoded(std::move(batch)); }),
       network_(std::move(network)) {
   network_->attach(topics_);

@@ -43,6 +43,8 @@ struct ProducerConfig {
   /// Empty means on, unless `acks` or `retries` rule it out. True makes such a conflict an error.
   std::optional<bool> enable_idempotence{};
   Compression compression_type = Compression::none;
+  /// On the codec's own scale: gzip to 9, lz4 to 12 and zstd to 22. Snappy has none. Empty takes the codec's default.
+  std::optional<std::int32_t> compression_level{};
   std::chrono::milliseconds linger{5};
   /// Java's default is 16 KiB, which costs far more CPU per record under load.
   std::int32_t batch_size = 256 << 10;
@@ -56,7 +58,7 @@ struct ProducerConfig {
 
   Partitioner partitioner = Partitioner::murmur2_random;
   CustomPartitioner custom_partitioner{};
-  /// Lets a broker that creates topics on demand do so for this producer. It has no key, and is set in code.
+  /// Lets a broker that creates topics on demand do so for this producer.
   bool allow_auto_create_topics = true;
 
   /// Empty means no transactions.

@@ -19,6 +19,9 @@ class Encoder {
  public:
   virtual ~Encoder() = default;
 
+  /// On the codec's own scale, and beyond it the nearest. It holds for later calls.
+  virtual void set_level(int /*level*/) {}
+
   /// `out` starts empty.
   virtual void encode(std::string_view bytes, Buffer& out) = 0;
 };

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <memory>
+#include <optional>
 #include <string_view>
 
 #include <weir/compression.hpp>
@@ -15,10 +16,15 @@ namespace weir::protocol {
 /// these for each thread.
 class Compressor {
  public:
+  Compressor() = default;
+  /// An empty level takes each codec's default.
+  explicit Compressor(std::optional<int> level) : level_(level) {}
+
   /// The result is valid until the next call. Requires a codec other than `none`, and less than 2 GiB.
   std::string_view compress(Compression compression, std::string_view bytes);
 
  private:
+  std::optional<int> level_;
   std::array<std::unique_ptr<Encoder>, codec_count> encoders_;
   Buffer output_;
 };

@@ -14,12 +14,15 @@ namespace {
 
 class GzipEncoder final : public Encoder {
  public:
+  /// ISA-L has the levels 0 to 3 for gzip's 0 to 9.
+  void set_level(int level) override { level_ = static_cast<std::uint32_t>(std::clamp(level, 0, 9) + 2) / 3; }
+
   void encode(std::string_view bytes, Buffer& out) override {
     // Incompressible bytes are stored, at 5 bytes for each 64 KiB, between a header and a trailer.
     out.resize(bytes.size() + bytes.size() / 1024 + 1024);
     isal_deflate_stateless_init(&stream_);
     stream_.gzip_flag = IGZIP_GZIP;
-    stream_.level = 2;
+    stream_.level = level_;
     stream_.level_buf = workspace_.data();
     stream_.level_buf_size = static_cast<std::uint32_t>(workspace_.size());
     stream_.end_of_stream = 1;
@@ -32,8 +35,9 @@ class GzipEncoder final : public Encoder {
   }
 
  private:
+  std::uint32_t level_ = 2;
   isal_zstream stream_{};
-  alignas(64) std::array<std::uint8_t, ISAL_DEF_LVL2_DEFAULT> workspace_{};
+  alignas(64) std::array<std::uint8_t, ISAL_DEF_LVL3_DEFAULT> workspace_{};
 };
 
 class GzipDecoder final : public Decoder {

@@ -17,12 +17,15 @@ class Lz4Encoder final : public Encoder {
     context_.reset(context);
   }
 
+  void set_level(int level) override { level_ = level; }
+
   void encode(std::string_view bytes, Buffer& out) override {
     LZ4F_preferences_t preferences{};
     preferences.frameInfo.blockSizeID = LZ4F_max64KB;
     // Java and the broker refuse linked blocks, which are the library's default.
     preferences.frameInfo.blockMode = LZ4F_blockIndependent;
     preferences.autoFlush = 1;
+    preferences.compressionLevel = level_;
 
     out.resize(LZ4F_HEADER_SIZE_MAX + LZ4F_compressBound(bytes.size(), &preferences));
     std::size_t size = begin_frame(preferences, out.data());
@@ -45,6 +48,7 @@ class Lz4Encoder final : public Encoder {
     return size;
   }
 
+  int level_ = 0;
   std::unique_ptr<LZ4F_cctx, decltype(&LZ4F_freeCompressionContext)> context_{nullptr, LZ4F_freeCompressionContext};
 };
 

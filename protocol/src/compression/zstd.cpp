@@ -13,16 +13,19 @@ class ZstdEncoder final : public Encoder {
     if (!context_) throw std::bad_alloc();
   }
 
+  void set_level(int level) override { level_ = level; }
+
   void encode(std::string_view bytes, Buffer& out) override {
     out.resize(ZSTD_compressBound(bytes.size()));
     const std::size_t size =
-        ZSTD_compressCCtx(context_.get(), out.data(), out.size(), bytes.data(), bytes.size(), ZSTD_CLEVEL_DEFAULT);
+        ZSTD_compressCCtx(context_.get(), out.data(), out.size(), bytes.data(), bytes.size(), level_);
     // With room for the worst case, only its workspace can fail it.
     if (ZSTD_isError(size)) throw std::bad_alloc();
     out.resize(size);
   }
 
  private:
+  int level_ = ZSTD_CLEVEL_DEFAULT;
   std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context_{ZSTD_createCCtx(), ZSTD_freeCCtx};
 };
 
