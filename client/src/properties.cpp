@@ -7,10 +7,9 @@
 
 #include <absl/container/flat_hash_set.h>
 #include <fmt/core.h>
+#include <utf8.h>
 
 #include <weir/properties.hpp>
-
-#include "client/src/config/encoding.hpp"
 
 namespace weir {
 namespace {
@@ -23,12 +22,27 @@ std::string_view skip_blanks(std::string_view text) {
   return text.substr(std::min(text.find_first_not_of(blanks), text.size()));
 }
 
+/// Of the line that `before` ends on.
+std::size_t line_number_after(std::string_view before) {
+  std::size_t number = 1;
+  for (std::size_t i = 0; i < before.size(); ++i) {
+    if (before[i] == '\r' || (before[i] == '\n' && (i == 0 || before[i - 1] != '\r'))) ++number;
+  }
+  return number;
+}
+
+std::string place_of(std::string_view origin, std::size_t line) {
+  return origin.empty() ? fmt::format("line {}", line) : fmt::format("{}:{}", origin, line);
+}
+
 /// Yields the lines that hold a setting, each joined with its continuation lines.
 class LineReader {
  public:
   struct Line {
     std::string text{};
-    int number = 0;
+    /// With the backslash and a newline wherever it was continued.
+    std::string written{};
+    std::size_t number = 0;
   };
 
   explicit LineReader(std::string_view text) : rest_(text) {}
@@ -40,11 +54,14 @@ class LineReader {
       if (line.text.empty()) {
         if (part.empty() || part.starts_with('#') || part.starts_with('!')) continue;
         line.number = number_;
+        line.written.clear();
       }
       line.text += part;
+      line.written += part;
       const std::size_t backslashes = part.size() - (part.find_last_not_of('\\') + 1);
       if (backslashes % 2 == 0) break;
       line.text.pop_back();
+      line.written += '\n';
     }
     if (line.text.empty()) return std::nullopt;
     return line;
@@ -61,7 +78,7 @@ class LineReader {
   }
 
   std::string_view rest_;
-  int number_ = 0;
+  std::size_t number_ = 0;
 };
 
 /// The key ends at the first `=`, `:` or blank that is not escaped. Both parts keep their escapes.
@@ -76,7 +93,7 @@ std::pair<std::string_view, std::string_view> split_setting(std::string_view lin
   return {key, value};
 }
 
-/// Consumes a run of \uXXXX escapes, which may spell surrogate pairs. Empty if one is malformed.
+/// Consumes a run of \uXXXX escapes, which may spell surrogate pairs. Empty if one is malformed, or half a pair.
 std::optional<std::string> take_unicode_escapes(std::string_view& text) {
   constexpr std::size_t length = 6;
   std::u16string units;
@@ -87,7 +104,11 @@ std::optional<std::string> take_unicode_escapes(std::string_view& text) {
     if (std::from_chars(text.data() + 2, end, unit, 16).ptr != end) return std::nullopt;
     units += static_cast<char16_t>(unit);
   }
-  return client::utf16_to_utf8(units);
+  try {
+    return utf8::utf16to8(units);
+  } catch (const utf8::exception&) {
+    return std::nullopt;
+  }
 }
 
 std::optional<std::string> unescape(std::string_view text) {
@@ -128,22 +149,31 @@ Properties::Properties(std::initializer_list<std::pair<std::string, std::string>
 }
 
 Result<Properties> Properties::parse(std::string_view text, std::string_view origin) {
-  const auto decoded = client::decode_text(text);
-  if (!decoded) return origin.empty() ? decoded.error() : decoded.error().with_context(std::string(origin));
+  // A NUL is valid UTF-8, but no text has one.
+  if (const std::size_t bad = std::min(utf8::find_invalid(text), text.find('\0')); bad != std::string_view::npos) {
+    return Error(ErrorCode::invalid_config, "this line is not UTF-8 text; save it as UTF-8")
+        .with_context(place_of(origin, line_number_after(text.substr(0, bad))));
+  }
+  if (utf8::starts_with_bom(text)) text.remove_prefix(std::size(utf8::bom));
 
   Properties properties;
-  LineReader lines(*decoded);
+  LineReader lines(text);
   while (const auto line = lines.next()) {
-    std::string place =
-        origin.empty() ? fmt::format("line {}", line->number) : fmt::format("{}:{}", origin, line->number);
+    std::string place = place_of(origin, line->number);
     const auto [raw_key, raw_value] = split_setting(line->text);
     auto key = unescape(raw_key);
     auto value = unescape(raw_value);
     if (!key || !value) {
-      return Error(ErrorCode::invalid_config, R"(\u must be followed by four hex digits; write \\ for a backslash)")
+      return Error(
+                 ErrorCode::invalid_config,
+                 R"(in Java's syntax, a backslash and a u start the four hex digits of a character, and here they do )"
+                 R"(not; librdkafka's tools would keep both. Write \\ for a backslash)")
           .with_context(place);
     }
-    properties.entries_.push_back({.key = std::move(*key), .value = std::move(*value), .origin = std::move(place)});
+    properties.entries_.push_back({.key = std::move(*key),
+                                   .value = std::move(*value),
+                                   .origin = std::move(place),
+                                   .written = std::string(split_setting(line->written).second)});
   }
   keep_last_of_each_key(properties.entries_);
   return properties;
@@ -165,6 +195,12 @@ Result<Properties> Properties::load(const std::filesystem::path& path) {
 void Properties::set(std::string key, std::string value, std::string origin) {
   std::erase_if(entries_, [&key](const Entry& entry) { return entry.key == key; });
   entries_.push_back({.key = std::move(key), .value = std::move(value), .origin = std::move(origin)});
+}
+
+void Properties::set_all(const Properties& others) {
+  if (&others == this) return;
+  entries_.insert(entries_.end(), others.entries_.begin(), others.entries_.end());
+  keep_last_of_each_key(entries_);
 }
 
 const Properties::Entry* Properties::find(std::string_view key) const {

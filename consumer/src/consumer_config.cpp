@@ -79,14 +79,29 @@ client::Rule classic_only(std::string_view key, ConsumerConfig& config, Setting 
       }};
 }
 
-/// librdkafka can commit only the offsets that the application has marked. Committing more could skip records.
-Setting auto_offset_store(const ConsumerConfig& config) {
-  Setting setting = client::only({"true", "false"}, "automatic commits cover all that poll() has returned");
-  setting.parse = [&config, parse = std::move(setting.parse)](std::string_view value) {
-    return parse(value) && (client::same_word(value, "true") || !config.enable_auto_commit);
-  };
-  return client::with_boolean_aliases(std::move(setting));
+Setting either_way() {
+  Setting setting = client::with_boolean_aliases(client::only({"true", "false"}, ""));
+  setting.allowed = "true or false";
+  return setting;
 }
+
+// clang-format off
+client::Table foreign_consumer_table() {
+  using namespace client;
+  return record_client_table() + Table{.keys = {
+      {"enable.auto.offset.store", either_way(),
+       "Either way, automatic commits never pass a `Records` that is still alive. librdkafka's key."},
+      {"offset.store.method", only({"broker"}, "offsets are committed to the group; to keep your own, use seek()"),
+       "librdkafka's key.", {"topic.offset.store.method"}},
+      {"group.protocol.type", only({"consumer"}, "Weir joins only groups of consumers"), "librdkafka's key."},
+  }, .idle_keys = {
+      {"enable.partition.eof", "use current_lag(), or compare position() with end_offsets()", {"false"}},
+      {"queued.min.messages", "set fetch.buffer.max.bytes"},
+      {"share.acknowledgement.mode", "Weir has no share consumer"},
+      {"share.acquire.mode", "Weir has no share consumer"},
+  }};
+}
+// clang-format on
 
 }  // namespace
 
@@ -106,7 +121,8 @@ Setting offset_reset(OffsetReset& member) {
 client::Table table_of(ConsumerConfig& config) {
   using namespace client;
   // clang-format off
-  return {.keys = {
+  constexpr bool overlaps = true;
+  return Table{.keys = {
       {"group.id", text(config.group_id),
        "The consumer group. Without one, partitions are assigned by hand and nothing is committed."},
       {"group.instance.id", identifier(config.group_instance_id),
@@ -116,16 +132,16 @@ client::Table table_of(ConsumerConfig& config) {
       {"group.remote.assignor", text(config.group_remote_assignor),
        "The broker's assignor under the consumer protocol, such as `uniform` or `range`."},
       {"auto.offset.reset", offset_reset(config.auto_offset_reset),
-       "Where to start without a committed offset, or when the position no longer exists. `none` is an error.",
+       "Where a group starts for the first time. Under `latest` too, a lost position or a new partition goes on "
+       "from the earliest record. `none` is an error in each case.",
        {"topic.auto.offset.reset"}},
       {"enable.auto.commit", flag(config.enable_auto_commit),
-       "Commits what earlier polls returned, from time to time and when partitions go.", {"auto.commit.enable"}},
-      {"enable.auto.offset.store", auto_offset_store(config),
-       "librdkafka's key. It may be false where `enable.auto.commit` is."},
+       "Commits the `Records` that have been destroyed, from time to time and when partitions go.",
+       {"auto.commit.enable", "topic.auto.commit.enable", "topic.enable.auto.commit"}},
       {"auto.commit.interval.ms", duration(config.auto_commit_interval, 0),
-       "The time between automatic commits."},
+       "The time between automatic commits.", {"topic.auto.commit.interval.ms"}},
       {"isolation.level", isolation_level(config.isolation_level),
-       "Whether to read records of open and aborted transactions."},
+       "Whether to read records of open and aborted transactions. Java's default is read_uncommitted."},
       {"partition.assignment.strategy", assignor_list(config.partition_assignment_strategy),
        "In order of preference. The member rebalances cooperatively only if all of them do."},
       {"session.timeout.ms", duration(config.session_timeout, 1),
@@ -145,7 +161,9 @@ client::Table table_of(ConsumerConfig& config) {
       {"max.partition.fetch.bytes", integer(config.max_partition_fetch_bytes, 0),
        "The most to ask for one partition at a time. A larger first batch still arrives.", {"fetch.message.max.bytes"}},
       {"fetch.buffer.max.bytes", integer(config.fetch_buffer_max_bytes, 1),
-       "The most memory for records that no poll has returned yet. Weir's own key."},
+       "The most memory for records that no poll has returned yet. Weir's own key.", {}, overlaps},
+      {"queued.max.messages.kbytes", kibibytes(config.fetch_buffer_max_bytes),
+       "Sets `fetch.buffer.max.bytes`, in KiB. librdkafka's key.", {}, overlaps},
       {"decompressed.batch.max.bytes", integer(config.decompressed_batch_max_bytes, 1),
        "The most that one batch may decompress to. Weir's own key."},
       {"record.headers.max", integer(config.record_headers_max, 64),
@@ -167,8 +185,17 @@ client::Table table_of(ConsumerConfig& config) {
       classic_only("heartbeat.interval.ms", config, [](auto& own) { return duration(own.heartbeat_interval, 1); }),
       classic_only("partition.assignment.strategy", config,
                    [](auto& own) { return assignor_list(own.partition_assignment_strategy); }),
-  }};
+  }} + foreign_consumer_table();
   // clang-format on
+}
+
+client::Table deserializer_table() {
+  using namespace client;
+  return {.keys = {{"key.deserializer", byte_serializer(), "Java's key."},
+                   {"value.deserializer", byte_serializer(), "Java's key."},
+                   {"deserializer.encoding", string_encoding(), "Java's key."},
+                   {"key.deserializer.encoding", string_encoding(), "Java's key."},
+                   {"value.deserializer.encoding", string_encoding(), "Java's key."}}};
 }
 
 Result<void> validate(const ConsumerConfig& config) {
@@ -180,7 +207,8 @@ Result<void> validate(const ConsumerConfig& config) {
 
 weir::Result<weir::ConsumerConfig> weir::ConsumerConfig::from_properties(const Properties& properties, LogSink sink) {
   ConsumerConfig config;
-  const auto read = read_with_client(config.client, consumer::table_of(config), properties, std::move(sink));
+  const client::Table own = consumer::table_of(config) + consumer::deserializer_table();
+  const auto read = read_with_client(config.client, own, properties, std::move(sink));
   if (!read) return read.error();
   return config;
 }

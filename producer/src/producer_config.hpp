@@ -9,6 +9,9 @@ namespace weir::producer {
 /// The keys that a producer has beyond those of `config.client`.
 client::Table table_of(ProducerConfig& config);
 
+/// Those that a producer inside Streams lacks.
+client::Table serializer_table();
+
 /// Fails with `invalid_config`, naming the key, its value and what is allowed. Covers `config.client` too.
 Result<void> validate(const ProducerConfig& config);
 

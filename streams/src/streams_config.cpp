@@ -1,6 +1,7 @@
 #include "streams/src/streams_config.hpp"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include <fmt/core.h>
@@ -10,44 +11,92 @@
 #include "client/src/config/text.hpp"
 #include "consumer/src/consumer_config.hpp"
 #include "producer/src/producer_config.hpp"
+#include "streams/src/streams_config_overrides.hpp"
 
 namespace weir::streams {
 namespace {
 
-using client::Key;
 using client::Table;
+using Prefixes = std::vector<std::string_view>;
 
-Table table_with_client(ConsumerConfig& config) { return client::table_of(config.client) + consumer::table_of(config); }
+constexpr std::chrono::milliseconds least_transaction_timeout = std::chrono::seconds{10};
 
-/// What a producer may have by itself but not inside Streams.
-std::vector<client::Rule> producer_rules(const ProducerConfig& config) {
+ConsumerConfig usual_consumer(const Config& config) {
+  return {.client = config.client, .auto_offset_reset = config.auto_offset_reset, .max_poll_records = 1'000};
+}
+
+ProducerConfig usual_producer(const Config& config) {
+  return {.client = config.client,
+          .linger = std::chrono::milliseconds{100},
+          .transaction_timeout = least_transaction_timeout};
+}
+
+// The keys that a client has beyond those of all clients. The first rules say what it may have by itself but not inside
+// Streams.
+
+Table inner_table(ClientConfig& /*admin*/) { return {}; }
+
+Table inner_table(ConsumerConfig& config) {
+  const client::Rule committed{
+      {"isolation.level"},
+      "read_committed or unset in Streams, as any instance or earlier run may use transactions",
+      [&config] { return config.isolation_level == IsolationLevel::read_committed; }};
+  return Table{.rules = {committed}} + consumer::table_of(config);
+}
+
+Table inner_table(ProducerConfig& config) {
   const auto hashes_as_java = [&config] {
-    return !config.custom_partitioner &&
-           (config.partitioner == Partitioner::murmur2_random || config.partitioner == Partitioner::murmur2);
+    return config.partitioner == Partitioner::murmur2_random || config.partitioner == Partitioner::murmur2;
   };
-  return {{{"transactional.id"},
-           "unset, as Streams alone decides about transactions",
-           [&config] { return config.transactional_id.empty(); }},
-          {{"partitioner", "partitioner.ignore.keys"},
-           "murmur2_random, with no custom partitioner, as tasks find their keys by that hash",
-           hashes_as_java}};
+  return Table{.rules = {{{"transactional.id"},
+                          "unset, as Streams alone decides about transactions",
+                          [&config] { return config.transactional_id.empty(); }},
+                         {{"partitioner", "partitioner.ignore.keys"},
+                          "murmur2_random, as tasks find their keys by that hash",
+                          hashes_as_java}}} +
+         producer::table_of(config);
 }
 
-Table table_with_client(ProducerConfig& config) {
-  return client::table_of(config.client) + Table{.rules = producer_rules(config)} + producer::table_of(config);
-}
+ClientConfig& common_part(ClientConfig& config) { return config; }
+ClientConfig& common_part(auto& config) { return config.client; }
 
-bool have_same_settings(ClientConfig first, ClientConfig second) {
-  const auto show = [](const Key& key) { return key.setting.show(); };
-  return std::ranges::equal(client::table_of(first).keys, client::table_of(second).keys, {}, show, show);
-}
+/// `prefixes` are in order of precedence, and plain keys come after them.
+Result<void> read_overrides(auto& overrides, const auto& base, const Properties& properties, Prefixes prefixes) {
+  auto config = base;
+  const Table own = inner_table(config);
+  const Table all = client::table_of(common_part(config)) + own;
+  KeyNames named = keys_set(all, properties, prefixes);
+  if (named.contains("sasl.jaas.config")) named.insert({"sasl.username", "sasl.password"});
+  // A plain key overrides nothing if `Config` has a member for it, which the caller may go on to change.
+  KeyNames plain = keys_set(own, properties, {""});
+  plain.erase("auto.offset.reset");
+  named.merge(plain);
 
-Result<void> read_inner(auto& inner, const ClientConfig& shared, const Properties& properties,
-                        const std::vector<std::string_view>& prefixes) {
-  if (auto outcome = read(table_with_client(inner), properties, prefixes); !outcome) return outcome;
-  // It then follows whatever the caller goes on to change in the shared one.
-  if (have_same_settings(inner.client, shared)) inner.client = {};
+  prefixes.emplace_back();
+  if (auto outcome = read(all, properties, prefixes); !outcome) return outcome;
+  overrides = overrides_in(config, base, named);
   return {};
+}
+
+/// Securing only some of the clients is far more likely a slip than a plan.
+Result<void> check_protocols(const Config& config) {
+  constexpr SecurityProtocol unset = SecurityProtocol::unset;
+  if (config.client.security_protocol != unset) return {};
+  const std::array<std::pair<std::string_view, SecurityProtocol>, 5> clients{{
+      {"admin client", config.admin.security_protocol.value_or(unset)},
+      {"producer", config.producer.client.security_protocol.value_or(unset)},
+      {"main consumer", config.consumer.client.security_protocol.value_or(unset)},
+      {"restore consumer", config.restore_consumer.client.security_protocol.value_or(unset)},
+      {"global consumer", config.global_consumer.client.security_protocol.value_or(unset)},
+  }};
+  const auto bare = std::ranges::find_if(clients, [](const auto& each) { return each.second == unset; });
+  const auto secured = std::ranges::find_if(
+      clients, [](const auto& each) { return each.second != unset && each.second != SecurityProtocol::plaintext; });
+  if (bare == clients.end() || secured == clients.end()) return {};
+  return Error(ErrorCode::invalid_config,
+               fmt::format("security.protocol is set for the {}, but the {} would connect in plaintext: set "
+                           "security.protocol for all clients, if only to PLAINTEXT",
+                           secured->first, bare->first));
 }
 
 std::map<std::string, std::string> read_topic_configs(const Properties& properties) {
@@ -61,46 +110,25 @@ std::map<std::string, std::string> read_topic_configs(const Properties& properti
   return configs;
 }
 
-/// `base`, with those settings of `overrides` that are not at their defaults.
-ClientConfig overlay(ClientConfig base, ClientConfig overrides) {
-  ClientConfig defaults;
-  const Table from = client::table_of(overrides);
-  const Table unset = client::table_of(defaults);
-  const Table to = client::table_of(base);
-  for (std::size_t i = 0; i < from.keys.size(); ++i) {
-    const std::string value = from.keys[i].setting.show();
-    if (value != unset.keys[i].setting.show()) to.keys[i].setting.parse(value);
-  }
-  return base;
-}
-
-ClientConfig inner_client(const ClientConfig& shared, const ClientConfig& own, std::string client_id) {
-  ClientConfig config = own.bootstrap_servers.empty() ? overlay(shared, own) : own;
-  config.client_id = std::move(client_id);
-  config.sasl.token_callback = (own.sasl.token_callback ? own : shared).sasl.token_callback;
-  config.sasl.custom_mechanism = (own.sasl.custom_mechanism ? own : shared).sasl.custom_mechanism;
-  config.log_level = shared.log_level;
-  config.log_sink = shared.log_sink;
-  config.network_thread = shared.network_thread;
-  return config;
-}
-
-ConsumerConfig inner_consumer(const Config& config, ConsumerConfig own, std::string client_id) {
-  own.client = inner_client(config.client, own.client, std::move(client_id));
+ConsumerConfig inner_consumer(const Config& config, const ConsumerOverrides& overrides, std::string client_id) {
+  ConsumerConfig own = merged(usual_consumer(config), overrides);
+  own.client.client_id = std::move(client_id);
   own.enable_auto_commit = false;
   // A broker would create an internal topic with the wrong partitions and configs.
   own.allow_auto_create_topics = false;
-  // Under at-least-once too: another instance, or an earlier run, may use transactions.
-  own.isolation_level = IsolationLevel::read_committed;
   return own;
 }
 
-ConsumerConfig groupless_consumer(const Config& config, const ConsumerConfig& own, std::string client_id) {
-  ConsumerConfig consumer = inner_consumer(config, own, std::move(client_id));
-  consumer.group_id.clear();
+ConsumerConfig groupless_consumer(const Config& config, const ConsumerOverrides& overrides, std::string client_id) {
+  ConsumerConfig consumer = inner_consumer(config, overrides, std::move(client_id));
   consumer.group_instance_id.reset();
   consumer.auto_offset_reset = OffsetReset::none;
   return consumer;
+}
+
+Result<void> validate_inner(auto config, const std::string& name) {
+  const Result<void> valid = check(client::table_of(common_part(config)) + inner_table(config));
+  return valid ? valid : valid.error().with_context(name);
 }
 
 std::chrono::milliseconds wanted_commit_interval(const Config& config) {
@@ -122,46 +150,38 @@ void make_fit_for_transactions(ProducerConfig& producer) {
 
 Result<Config> Config::from_properties(const Properties& properties, LogSink sink) {
   Config config;
-  auto outcome =
-      read_with_client(config.client, table_of(config), properties, std::move(sink),
-                       {"main.consumer.", "restore.consumer.", "global.consumer.", "consumer.", "producer."});
-  // Starting from Streams' value leaves that in place unless a prefixed key says otherwise.
-  config.consumer.auto_offset_reset = config.auto_offset_reset;
-  if (outcome) outcome = read_inner(config.consumer, config.client, properties, {"main.consumer.", "consumer.", ""});
-  if (outcome) {
-    outcome = read_inner(config.restore_consumer, config.client, properties, {"restore.consumer.", "consumer.", ""});
-  }
-  if (outcome) {
-    outcome = read_inner(config.global_consumer, config.client, properties, {"global.consumer.", "consumer.", ""});
-  }
-  if (outcome) outcome = read_inner(config.producer, config.client, properties, {"producer.", ""});
+  ConsumerConfig any_consumer;
+  ProducerConfig any_producer;
+  const client::InnerClients inner{
+      .prefixes = {"main.consumer.", "restore.consumer.", "global.consumer.", "consumer.", "producer.", "admin."},
+      .table = inner_table(any_consumer) + inner_table(any_producer)};
+  auto outcome = read_with_client(config.client, table_of(config), properties, std::move(sink), inner);
+  const ConsumerConfig base = usual_consumer(config);
+  if (outcome) outcome = read_overrides(config.consumer, base, properties, {"main.consumer.", "consumer."});
+  if (outcome) outcome = read_overrides(config.restore_consumer, base, properties, {"restore.consumer.", "consumer."});
+  if (outcome) outcome = read_overrides(config.global_consumer, base, properties, {"global.consumer.", "consumer."});
+  if (outcome) outcome = read_overrides(config.producer, usual_producer(config), properties, {"producer."});
+  if (outcome) outcome = read_overrides(config.admin, config.client, properties, {"admin."});
+  if (outcome) outcome = check_protocols(config);
   if (!outcome) return outcome.error();
-  config.auto_offset_reset = config.consumer.auto_offset_reset;
   config.topic_configs = read_topic_configs(properties);
   return config;
 }
 
 Result<void> validate(const Config& config) {
   Config copy = config;
-  if (auto valid = check(client::table_of(copy.client) + table_of(copy)); !valid) return valid;
   const std::string& name = config.application_id;
-  if (auto valid = consumer::validate(main_consumer_config(config, name, config.num_stream_threads, range_assignor));
-      !valid) {
-    return valid.error().with_context("main consumer");
+  Result<void> valid = check(client::table_of(copy.client) + table_of(copy));
+  if (valid) valid = check_protocols(config);
+  if (valid) {
+    valid =
+        validate_inner(main_consumer_config(config, name, config.num_stream_threads, range_assignor), "main consumer");
   }
-  if (auto valid = consumer::validate(restore_consumer_config(config, name)); !valid) {
-    return valid.error().with_context("restore consumer");
-  }
-  if (auto valid = consumer::validate(global_consumer_config(config, name)); !valid) {
-    return valid.error().with_context("global consumer");
-  }
-  if (auto valid = check(Table{producer::table_of(copy.producer).keys, producer_rules(copy.producer)}); !valid) {
-    return valid.error().with_context("producer");
-  }
-  ProducerConfig producer = producer_config(config, name);
-  if (is_exactly_once(config)) producer.transactional_id = name;
-  if (auto valid = producer::validate(producer); !valid) return valid.error().with_context("producer");
-  return {};
+  if (valid) valid = validate_inner(restore_consumer_config(config, name), "restore consumer");
+  if (valid) valid = validate_inner(global_consumer_config(config, name), "global consumer");
+  if (valid) valid = validate_inner(producer_config(config, name), "producer");
+  if (valid) valid = validate_inner(admin_config(config), "admin client");
+  return valid;
 }
 
 std::chrono::milliseconds commit_interval_of(const Config& config) {
@@ -170,9 +190,18 @@ std::chrono::milliseconds commit_interval_of(const Config& config) {
 }
 
 std::chrono::milliseconds transaction_timeout_of(const Config& config) {
-  static const std::chrono::milliseconds unset = Config().producer.transaction_timeout;
-  if (config.producer.transaction_timeout != unset) return config.producer.transaction_timeout;
-  return std::max(unset, 2 * std::min(wanted_commit_interval(config), usual_max_transaction_timeout / 2));
+  const auto twice_the_interval = 2 * std::min(wanted_commit_interval(config), usual_max_transaction_timeout / 2);
+  return config.producer.transaction_timeout.value_or(std::max(least_transaction_timeout, twice_the_interval));
+}
+
+std::chrono::milliseconds max_poll_interval_of(const Config& config) {
+  static const std::chrono::milliseconds usual = ConsumerConfig().max_poll_interval;
+  return config.consumer.max_poll_interval.value_or(usual);
+}
+
+std::int64_t buffer_memory_of(const Config& config) {
+  static const std::int64_t usual = ProducerConfig().buffer_memory;
+  return config.producer.buffer_memory.value_or(usual);
 }
 
 ConsumerConfig main_consumer_config(const Config& config, const std::string& thread_name, std::int32_t thread_index,
@@ -184,8 +213,6 @@ ConsumerConfig main_consumer_config(const Config& config, const std::string& thr
   }
   // Only the classic protocol lets the members assign.
   main.group_protocol = GroupProtocol::classic;
-  main.group_remote_assignor.clear();
-  main.auto_offset_reset = config.auto_offset_reset;
   main.partition_assignment_strategy = {std::move(assignor)};
   return main;
 }
@@ -199,11 +226,17 @@ ConsumerConfig global_consumer_config(const Config& config, const std::string& t
 }
 
 ProducerConfig producer_config(const Config& config, const std::string& thread_name) {
-  ProducerConfig producer = config.producer;
-  producer.client = inner_client(config.client, producer.client, thread_name + "-producer");
+  ProducerConfig producer = merged(usual_producer(config), config.producer);
+  producer.client.client_id = thread_name + "-producer";
   producer.transaction_timeout = transaction_timeout_of(config);
   if (is_exactly_once(config)) make_fit_for_transactions(producer);
   return producer;
+}
+
+ClientConfig admin_config(const Config& config) {
+  ClientConfig admin = merged(config.client, config.admin);
+  admin.client_id += "-admin";
+  return admin;
 }
 
 }  // namespace weir::streams

@@ -28,6 +28,12 @@ inline constexpr std::chrono::milliseconds usual_max_transaction_timeout = std::
 /// Under exactly-once, at most half of the transaction timeout.
 std::chrono::milliseconds commit_interval_of(const Config& config);
 std::chrono::milliseconds transaction_timeout_of(const Config& config);
+std::chrono::milliseconds max_poll_interval_of(const Config& config);
+std::int64_t buffer_memory_of(const Config& config);
+
+inline OffsetReset offset_reset_of(const Config& config) {
+  return config.consumer.auto_offset_reset.value_or(config.auto_offset_reset);
+}
 
 // The configs of a stream thread's clients. Their ids start with `thread_name`, and they share
 // `config.client.network_thread`.
@@ -39,5 +45,6 @@ ConsumerConfig restore_consumer_config(const Config& config, const std::string& 
 ConsumerConfig global_consumer_config(const Config& config, const std::string& thread_name);
 /// The caller adds the transactional id.
 ProducerConfig producer_config(const Config& config, const std::string& thread_name);
+ClientConfig admin_config(const Config& config);
 
 }  // namespace weir::streams

@@ -63,6 +63,17 @@ Setting handler(ErrorHandler& member, const std::string& dead_letter_topic) {
   return setting;
 }
 
+/// Weir's serdes for these types write the same bytes.
+Setting default_serde() {
+  const auto parse = [](std::string_view name) {
+    constexpr std::string_view package = "org.apache.kafka.common.serialization.Serdes$";
+    return name.empty() || (name.starts_with(package) && name.substr(package.size()) != "ListSerde");
+  };
+  return {.allowed = "unset or one of Kafka's plain serdes, as each type brings its own here; specialise `Serde<T>`",
+          .parse = parse,
+          .show = [] { return std::string(); }};
+}
+
 // clang-format off
 
 Table processing_table(Config& config) {
@@ -91,7 +102,7 @@ Table processing_table(Config& config) {
        "An input whose timestamp is further ahead of the wall clock goes to the deserialization handler. Weir's own "
        "key."},
       {"auto.offset.reset", consumer::offset_reset(config.auto_offset_reset),
-       "Where to start on a source partition that has no committed offset."},
+       "Where to start on a source partition that has no committed offset.", {"topic.auto.offset.reset"}},
   }};
 }
 
@@ -184,13 +195,57 @@ Table error_table(Config& config) {
   }};
 }
 
+Table java_table() {
+  constexpr std::string_view storage = "each store chooses in code, with the storage of its Materialized";
+  return {.keys = {
+      {"default.key.serde", default_serde(), "Java's key."},
+      {"default.value.serde", default_serde(), "Java's key."},
+      {"default.timestamp.extractor",
+       only({"", "org.apache.kafka.streams.processor.FailOnInvalidTimestamp"},
+            "Weir runs no Java class; set Consumed::timestamp_extractor in code"),
+       "Java's default passes too."},
+      {"topology.optimization",
+       only({"none"}, "Weir keeps every repartition topic and changelog; call repartition() once to share one, and "
+                      "see moving-from-java-streams.md before a takeover"),
+       "Java's key."},
+      {"ensure.explicit.internal.resource.naming",
+       only({"false"}, "Weir allows generated names; name stores in Materialized, and check Topology::describe()"),
+       "Java's key. Weir refuses to start if a stored name has [changed](stored-state.md#refusals)."},
+      {"default.dsl.store", only({"rocksDB"}, storage), "Java's key."},
+      {"dsl.store.suppliers.class",
+       only({"", "org.apache.kafka.streams.state.BuiltInDslStoreSuppliers$RocksDBDslStoreSuppliers"}, storage),
+       "Java's default passes too."},
+      {"dsl.store.format", only({"DEFAULT"}, "stores keep no headers; put what you need in the value"), "Java's key."},
+      {"default.interactive.query.isolation.level", only({"READ_COMMITTED"}, "queries see only the last commit"),
+       "Java's key."},
+      {"processing.exception.handler.global.enabled",
+       only({"true"}, "the handler is asked for global stores too; have it answer fail for their processors"),
+       "Java's key."},
+      {"default.client.supplier",
+       only({"", "org.apache.kafka.streams.processor.internals.DefaultKafkaClientSupplier"},
+            "Weir runs no Java class; set keys behind consumer., producer. or admin."),
+       "Java's default passes too."},
+      {"processor.wrapper.class",
+       only({"", "org.apache.kafka.streams.processor.internals.NoOpProcessorWrapper"},
+            "Weir runs no Java class; wrap your processors in code"),
+       "Java's default passes too."},
+  }, .idle_keys = {
+      {"allow.os.group.write.access", "the state directory is for one user", {"false"}},
+      {"client.tag.", "to place tasks by tags, set Config::task_assignor"},
+      {"rack.aware.assignment.", "to place tasks by racks, set Config::task_assignor", {"none"}},
+      {"rocksdb.config.setter", "set statestore.memory.max.bytes"},
+      {"state.cleanup.dir.max.age.ms", "set state.cleanup.delay.ms", {"-1"}},
+      {"task.assignor.class", "set Config::task_assignor"},
+  }};
+}
+
 // clang-format on
 
 }  // namespace
 
 Table table_of(Config& config) {
   return processing_table(config) + state_table(config) + topic_table(config) + scaling_table(config) +
-         error_table(config);
+         error_table(config) + java_table();
 }
 
 }  // namespace weir::streams

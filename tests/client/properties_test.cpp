@@ -41,6 +41,9 @@ TEST_CASE("Setting a property again replaces it and makes it the newest", "[conf
   CHECK(properties.entries().back().value == "3");
   CHECK(properties.find("a")->origin == "-X");
   CHECK(properties.find("c") == nullptr);
+  properties.set_all({{"b", "4"}, {"c", "5"}});
+  CHECK(properties.entries().size() == 3);
+  CHECK(properties.find("b")->value == "4");
 }
 
 TEST_CASE("Properties follow Java's syntax", "[config]") {
@@ -50,22 +53,29 @@ TEST_CASE("Properties follow Java's syntax", "[config]") {
   CHECK(values_of("a=1,\\\n    2,\\\r\n  #3\nb=x\\\\\nc=y\\\n\nd=z\\") ==
         Values{{"a", "1,2,#3"}, {"b", "x\\"}, {"c", "y"}, {"d", "z"}});
   CHECK(values_of(R"(a\ b\=c\:d=\t\n\r\f\q\\u)") == Values{{"a b=c:d", "\t\n\r\fq\\u"}});
-  CHECK(values_of(R"(a=\u0041\u00e9\u20AC\uD83D\uDE00\uD83D!)") == Values{{"a", "Aé€😀\uFFFD!"}});
+  CHECK(values_of(R"(a=\u0041\u00e9\u20AC\uD83D\uDE00!)") == Values{{"a", "Aé€😀!"}});
   CHECK(values_of("a=1\ra=2\r\nb=3\r") == Values{{"a", "2"}, {"b", "3"}});
   CHECK(values_of("").empty());
 }
 
-TEST_CASE("Properties are read in the encodings that editors write", "[config]") {
-  const Values expected{{"a", "é"}, {"b", "2"}};
-  CHECK(values_of("\xEF\xBB\xBF"s + "a=é\r\nb=2\r\n") == expected);
-  CHECK(values_of("a=\xE9\nb=2") == expected);
-  for (const bool little_endian : {true, false}) {
-    CHECK(values_of(utf16(u"\uFEFFa=é\r\nb=2", little_endian)) == expected);
-    CHECK(values_of(utf16(u"a=é\r\nb=2", little_endian)) == expected);
-    CHECK(values_of(utf16(u"\uFEFFa=😀", little_endian)) == Values{{"a", "😀"}});
+TEST_CASE("Properties are UTF-8, and anything else is refused with its line", "[config]") {
+  for (const std::string mark : {"", "\xEF\xBB\xBF"}) {
+    for (const std::string end : {"\n", "\r\n", "\r"}) {
+      const std::string start = mark + "a=é" + end + end;
+      CHECK(values_of(start + "b=2" + end) == Values{{"a", "é"}, {"b", "2"}});
+      for (const std::string& line : {"# caf\xE9"s, "b=hunter2\xE9"s, "b=\0"s, "b=\xED\xA0\x80"s, "b=\xC3"s}) {
+        CHECK(Properties::parse(start + line, "app.properties").error().cause() ==
+              "app.properties:3: this line is not UTF-8 text; save it as UTF-8");
+      }
+    }
   }
-  CHECK_THAT(Properties::parse("PK\3\4\0\0"s, "app.jar").error().cause(), mentions("app.jar: this is not text"));
-  CHECK_THAT(Properties::parse("\xFF\xFE="s).error().cause(), mentions("cut short"));
+  for (const bool little_endian : {true, false}) {
+    for (const char16_t* text : {u"\uFEFFa=1\r\nb=2", u"a=1\r\nb=2"}) {
+      CHECK_THAT(Properties::parse(utf16(text, little_endian)).error().cause(),
+                 mentions("line 1") && mentions("save it as UTF-8"));
+    }
+  }
+  CHECK_THAT(Properties::parse(R"(a=\uD83D!)").error().cause(), mentions("backslash"));
 }
 
 TEST_CASE("Entries and syntax errors carry the line on which they start", "[config]") {

@@ -238,7 +238,7 @@ const std::string plain_module = "sasl.jaas.config=org.apache.kafka.common.secur
 
 TEST_CASE("The login is read from JAAS as Java reads it, and the later setting wins", "[security]") {
   const auto login = [](const std::string& text) {
-    const SaslConfig sasl = from_file(text).value().sasl;
+    const SaslConfig sasl = from_file("security.protocol=SASL_SSL\n" + text).value().sasl;
     return sasl.username + "|" + sasl.password;
   };
   CHECK(login(plain_module + "required \\\n  username=\"a b\" \\\n  password=\"x=y;'//\";") == "a b|x=y;'//");
@@ -277,7 +277,7 @@ TEST_CASE("A security setting that cannot be honoured says what to do, and shows
            {"ssl.keystore.type=PKCS11", "PKCS12"},
            {"ssl.key.pem=hunter2", "one key and one certificate chain"},
            {"bootstrap.servers=a,SASL_SSL://b\nsecurity.protocol=SSL", "scheme"},
-           {"bootstrap.servers=EXTERNAL_TLS://b", "security.protocol is \"PLAINTEXT\""},
+           {"bootstrap.servers=EXTERNAL_TLS://b", "security.protocol is empty"},
            {sasl, "sasl.mechanism is not set"},
            {sasl + "sasl.mechanisms=GSSAPI", "Kerberos is not supported"},
            {sasl + "sasl.mechanism=AWS_MSK_IAM", "custom_mechanism"},
@@ -294,7 +294,7 @@ TEST_CASE("A security setting that cannot be honoured says what to do, and shows
   CHECK(from_file("security.protocol=SSL\nsasl.mechanism=GSSAPI"));
   CHECK(TlsContext::load({.cipher_suites = {"ALL:@SECLEVEL=0"}}));
 
-  ClientConfig unused = from_file("sasl.username=a\nssl.ca.location=ca.pem").value();
+  ClientConfig unused = from_file("security.protocol=PLAINTEXT\nsasl.username=a\nssl.ca.location=ca.pem").value();
   int warnings = 0;
   unused.log_sink = [&](const LogEvent&) { ++warnings; };
   CHECK(Security::load(unused, Logger(unused, "test")));

@@ -3,6 +3,7 @@
 #include <fstream>
 #include <iterator>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,7 @@
 #include "consumer/src/consumer_config.hpp"
 #include "producer/src/producer_config.hpp"
 #include "streams/src/streams_config.hpp"
+#include "tests/streams/config/reading.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/process.hpp"
 
@@ -22,44 +24,12 @@ namespace {
 
 using namespace std::chrono_literals;
 using test::mentions;
-using Lines = std::vector<std::string>;
-
-Properties file(std::string_view text) { return Properties::parse(text, "app.properties").value(); }
-
-template <class Config>
-Config read(std::string_view text) {
-  return Config::from_properties(file(text)).value();
-}
-
-template <class T>
-std::string problem(const Result<T>& result) {
-  REQUIRE(!result);
-  CHECK(result.error().code() == ErrorCode::invalid_config);
-  return result.error().cause();
-}
-
-template <class Config>
-std::string refusal(std::string_view text) {
-  return problem(Config::from_properties(file(text)));
-}
-
-template <class Config>
-Lines warnings(std::string_view text) {
-  Lines lines;
-  Config::from_properties(file(text), [&](const LogEvent& event) { lines.emplace_back(event.message); }).value();
-  return lines;
-}
+using namespace test::configs;
 
 Lines assignor_names(const ConsumerConfig& config) {
   Lines names;
   for (const auto& factory : config.partition_assignment_strategy) names.push_back(factory()->name());
   return names;
-}
-
-ClientConfig some_cluster() { return {.bootstrap_servers = {"kafka:9092"}}; }
-
-ConsumerConfig main_consumer(const streams::Config& config) {
-  return main_consumer_config(config, "thread", 2, cooperative_sticky_assignor);
 }
 
 TEST_CASE("Values are read in any letter case and with stray spaces", "[config]") {
@@ -137,19 +107,18 @@ TEST_CASE("Values that other clients accept are accepted", "[config]") {
 TEST_CASE("A security key that is not read never passes in silence", "[config]") {
   for (const std::string key : {"admin.security.protocol", "spring.kafka.security.protocol", "SECURITY_PROTOCOL"}) {
     CHECK_THAT(refusal<ProducerConfig>(key + "=SSL"), mentions(key) && mentions("would connect in plaintext"));
-    CHECK_THAT(refusal<streams::Config>(key + "=SSL"), mentions(key));
+    CHECK_THAT(refusal<streams::Config>(key + "=SSL"), mentions("would connect in plaintext"));
     CHECK(warnings<ProducerConfig>(key + "=SSL\nsecurity.protocol=PLAINTEXT").size() == 1);
   }
   const std::string prefixed = "consumer.security.protocol=SASL_SSL";
   CHECK_THAT(refusal<ConsumerConfig>(prefixed), mentions("app.properties:1") && mentions("plain names"));
-  CHECK(main_consumer(read<streams::Config>(prefixed)).client.security_protocol == SecurityProtocol::sasl_ssl);
-  CHECK_THAT(warnings<streams::Config>(prefixed).at(0), mentions("admin client"));
   CHECK(ConsumerConfig::from_properties(file("consumer.security.protocol=plaintext")));
 
   const std::string trust = "security.protocol=SSL\nconsumer.ssl.ca.location=a\nschema.registry.ssl.ca.location=b";
   CHECK(warnings<ConsumerConfig>(trust).size() == 1);
   CHECK(warnings<streams::Config>(trust).empty());
-  CHECK_THAT(warnings<ClientConfig>("sasl.kerberos.keytab=a").at(0), mentions("Kerberos is not supported"));
+  CHECK_THAT(warnings<ClientConfig>("security.protocol=SSL\nsasl.kerberos.keytab=a").at(0),
+             mentions("Kerberos is not supported"));
   CHECK_THAT(warnings<ClientConfig>("security.protocol=SASL_SSL\nsasl.mechanism=SCRAM").at(0),
              mentions("app.properties:2") && mentions("not built in"));
 }
@@ -223,23 +192,18 @@ TEST_CASE("A guarantee that cannot be honoured is an error", "[config]") {
   CHECK_THAT(refusal<ConsumerConfig>("auto.offset.reset=by_duration:PT1H"), mentions("by_duration is not supported"));
   CHECK_THAT(refusal<streams::Config>("transactional.id=t"), mentions("Streams alone"));
   CHECK_THAT(refusal<streams::Config>("producer.partitioner=consistent"), mentions("murmur2_random"));
-  CHECK_THAT(problem(validate(streams::Config{
-                 .client = some_cluster(), .application_id = "a", .producer = {.transactional_id = "t"}})),
-             mentions("Streams alone"));
   CHECK_THAT(refusal<ProducerConfig>("transactional.id=t\nenable.idempotence=false"), mentions("transactional"));
   CHECK_THAT(refusal<ProducerConfig>("transactional.id=t\nacks=1"), mentions("acks"));
   CHECK_THAT(refusal<streams::Config>("processing.guarantee=exactly_once"), mentions("exactly_once_v2"));
   CHECK_THAT(refusal<streams::Config>("restore.consumer.ssl.crl.location=x"), mentions("revocation"));
   CHECK_THAT(refusal<ProducerConfig>("partitioner.class=com.acme.ByRegion"), mentions("custom_partitioner"));
   CHECK(read<ProducerConfig>("partitioner.ignore.keys=true").partitioner == Partitioner::random);
-  CHECK_THAT(refusal<ConsumerConfig>("enable.auto.offset.store=false"), mentions("automatic commits"));
-  CHECK(ConsumerConfig::from_properties(file("enable.auto.offset.store=false\nenable.auto.commit=false")));
 }
 
 TEST_CASE("One file serves every client, and only an unknown key draws a warning", "[config]") {
   const std::string shared =
       "bootstrap.servers=a\ngroup.id=g\nacks=all\napplication.id=app\nconsumer.max.poll.records=7\n"
-      "key.serializer=x.Y\nschema.registry.url=x\nmetrics.num.samples=3\nsocket.keepalive.enable=true\n";
+      "use.latest.version=true\nschema.registry.url=x\nmetrics.num.samples=3\nsocket.keepalive.enable=true\n";
   CHECK(warnings<ClientConfig>(shared).empty());
   CHECK(warnings<ConsumerConfig>(shared + "transactional.id=t").empty());
   CHECK(warnings<ProducerConfig>(shared + "group.protocol=consumer").empty());
@@ -255,7 +219,8 @@ TEST_CASE("One file serves every client, and only an unknown key draws a warning
 
 TEST_CASE("Secrets reach no warning or error", "[config]") {
   const Lines lines = warnings<ConsumerConfig>(
-      "sasl.password=hunter2\nsasl.pasword=hunter2\nsasl.jaas.config=a.PlainLoginModule required;\n "
+      "security.protocol=SSL\nsasl.password=hunter2\nsasl.pasword=hunter2\nsasl.jaas.config=a.PlainLoginModule "
+      "required;\n "
       "password=\"hunter2\";\n"
       "hunter2\nMIIEhunter2Qg==");
   CHECK(lines.size() == 4);
@@ -299,15 +264,12 @@ TEST_CASE("Streams gives its clients its own defaults", "[config]") {
   CHECK(producer_config(config, "thread").linger == 100ms);
 }
 
-streams::Config application(const std::string& text) {
-  return read<streams::Config>("bootstrap.servers=a\napplication.id=app\n" + text);
-}
-
 TEST_CASE("Exactly-once is the default, and both guarantees read only committed records", "[config]") {
   const bool is_default = GENERATE(true, false);
   const std::string guarantee = is_default ? "" : "processing.guarantee=at_least_once\n";
-  const auto config = application(guarantee + "isolation.level=read_uncommitted\nglobal.consumer.max.poll.records=3");
+  const auto config = application(guarantee + "global.consumer.max.poll.records=3");
   CHECK(validate(config));
+  CHECK_THAT(refusal<streams::Config>(guarantee + "isolation.level=read_uncommitted"), mentions("read_committed"));
   CHECK(is_exactly_once(config) == is_default);
   CHECK(commit_interval_of(config) == (is_default ? 100ms : 1000ms));
   const ConsumerConfig global = global_consumer_config(config, "thread");
@@ -383,7 +345,7 @@ TEST_CASE("The narrowest of Streams' prefixes wins", "[config]") {
 }
 
 TEST_CASE("Streams' clients share its login and token callback", "[config]") {
-  auto config = read<streams::Config>("bootstrap.servers=a\nsasl.password=p\nproducer.request.timeout.ms=9");
+  auto config = read<streams::Config>("security.protocol=SASL_SSL\nsasl.password=p\nproducer.request.timeout.ms=9");
   config.client.sasl.token_callback = [](const std::stop_token&) { return OAuthToken{"t"}; };
   for (const ClientConfig& client : {main_consumer(config).client, producer_config(config, "thread").client}) {
     CHECK(client.sasl.password == "p");
@@ -421,6 +383,10 @@ std::string reference(const client::Table& table) {
   for (const client::Rule& rule : table.rules) {
     text += fmt::format("- `{}` must be {}.\n", rule.keys.front(), rule.requirement);
   }
+  text += "\n| Draws a warning | Instead |\n|---|---|\n";
+  for (const client::IdleKey& key : table.idle_keys) {
+    text += fmt::format("| `{}{}` | {} |\n", key.name, key.name.ends_with('.') ? "*" : "", key.instead);
+  }
   return text;
 }
 
@@ -430,12 +396,16 @@ TEST_CASE("Every key is known to all clients and is on the reference page", "[co
   ConsumerConfig consumer;
   ProducerConfig producer;
   streams::Config streams;
-  for (const client::Table& table : {client::table_of(consumer.client), consumer::table_of(consumer),
-                                     producer::table_of(producer), streams::table_of(streams)}) {
+  std::set<std::string> names;
+  for (const client::Table& table :
+       {client::table_of(consumer.client), consumer::table_of(consumer) + consumer::deserializer_table(),
+        producer::table_of(producer) + producer::serializer_table(), streams::table_of(streams)}) {
     for (const client::Key& key : table.keys) {
-      CAPTURE(key.name);
-      CHECK(client::is_known_key(key.name));
-      for (const std::string_view synonym : key.synonyms) CHECK(client::is_known_key(synonym));
+      names.emplace(key.name);
+      for (const std::string_view synonym : key.synonyms) names.emplace(synonym);
+    }
+    for (const client::IdleKey& key : table.idle_keys) {
+      if (!key.name.ends_with('.')) names.emplace(key.name);
     }
     const std::string expected = reference(table);
     const bool is_current = page.find(expected) != std::string::npos;
@@ -443,6 +413,12 @@ TEST_CASE("Every key is known to all clients and is on the reference page", "[co
     if (!is_current) fmt::print("docs/configuration.md must contain:\n\n{}\n", expected);
     CHECK(is_current);
   }
+  // A key that is listed but in no table would be ignored in silence.
+  for (const std::string& name : client::keys_in_tables()) {
+    CAPTURE(name);
+    CHECK(names.erase(name) == 1);
+  }
+  CHECK(names == std::set<std::string>());
 }
 
 }  // namespace

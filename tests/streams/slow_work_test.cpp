@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "streams/src/streams_config.hpp"
 #include "tests/streams/fake_kafka.hpp"
 #include "tests/support/catch.hpp"
 
@@ -32,7 +33,7 @@ struct SlowRig : ThreadRig {
     self.forward(record);
     const std::chrono::seconds duration(std::stoi(record.value));
     kafka.elapsed += duration;
-    kafka.members[1].expelled |= duration > config.consumer.max_poll_interval;
+    kafka.members[1].expelled |= duration > max_poll_interval_of(config);
     if (kafka.members[1].expelled) kafka.commit_errors = {Error(ErrorCode::unknown_member_id, "dropped")};
   }
 

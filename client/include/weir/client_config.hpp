@@ -22,7 +22,7 @@ struct ClientConfig {
   /// Empty picks a name such as "weir-consumer-1".
   std::string client_id{};
 
-  SecurityProtocol security_protocol = SecurityProtocol::plaintext;
+  SecurityProtocol security_protocol = SecurityProtocol::unset;
   SslConfig ssl{};
   SaslConfig sasl{};
 
@@ -51,8 +51,9 @@ struct ClientConfig {
   /// Empty gives the client a thread of its own.
   std::shared_ptr<NetworkThread> network_thread{};
 
-  /// Starts from the defaults. A bad value is an `invalid_config` error; a required key may still be missing. Keys of
-  /// other clients and tools pass quietly. `sink` becomes `log_sink`, and is warned of each unknown key.
+  /// Starts from the defaults. A required key may still be missing. A bad value is an `invalid_config` error, and so
+  /// is a key that Weir cannot honour, if it would change results or security. Keys of other clients and tools pass
+  /// quietly. `sink` becomes `log_sink`, and is warned of keys that are unknown or have no effect.
   static Result<ClientConfig> from_properties(const Properties& properties, LogSink sink = {});
 };
 

@@ -8,7 +8,13 @@
 namespace weir {
 
 /// `ssl` in a name means TLS, and `sasl` a login. It must be what the brokers' listener expects.
-enum class SecurityProtocol { plaintext, ssl, sasl_plaintext, sasl_ssl };
+enum class SecurityProtocol {
+  plaintext,
+  ssl,
+  sasl_plaintext,
+  sasl_ssl,
+  unset,  ///< Plaintext, but a config that has certificates or a login is refused.
+};
 
 /// The keys that start with `ssl.`; docs/security.md describes them. Files are read when a client is opened, and their
 /// format is told from their content.

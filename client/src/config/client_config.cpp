@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <utility>
 
 #include <fmt/format.h>
@@ -6,8 +7,9 @@
 #include <weir/client_config.hpp>
 
 #include "client/src/config/client_table.hpp"
-#include "client/src/config/known_keys.hpp"
+#include "client/src/config/dialects.hpp"
 #include "client/src/config/text.hpp"
+#include "client/src/config/unused_keys.hpp"
 #include "client/src/config/validate.hpp"
 #include "client/src/endpoint.hpp"
 #include "client/src/security/security_table.hpp"
@@ -40,6 +42,21 @@ Setting log_level(LogLevel& level) {
                       {{"warning", "warn"}});
 }
 
+Setting syslog_level(LogLevel& level) {
+  return integer_action(0, 7, [&level](std::int32_t number) {
+    using enum LogLevel;
+    level = number <= 3 ? error : number == 4 ? warn : number <= 6 ? info : debug;
+  });
+}
+
+Setting debug_contexts(LogLevel& level) {
+  const auto parse = [&level](std::string_view value) {
+    if (!value.empty()) level = LogLevel::debug;
+    return true;
+  };
+  return {.allowed = "a list of contexts", .parse = parse, .show = [] { return std::string(); }};
+}
+
 Setting socket_buffer(std::int32_t& bytes) { return with_aliases(integer(bytes, -1), {{"0", "-1"}}); }
 
 constexpr std::string_view for_ever = "9223372036854775807";
@@ -47,6 +64,30 @@ constexpr std::string_view for_ever = "9223372036854775807";
 Setting idle_limit(std::chrono::milliseconds& limit) {
   return with_aliases(duration(limit, 1, unlimited), {{"-1", for_ever}, {"0", for_ever}});
 }
+
+// clang-format off
+Table foreign_table() {
+  return {.keys = {
+      {"bootstrap.controllers", only({""}, "Weir talks only to brokers; set bootstrap.servers"), "Refused."},
+      {"client.dns.lookup",
+       only({"use_all_dns_ips", "default"}, "a certificate is checked against the name in bootstrap.servers"),
+       "Canonical names are not looked up."},
+      {"metadata.recovery.strategy",
+       only({"rebootstrap"}, "Weir always goes back to bootstrap.servers when no known broker answers"),
+       "`none` is refused."},
+      {"plugin.library.paths", only({""}, "Weir loads no plugins; do their work in code"), "Refused."},
+      {"test.mock.num.brokers", only({"0"}, "Weir has no mock cluster, and would use the real one"), "Refused."},
+  }, .idle_keys = {
+      {"broker.address.family", "every address of a name is tried; put an address in bootstrap.servers to choose",
+       {"any"}},
+      {"metadata.cluster.check.enable", "a client always keeps to one cluster; open a new one to change", {"true"}},
+      {"metric.reporters", "call metrics() for a snapshot", {"org.apache.kafka.common.metrics.JmxReporter"}},
+      {"sasl.oauthbearer.", "tokens come from ClientConfig::sasl.token_callback"},
+      {"socket.timeout.ms", "set request.timeout.ms"},
+      {"statistics.interval.ms", "call metrics() for a snapshot", {"0"}},
+  }};
+}
+// clang-format on
 
 }  // namespace
 
@@ -86,19 +127,50 @@ Table table_of(ClientConfig& config) {
        "The largest response, both as received and as parsed. librdkafka's key."},
       {"group.member.max.bytes", integer(config.group_member_max_bytes, 1000),
        "The most memory that one group member's subscription or assignment may take. Weir's own key."},
+      {"log_level", syslog_level(config.log_level),
+       "Sets `log.level` from a syslog level, unless that or `debug` is set. librdkafka's key."},
+      {"debug", debug_contexts(config.log_level),
+       "Any context means `log.level=debug`, unless that key is set. librdkafka's key."},
       {"log.level", log_level(config.log_level),
        "The least severe lines to log. Weir's own key."},
-  }} + security_table(config);
+  }} + foreign_table() + security_table(config);
   // clang-format on
 }
 
+Table record_client_table() {
+  return {.keys = {{"interceptor.classes",
+                    only({""}, "Weir runs no Java class; do its work before send() or after poll()"), "Refused."},
+                   {"topic.blacklist", only({""}, "Weir hides no topics; subscribe to a list or a narrower pattern"),
+                    "Refused."}}};
+}
+
+Setting byte_serializer() {
+  const auto parse = [](std::string_view name) {
+    constexpr std::string_view package = "org.apache.kafka.common.serialization.";
+    const auto is_for = [name, package](std::string_view type) {
+      return name == fmt::format("{}{}Serializer", package, type) ||
+             name == fmt::format("{}{}Deserializer", package, type);
+    };
+    return name.empty() || std::ranges::any_of(split_list("String ByteArray ByteBuffer Bytes Void"), is_for);
+  };
+  return {.allowed = "unset or Kafka's class for strings or bytes, as records are bytes here; convert them in code",
+          .parse = parse,
+          .show = [] { return std::string(); }};
+}
+
+Setting string_encoding() { return only({"UTF-8", "UTF8"}, "Weir does not convert text; convert it in code"); }
+
 Result<void> read_with_client(ClientConfig& client, const Table& own, const Properties& properties, LogSink log_sink,
-                              const std::vector<std::string_view>& inner_prefixes) {
+                              const InnerClients& inner) {
   client.log_sink = std::move(log_sink);
-  Result<void> outcome = read(table_of(client) + own, properties);
-  // Also after a failure, which a misspelt key may explain.
-  warn_of_unknown_keys(properties, client);
-  return outcome ? check_unread_security(properties, client, inner_prefixes) : outcome;
+  const Table table = table_of(client) + own;
+  const Table with_inner = table + inner.table;
+  Result<void> outcome = read(table, properties);
+  const Logger log(client, "config");
+  // These two come also after a failure, which a misspelt key or a stray backslash may explain.
+  warn_of_unused_keys(properties, with_inner, inner.prefixes, log);
+  if (auto meant = check_dialect(properties, with_inner, log); !meant) return meant;
+  return outcome ? check_unread_security(properties, client, inner.prefixes) : outcome;
 }
 
 Result<void> validate(const ClientConfig& config) {

@@ -3,85 +3,92 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
-#include <optional>
 #include <set>
-#include <string>
-#include <vector>
 
 #include <absl/strings/ascii.h>
 
 #include "client/src/config/text.hpp"
-#include "client/src/logger.hpp"
 
 namespace weir::client {
 namespace {
 
-// Keys that only Weir has.
-constexpr std::string_view weir_keys = R"(
-    allow.missing.changelogs decompressed.batch.max.bytes fetch.buffer.max.bytes group.member.max.bytes log.level
-    max.timestamp.ahead.ms record.headers.max refill.changelogs statestore.memory.max.bytes)";
+// Every key of Java's clients, of Kafka Streams and of librdkafka is in exactly one of the next two lists, or in a
+// family.
 
-// Java's consumer, producer and admin client.
-constexpr std::string_view java_client_keys = R"(
-    acks allow.auto.create.topics auto.commit.interval.ms auto.include.jmx.reporter auto.offset.reset batch.size
-    bootstrap.controllers bootstrap.resolve.timeout.ms bootstrap.servers buffer.memory
-    buffer.memory.allocation.strategy check.crcs client.dns.lookup client.id client.rack compression.gzip.level
-    compression.lz4.level compression.type compression.zstd.level config.providers connections.max.idle.ms
-    default.api.timeout.ms delivery.timeout.ms enable.auto.commit enable.idempotence enable.metrics.push
-    exclude.internal.topics fetch.max.bytes fetch.max.wait.ms fetch.min.bytes group.id group.instance.id
-    group.protocol group.remote.assignor heartbeat.interval.ms interceptor.classes isolation.level key.deserializer
-    key.serializer linger.ms max.block.ms max.in.flight.requests.per.connection max.partition.fetch.bytes
-    max.poll.interval.ms max.poll.records max.request.size metadata.cluster.check.enable metadata.max.age.ms
-    metadata.max.idle.ms metadata.recovery.rebootstrap.trigger.ms metadata.recovery.strategy metric.reporters
-    metrics.num.samples metrics.recording.level metrics.sample.window.ms partition.assignment.strategy
-    partitioner.adaptive.partitioning.enable partitioner.availability.timeout.ms partitioner.class
-    partitioner.ignore.keys partitioner.rack.aware receive.buffer.bytes reconnect.backoff.max.ms reconnect.backoff.ms
-    request.timeout.ms retries retry.backoff.max.ms retry.backoff.ms sasl.client.callback.handler.class
-    sasl.jaas.config sasl.mechanism security.protocol security.providers send.buffer.bytes session.timeout.ms
-    share.acknowledgement.mode share.acquire.mode socket.connection.setup.timeout.max.ms
-    socket.connection.setup.timeout.ms ssl.cipher.suites ssl.enabled.protocols ssl.endpoint.identification.algorithm
-    ssl.engine.factory.class ssl.key.password ssl.keymanager.algorithm ssl.keystore.certificate.chain ssl.keystore.key
-    ssl.keystore.location ssl.keystore.password ssl.keystore.type ssl.protocol ssl.provider
-    ssl.secure.random.implementation ssl.trustmanager.algorithm ssl.truststore.certificates ssl.truststore.location
-    ssl.truststore.password ssl.truststore.type transaction.timeout.ms transaction.two.phase.commit.enable
-    transactional.id value.deserializer value.serializer)";
-
-// Kafka Streams.
-constexpr std::string_view java_streams_keys = R"(
-    acceptable.recovery.lag allow.os.group.write.access application.id application.server
-    buffered.records.per.partition built.in.metrics.version cache.max.bytes.buffering commit.interval.ms
-    default.client.supplier default.deserialization.exception.handler default.dsl.store
-    default.interactive.query.isolation.level default.key.serde default.list.key.serde.inner
-    default.list.key.serde.type default.list.value.serde.inner default.list.value.serde.type
-    default.production.exception.handler default.timestamp.extractor default.value.serde
-    deserialization.exception.handler dsl.store.format dsl.store.suppliers.class enable.transactional.statestores
-    emit.interval.ms ensure.explicit.internal.resource.naming errors.dead.letter.queue.topic.name
-    log.summary.interval.ms
-    max.task.idle.ms max.warmup.replicas num.standby.replicas num.stream.threads poll.ms probing.rebalance.interval.ms
-    processing.exception.handler processing.exception.handler.global.enabled processing.guarantee
-    processor.wrapper.class production.exception.handler repartition.purge.interval.ms replication.factor
-    rocksdb.config.setter state.cleanup.delay.ms state.cleanup.dir.max.age.ms state.dir statestore.cache.max.bytes
-    statestore.uncommitted.max.bytes task.assignor.class task.timeout.ms topology.description.push.enabled
-    topology.optimization upgrade.from window.size.ms windowed.inner.class.serde
+// Those that some client's table honours, refuses or warns of. Weir's own are among them.
+constexpr std::string_view table_keys = R"(
+    acceptable.recovery.lag acks allow.auto.create.topics allow.missing.changelogs allow.os.group.write.access
+    application.id application.server auto.commit.enable auto.commit.interval.ms auto.offset.reset batch.num.messages
+    batch.size bootstrap.controllers bootstrap.servers broker.address.family buffer.memory
+    buffered.records.per.partition cache.max.bytes.buffering check.crcs client.dns.lookup client.id client.rack
+    commit.interval.ms compression.codec compression.gzip.level compression.level compression.lz4.level
+    compression.type compression.zstd.level config.providers connections.max.idle.ms debug
+    decompressed.batch.max.bytes default.api.timeout.ms default.client.supplier
+    default.deserialization.exception.handler default.dsl.store default.interactive.query.isolation.level
+    default.key.serde default.production.exception.handler default.timestamp.extractor default.value.serde
+    delivery.report.only.error delivery.timeout.ms deserialization.exception.handler deserializer.encoding
+    dsl.store.format dsl.store.suppliers.class emit.interval.ms enable.auto.commit enable.auto.offset.store
+    enable.gapless.guarantee enable.idempotence enable.partition.eof enable.sasl.oauthbearer.unsecure.jwt
+    enable.ssl.certificate.verification ensure.explicit.internal.resource.naming errors.dead.letter.queue.topic.name
+    exclude.internal.topics fetch.buffer.max.bytes fetch.max.bytes fetch.max.wait.ms fetch.message.max.bytes
+    fetch.min.bytes fetch.wait.max.ms group.id group.instance.id group.member.max.bytes group.protocol
+    group.protocol.type group.remote.assignor heartbeat.interval.ms interceptor.classes isolation.level
+    key.deserializer key.deserializer.encoding key.serializer key.serializer.encoding linger.ms log.level log_level
+    max.block.ms max.in.flight max.in.flight.requests.per.connection max.partition.fetch.bytes max.poll.interval.ms
+    max.poll.records max.request.size max.task.idle.ms max.timestamp.ahead.ms max.warmup.replicas message.max.bytes
+    message.send.max.retries message.timeout.ms metadata.broker.list metadata.cluster.check.enable
+    metadata.max.age.ms metadata.max.idle.ms metadata.recovery.rebootstrap.trigger.ms metadata.recovery.strategy
+    metric.reporters num.standby.replicas num.stream.threads offset.store.method partition.assignment.strategy
+    partitioner partitioner.class partitioner.ignore.keys partitioner.rack.aware plugin.library.paths poll.ms
+    probing.rebalance.interval.ms processing.exception.handler processing.exception.handler.global.enabled
+    processing.guarantee processor.wrapper.class production.exception.handler queue.buffering.max.kbytes
+    queue.buffering.max.messages queue.buffering.max.ms queued.max.messages.kbytes queued.min.messages
+    queuing.strategy receive.buffer.bytes receive.message.max.bytes reconnect.backoff.max.ms reconnect.backoff.ms
+    record.headers.max refill.changelogs repartition.purge.interval.ms replication.factor request.required.acks
+    request.timeout.ms retries retry.backoff.max.ms retry.backoff.ms rocksdb.config.setter
+    sasl.client.callback.handler.class sasl.jaas.config sasl.login.callback.handler.class sasl.login.class
+    sasl.mechanism sasl.mechanisms sasl.oauthbearer.config sasl.oauthbearer.extensions
+    sasl.oauthbearer.jwt.retriever.class sasl.oauthbearer.jwt.validator.class
+    sasl.oauthbearer.metadata.authentication.type sasl.oauthbearer.method sasl.oauthbearer.token.endpoint.url
+    sasl.password sasl.username security.protocol security.providers send.buffer.bytes serializer.encoding
+    session.timeout.ms share.acknowledgement.mode share.acquire.mode socket.connection.setup.timeout.ms
+    socket.receive.buffer.bytes socket.send.buffer.bytes socket.timeout.ms ssl.ca.location ssl.ca.pem
+    ssl.certificate.location ssl.certificate.pem ssl.cipher.suites ssl.crl.location ssl.curves.list
+    ssl.enabled.protocols ssl.endpoint.identification.algorithm ssl.engine.factory.class ssl.engine.location
+    ssl.key.location ssl.key.password ssl.key.pem ssl.keymanager.algorithm ssl.keystore.certificate.chain
+    ssl.keystore.key ssl.keystore.location ssl.keystore.password ssl.keystore.type ssl.protocol ssl.provider
+    ssl.providers ssl.secure.random.implementation ssl.sigalgs.list ssl.trustmanager.algorithm
+    ssl.truststore.certificates ssl.truststore.location ssl.truststore.password ssl.truststore.type
+    state.cleanup.delay.ms state.cleanup.dir.max.age.ms state.dir statestore.cache.max.bytes
+    statestore.memory.max.bytes statestore.uncommitted.max.bytes statistics.interval.ms task.assignor.class
+    task.timeout.ms test.mock.num.brokers topic.acks topic.auto.commit.enable topic.auto.commit.interval.ms
+    topic.auto.offset.reset topic.blacklist topic.compression.codec topic.compression.level topic.delivery.timeout.ms
+    topic.enable.auto.commit topic.message.timeout.ms topic.metadata.refresh.interval.ms topic.offset.store.method
+    topic.partitioner topic.queuing.strategy topic.request.required.acks topic.request.timeout.ms
+    topology.optimization transaction.timeout.ms transaction.two.phase.commit.enable transactional.id
+    value.deserializer value.deserializer.encoding value.serializer value.serializer.encoding
     windowstore.changelog.additional.retention.ms)";
 
-// librdkafka's own names.
-constexpr std::string_view librdkafka_keys = R"(
-    api.version.fallback.ms api.version.request api.version.request.timeout.ms auto.commit.enable batch.num.messages
-    broker.address.family broker.address.ttl broker.version.fallback builtin.features client.software.name
-    client.software.version compression.codec compression.level coordinator.query.interval.ms debug
-    delivery.report.only.error enable.auto.offset.store enable.gapless.guarantee enable.partition.eof
-    enable.sasl.oauthbearer.unsecure.jwt enable.ssl.certificate.verification fetch.error.backoff.ms
-    fetch.message.max.bytes fetch.queue.backoff.ms fetch.wait.max.ms group.protocol.type log.connection.close
-    log.queue log.thread.name log_level max.in.flight message.copy.max.bytes message.max.bytes
-    message.send.max.retries message.timeout.ms metadata.broker.list partitioner plugin.library.paths
-    queue.buffering.backpressure.threshold queue.buffering.max.kbytes queue.buffering.max.messages
-    queue.buffering.max.ms queued.max.messages.kbytes queued.min.messages receive.message.max.bytes
-    request.required.acks sasl.mechanisms sasl.password sasl.username socket.keepalive.enable socket.max.fails
-    socket.nagle.disable socket.receive.buffer.bytes socket.send.buffer.bytes socket.timeout.ms
-    ssl.ca.certificate.stores ssl.ca.location ssl.ca.pem ssl.certificate.location ssl.certificate.pem ssl.crl.location
-    ssl.curves.list ssl.engine.location ssl.key.location ssl.key.pem ssl.providers ssl.sigalgs.list
-    statistics.interval.ms sticky.partitioning.linger.ms)";
+// Those that change neither results nor security, and that nobody would miss: they tune buffers, timers, metrics or
+// logs that Weir lacks, pick among partitions for records without a key, or matter only beside a key that is refused.
+constexpr std::string_view harmless_keys = R"(
+    api.version.fallback.ms api.version.request api.version.request.timeout.ms auto.include.jmx.reporter
+    auto.register.schemas bootstrap.resolve.timeout.ms broker.address.ttl broker.version.fallback
+    buffer.memory.allocation.strategy built.in.metrics.version builtin.features client.software.name
+    client.software.version consume.callback.max.messages coordinator.query.interval.ms default.list.key.serde.inner
+    default.list.key.serde.type default.list.value.serde.inner default.list.value.serde.type enable.metrics.push
+    enable.random.seed enable.sparse.connections enable.transactional.statestores enabled_events
+    fetch.error.backoff.ms fetch.queue.backoff.ms https.ca.location https.ca.pem internal.leave.group.on.close
+    internal.termination.signal internal.throw.on.fetch.stable.offset.unsupported key.converter
+    key.subject.name.strategy latest.compatibility.strict log.connection.close log.queue log.summary.interval.ms
+    log.thread.name message.copy.max.bytes metadata.request.timeout.ms metrics.num.samples metrics.recording.level
+    metrics.sample.window.ms normalize.schemas offset.store.path offset.store.sync.interval.ms
+    partitioner.adaptive.partitioning.enable partitioner.availability.timeout.ms produce.offset.report
+    queue.buffering.backpressure.threshold reconnect.backoff.jitter.ms socket.blocking.max.ms
+    socket.connection.setup.timeout.max.ms socket.keepalive.enable socket.max.fails socket.nagle.disable
+    ssl.ca.certificate.stores ssl.engine.id sticky.partitioning.linger.ms test.mock.broker.rtt
+    topology.description.push.enabled upgrade.from use.latest.version use.schema.id value.converter
+    value.subject.name.strategy window.size.ms windowed.inner.class.serde)";
 
 // What librdkafka reads behind "topic.", except compression.type, which topics have too.
 constexpr std::string_view librdkafka_topic_keys = R"(
@@ -92,14 +99,10 @@ constexpr std::string_view librdkafka_topic_keys = R"(
     offset.store.sync.interval.ms partitioner produce.offset.report queuing.strategy request.required.acks
     request.timeout.ms)";
 
-// Serializers and converters.
-constexpr std::string_view serializer_keys = R"(
-    auto.register.schemas key.converter key.subject.name.strategy latest.compatibility.strict normalize.schemas
-    use.latest.version use.schema.id value.converter value.subject.name.strategy)";
-
-// Every key that starts with one of these is somebody else's, or names something of the user's own.
+// Every key that starts with one of these is somebody else's, names something of the user's own, or is judged with its
+// family.
 constexpr std::string_view open_families = R"(
-    avro. basic.auth. bearer.auth. client.tag. config.providers. confluent. internal. json. kcat. key.converter.
+    avro. basic.auth. bearer.auth. client.tag. config.providers. confluent. json. kcat. key.converter.
     key.deserializer. key.serializer. rack.aware.assignment. sasl.kerberos. sasl.login. sasl.oauthbearer.
     schema.registry. specific. spring. topic. value.converter. value.deserializer. value.serializer.)";
 
@@ -111,7 +114,7 @@ using Names = std::set<std::string, std::less<>>;
 const Names& known_names() {
   static const Names names = [] {
     Names all;
-    for (const auto list : {weir_keys, java_client_keys, java_streams_keys, librdkafka_keys, serializer_keys}) {
+    for (const auto list : {table_keys, harmless_keys}) {
       for (std::string& name : split_list(list)) all.insert(std::move(name));
     }
     return all;
@@ -136,7 +139,46 @@ std::size_t edit_distance(std::string_view from, std::string_view to, std::size_
   return row.back();
 }
 
-/// Empty if no known key is close enough to be what was meant.
+}  // namespace
+
+std::vector<std::string> keys_in_tables() { return split_list(table_keys); }
+
+bool is_listed_key(std::string_view key) { return known_names().contains(key.substr(streams_prefix_of(key).size())); }
+
+bool is_known_key(std::string_view key) {
+  static const std::vector<std::string> families = split_list(open_families);
+  const std::string_view name = key.substr(streams_prefix_of(key).size());
+  return is_listed_key(key) ||
+         std::ranges::any_of(families, [name](const std::string& family) { return name.starts_with(family); });
+}
+
+bool is_librdkafka_topic_key(std::string_view key) {
+  static const std::vector<std::string> names = split_list(librdkafka_topic_keys);
+  constexpr std::string_view prefix = "topic.";
+  return key.starts_with(prefix) && std::ranges::count(names, key.substr(prefix.size())) > 0;
+}
+
+bool is_security_key(std::string_view name) {
+  return name.starts_with("ssl.") || name.starts_with("sasl.") || name.starts_with("security.");
+}
+
+std::string_view streams_prefix_of(std::string_view key) {
+  const auto found = std::ranges::find_if(streams_prefixes, [&](auto prefix) { return key.starts_with(prefix); });
+  return found == streams_prefixes.end() ? "" : *found;
+}
+
+std::string plain_spelling(std::string_view key) {
+  std::string plain = absl::AsciiStrToLower(std::string(key));
+  std::ranges::replace_if(plain, [](char c) { return c == '_' || c == '-'; }, '.');
+  return plain;
+}
+
+bool resembles(std::string_view key, std::string_view name) {
+  constexpr std::size_t too_far = 3;
+  const std::string plain = plain_spelling(key);
+  return edit_distance(std::string_view(plain).substr(streams_prefix_of(plain).size()), name, too_far) < too_far;
+}
+
 std::optional<std::string> nearest_key(std::string_view key) {
   constexpr std::size_t longest_plausible = 80;
   if (key.size() > longest_plausible) return std::nullopt;
@@ -153,56 +195,6 @@ std::optional<std::string> nearest_key(std::string_view key) {
     }
   }
   return nearest;
-}
-
-/// A line of a password or private key that has lost its backslash reads as a key, and must not be repeated.
-bool looks_like_a_setting(std::string_view key, std::string_view value) {
-  const bool dotted = key.find('.') != std::string_view::npos;
-  return !value.empty() && std::ranges::all_of(key, [&](char c) {
-    return absl::ascii_islower(c) || c == '.' || c == '_' || c == '-' || (dotted && absl::ascii_isalnum(c));
-  });
-}
-
-}  // namespace
-
-bool is_known_key(std::string_view key) {
-  static const std::vector<std::string> families = split_list(open_families);
-  key.remove_prefix(streams_prefix_of(key).size());
-  return known_names().contains(key) ||
-         std::ranges::any_of(families, [&](const std::string& family) { return key.starts_with(family); });
-}
-
-bool is_librdkafka_topic_key(std::string_view key) {
-  static const std::vector<std::string> names = split_list(librdkafka_topic_keys);
-  constexpr std::string_view prefix = "topic.";
-  return key.starts_with(prefix) && std::ranges::count(names, key.substr(prefix.size())) > 0;
-}
-
-std::string_view streams_prefix_of(std::string_view key) {
-  const auto found = std::ranges::find_if(streams_prefixes, [&](auto prefix) { return key.starts_with(prefix); });
-  return found == streams_prefixes.end() ? "" : *found;
-}
-
-std::string plain_spelling(std::string_view key) {
-  std::string plain = absl::AsciiStrToLower(std::string(key));
-  std::ranges::replace_if(plain, [](char c) { return c == '_' || c == '-'; }, '.');
-  return plain;
-}
-
-void warn_of_unknown_keys(const Properties& properties, const ClientConfig& config) {
-  const Logger log(config, "config");
-  for (const Properties::Entry& entry : properties.entries()) {
-    const std::string_view key = trim(entry.key);
-    if (is_known_key(key)) continue;
-    const std::string origin = entry.origin.empty() ? "" : entry.origin + ": ";
-    if (const auto nearest = nearest_key(key)) {
-      log.warn("{}ignoring the unknown key {}; did you mean {}?", origin, quote(key), *nearest);
-    } else if (looks_like_a_setting(key, entry.value)) {
-      log.warn("{}ignoring the unknown key {}", origin, quote(key));
-    } else {
-      log.warn("{}ignoring an unknown key, not shown in case it is part of a secret", origin);
-    }
-  }
 }
 
 }  // namespace weir::client

@@ -93,6 +93,10 @@ Setting fractional_duration(std::chrono::milliseconds& member) {
   return setting;
 }
 
+Setting kibibytes(std::int64_t& member) {
+  return integer_action(1, int32_max, [&member](std::int32_t count) { member = std::int64_t{count} << 10; });
+}
+
 Setting flag(bool& member) { return with_boolean_aliases(choice(member, {{"true", true}, {"false", false}})); }
 
 Setting flag(std::optional<bool>& member) {
@@ -134,6 +138,16 @@ Setting only(std::vector<std::string_view> values, std::string_view reason) {
   return {.allowed = fmt::format("{}, as {}", values.front().empty() ? "unset" : values.front(), reason),
           .parse = [values](std::string_view value) { return index_of(values, value).has_value(); },
           .show = [values] { return std::string(values.front()); }};
+}
+
+Setting integer_action(std::int32_t min, std::int32_t max, std::function<void(std::int32_t)> apply) {
+  const auto parse = [min, max, act = std::move(apply)](std::string_view value) {
+    std::int32_t number = 0;
+    if (!parse_integer(value, number) || number < min || number > max) return false;
+    act(number);
+    return true;
+  };
+  return {.allowed = describe_range(min, max), .parse = parse, .show = [] { return std::string(); }};
 }
 
 Setting with_aliases(Setting setting, std::vector<std::pair<std::string_view, std::string_view>> aliases) {

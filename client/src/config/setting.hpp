@@ -38,6 +38,8 @@ Setting integer(std::int64_t& member, std::int64_t min);
 Setting duration(std::chrono::milliseconds& member, std::int64_t min, std::int64_t max = int32_max);
 /// Also reads a decimal fraction, which it rounds up.
 Setting fractional_duration(std::chrono::milliseconds& member);
+/// Reads a number of KiB into a member that holds bytes.
+Setting kibibytes(std::int64_t& member);
 Setting flag(bool& member);
 Setting flag(std::optional<bool>& member);
 Setting text(std::string& member);
@@ -49,6 +51,9 @@ Setting identifier(std::optional<std::string>& member);
 /// For a key that has no member, because all that Weir can honour is its default: the first of `values`.
 /// `reason` says why.
 Setting only(std::vector<std::string_view> values, std::string_view reason);
+
+/// For a key that only acts on other keys' members. `apply` is given each number from `min` to `max`.
+Setting integer_action(std::int32_t min, std::int32_t max, std::function<void(std::int32_t)> apply);
 
 /// Also reads the first of each pair, in any letter case, as if it were the second.
 Setting with_aliases(Setting setting, std::vector<std::pair<std::string_view, std::string_view>> aliases);

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <optional>
-#include <ranges>
 #include <span>
 #include <tuple>
 
@@ -26,18 +24,28 @@ struct Match {
   const Key* key = nullptr;
 };
 
-std::optional<Match> find_entry(const Key& key, const Properties& properties,
+/// For each key that is set, the entry that counts. They are in the table's order.
+std::vector<Match> find_matches(const Table& table, const Properties& properties,
                                 std::span<const std::string_view> prefixes) {
-  for (std::size_t rank = prefixes.size(); const std::string_view prefix : prefixes) {
-    --rank;
-    for (const Entry& entry : std::views::reverse(properties.entries())) {
-      const std::string_view written = trim(entry.key);
-      if (!written.starts_with(prefix)) continue;
-      const std::string_view name = written.substr(prefix.size());
-      if (name == key.name || std::ranges::count(key.synonyms, name) > 0) return Match{rank, &entry, &key};
+  std::map<std::string_view, std::vector<std::size_t>> rows_named;
+  for (std::size_t row = 0; row < table.keys.size(); ++row) {
+    rows_named[table.keys[row].name].push_back(row);
+    for (const std::string_view synonym : table.keys[row].synonyms) rows_named[synonym].push_back(row);
+  }
+  std::vector<Match> matches(table.keys.size());
+  for (const Entry& entry : properties.entries()) {
+    const std::string_view written = trim(entry.key);
+    for (std::size_t rank = prefixes.size(); const std::string_view prefix : prefixes) {
+      --rank;
+      const auto rows = written.starts_with(prefix) ? rows_named.find(written.substr(prefix.size())) : rows_named.end();
+      if (rows == rows_named.end()) continue;
+      for (const std::size_t row : rows->second) {
+        if (rank >= matches[row].rank) matches[row] = {rank, &entry, &table.keys[row]};
+      }
     }
   }
-  return std::nullopt;
+  std::erase_if(matches, [](const Match& match) { return match.entry == nullptr; });
+  return matches;
 }
 
 /// `acks is "2"`, in the user's own words if they wrote any.
@@ -79,14 +87,12 @@ Error broken_rule(const Table& table, const Rule& rule, const Entries& entries) 
 Table operator+(Table first, const Table& second) {
   first.keys.insert(first.keys.end(), second.keys.begin(), second.keys.end());
   first.rules.insert(first.rules.end(), second.rules.begin(), second.rules.end());
+  first.idle_keys.insert(first.idle_keys.end(), second.idle_keys.begin(), second.idle_keys.end());
   return first;
 }
 
 Result<void> read(const Table& table, const Properties& properties, const std::vector<std::string_view>& prefixes) {
-  std::vector<Match> matches;
-  for (const Key& key : table.keys) {
-    if (const auto match = find_entry(key, properties, prefixes)) matches.push_back(*match);
-  }
+  std::vector<Match> matches = find_matches(table, properties, prefixes);
   // Of keys that overlap, the narrower and then the later must come last. The others keep the table's order.
   std::ranges::sort(matches, {}, [](const Match& match) {
     return match.key->overlaps ? std::tuple(match.rank + 1, match.entry, match.key)
@@ -110,6 +116,13 @@ Result<void> read(const Table& table, const Properties& properties, const std::v
     if (!rule.holds()) return broken_rule(table, rule, entries);
   }
   return {};
+}
+
+std::set<std::string_view> keys_set(const Table& table, const Properties& properties,
+                                    const std::vector<std::string_view>& prefixes) {
+  std::set<std::string_view> names;
+  for (const Match& match : find_matches(table, properties, prefixes)) names.insert(match.key->name);
+  return names;
 }
 
 Result<void> check(const Table& table) {

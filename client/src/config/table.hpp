@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 #include <string_view>
 #include <vector>
 
@@ -12,7 +13,8 @@
 namespace weir::client {
 
 struct Key {
-  /// Java's name. One that Java lacks must also be listed in known_keys.cpp, for the other clients to let it pass.
+  /// Java's name. Like every name in a table, it must also be listed in known_keys.cpp, for the other clients to know
+  /// it.
   std::string_view name{};
   Setting setting{};
   /// For the reference page.
@@ -35,11 +37,22 @@ struct Rule {
   std::function<void(std::string_view key)> give_way{};
 };
 
+/// A key that changes neither results nor security, but whose effect a user would miss. It draws a warning.
+struct IdleKey {
+  /// One that ends in a dot stands for all keys that start with it.
+  std::string_view name{};
+  /// What Weir has in its place.
+  std::string_view instead{};
+  /// Values that ask for what Weir does anyway. An empty value always does.
+  std::vector<std::string_view> quiet_values{};
+};
+
 /// All that is known about the keys of one config. It drives reading, validation and the reference page, and
 /// refers to the members of one config object, which must outlive it.
 struct Table {
   std::vector<Key> keys{};
   std::vector<Rule> rules{};
+  std::vector<IdleKey> idle_keys{};
 };
 
 Table operator+(Table first, const Table& second);
@@ -48,6 +61,10 @@ Table operator+(Table first, const Table& second);
 /// in turn; among its synonyms, the last one set wins. Whether a required key is missing is left to `check`.
 Result<void> read(const Table& table, const Properties& properties,
                   const std::vector<std::string_view>& prefixes = {""});
+
+/// The names of the table's keys that `read` would set.
+std::set<std::string_view> keys_set(const Table& table, const Properties& properties,
+                                    const std::vector<std::string_view>& prefixes);
 
 /// Checks every member and every rule.
 Result<void> check(const Table& table);

@@ -1,6 +1,7 @@
 #include "client/src/security/security_table.hpp"
 
 #include <algorithm>
+#include <array>
 #include <memory>
 #include <utility>
 
@@ -62,8 +63,40 @@ Setting tls_versions(std::vector<std::string>& versions) {
 
 Setting protocol_choice(SecurityProtocol& protocol) {
   using enum SecurityProtocol;
-  return choice(protocol,
-                {{"PLAINTEXT", plaintext}, {"SSL", ssl}, {"SASL_PLAINTEXT", sasl_plaintext}, {"SASL_SSL", sasl_ssl}});
+  Setting setting = choice(
+      protocol, {{"PLAINTEXT", plaintext}, {"SSL", ssl}, {"SASL_PLAINTEXT", sasl_plaintext}, {"SASL_SSL", sasl_ssl}});
+  // An empty value stays an error: it may be a variable that was not filled in.
+  setting.show = [&protocol, show = std::move(setting.show)] { return protocol == unset ? "" : show(); };
+  setting.is_valid = [&protocol, is_valid = std::move(setting.is_valid)] { return protocol == unset || is_valid(); };
+  return setting;
+}
+
+bool has_certificates_or_login(const ClientConfig& config) {
+  const SslConfig& ssl = config.ssl;
+  const SaslConfig& sasl = config.sasl;
+  const std::array texts{&ssl.truststore_location,
+                         &ssl.truststore_certificates,
+                         &ssl.keystore_location,
+                         &ssl.key_location,
+                         &ssl.certificate_location,
+                         &ssl.keystore_key,
+                         &ssl.keystore_certificate_chain,
+                         &sasl.mechanism,
+                         &sasl.username,
+                         &sasl.password,
+                         &sasl.unsecured_principal};
+  return sasl.token_callback || sasl.custom_mechanism ||
+         std::ranges::any_of(texts, [](const std::string* given) { return !given->empty(); });
+}
+
+/// librdkafka's switch. It is not needed here, but `false` forbids what `sasl.oauthbearer.config` asks for.
+Table unsigned_token_switch(const SaslConfig& sasl) {
+  constexpr std::string_view name = "enable.sasl.oauthbearer.unsecure.jwt";
+  const auto is_allowed = std::make_shared<bool>(true);
+  return {.keys = {{name, flag(*is_allowed), "`false` forbids unsigned tokens. librdkafka's key."}},
+          .rules = {{{name}, "true or unset where unsigned tokens are asked for", [is_allowed, &sasl] {
+                       return *is_allowed || sasl.unsecured_principal.empty();
+                     }}}};
 }
 
 Setting mechanism(ClientConfig& config) {
@@ -104,6 +137,7 @@ Setting unsecured_login(std::string& principal) {
 
 /// A scheme is the name of a listener. One of Kafka's four must match; any other must get what its name promises.
 bool scheme_fits(std::string_view server, SecurityProtocol protocol) {
+  if (protocol == SecurityProtocol::unset) protocol = SecurityProtocol::plaintext;
   const std::size_t end = server.find("://");
   if (end == std::string_view::npos) return true;
   const std::string scheme = absl::AsciiStrToLower(std::string(trim(server.substr(0, end))));
@@ -185,6 +219,20 @@ std::vector<Key> unsupported_keys() {
        "Refused."},
       {"sasl.oauthbearer.method", only({"default"}, "tokens come from ClientConfig::sasl.token_callback"),
        "`oidc` is refused."},
+      {"sasl.oauthbearer.metadata.authentication.type",
+       only({"none"}, "tokens come from ClientConfig::sasl.token_callback"), "Others are refused."},
+      {"sasl.oauthbearer.jwt.retriever.class",
+       only({"", "org.apache.kafka.common.security.oauthbearer.DefaultJwtRetriever"},
+            "tokens come from ClientConfig::sasl.token_callback"), "Java's default passes too."},
+      {"sasl.oauthbearer.jwt.validator.class",
+       only({"", "org.apache.kafka.common.security.oauthbearer.DefaultJwtValidator"},
+            "Weir runs no Java class; check tokens in ClientConfig::sasl.token_callback"),
+       "Java's default passes too."},
+      {"ssl.keymanager.algorithm", only({"SunX509", "NewSunX509", "PKIX"}, "the key comes from ssl.keystore.location"),
+       "NewSunX509 and PKIX pass too."},
+      {"ssl.trustmanager.algorithm", only({"PKIX", "SunX509"}, "OpenSSL checks chains against ssl.truststore.location"),
+       "SunX509 passes too."},
+      {"ssl.secure.random.implementation", no_provider, "Refused."},
       {"ssl.protocol", only({"TLSv1.3", "TLSv1.2", "TLS"}, "older versions are never used"),
        "TLSv1.2 and TLS pass too; `ssl.enabled.protocols` decides."},
       {"ssl.engine.factory.class", no_provider, "Refused."},
@@ -221,6 +269,10 @@ std::vector<Rule> rules(const ClientConfig& config) {
       {{"ssl.key.location", "ssl.keystore.key", "ssl.certificate.location", "ssl.keystore.certificate.chain"},
        "part of a pair: one key and one certificate chain, each as a file or as text",
        [=] { return keys() == chains() && keys() <= 1; }},
+      {{"security.protocol"},
+       "set where there are certificates or a login: to SSL, SASL_SSL or SASL_PLAINTEXT, or to PLAINTEXT to connect "
+       "without them",
+       [&config] { return config.security_protocol != SecurityProtocol::unset || !has_certificates_or_login(config); }},
   };
 }
 
@@ -228,9 +280,9 @@ std::vector<Rule> rules(const ClientConfig& config) {
 
 Table security_table(ClientConfig& config) {
   const Key protocol{"security.protocol", protocol_choice(config.security_protocol),
-                     "How connections are [secured](security.md)."};
+                     "How connections are [secured](security.md). Unset means PLAINTEXT."};
   return Table{{protocol}} + Table{tls_keys(config.ssl)} + Table{sasl_keys(config)} +
-         Table{unsupported_keys(), rules(config)};
+         unsigned_token_switch(config.sasl) + Table{unsupported_keys(), rules(config)};
 }
 
 }  // namespace weir::client

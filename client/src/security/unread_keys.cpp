@@ -16,16 +16,16 @@ namespace {
 
 constexpr std::string_view protocol_key = "security.protocol";
 
-/// Under any prefix, and also when spelt like an environment variable.
+/// Whether Kafka Streams, Spring or a container's start script would hand the key to a Kafka client as a security
+/// setting, or whether it is a slip for the protocol's key.
 bool asks_for_security(std::string_view key, std::string_view value) {
-  return plain_spelling(key).ends_with(protocol_key) && !same_word(value, "PLAINTEXT");
-}
-
-/// Whether Kafka Streams or Spring would hand the key to a Kafka client as a security setting.
-bool is_prefixed_security_key(std::string_view key) {
-  if (streams_prefix_of(key).empty() && !key.starts_with("spring.kafka.")) return false;
-  const auto has = [&](std::string_view part) { return key.find(part) != std::string_view::npos; };
-  return (has(".ssl.") || has(".sasl.") || has(".jaas.") || has(protocol_key)) && !has("schema.registry.");
+  const std::string plain = plain_spelling(key);
+  const auto has = [&plain](std::string_view part) { return plain.find(part) != std::string::npos; };
+  if (has("schema.registry.")) return false;
+  if (plain.ends_with(protocol_key) || resembles(key, protocol_key)) return !same_word(value, "PLAINTEXT");
+  if (plain.starts_with("sasl.kerberos.")) return true;
+  const bool is_wrapped = !streams_prefix_of(plain).empty() || plain.starts_with("spring.kafka.");
+  return is_wrapped && (has(".ssl.") || has(".sasl.") || has(".jaas."));
 }
 
 }  // namespace
@@ -33,30 +33,23 @@ bool is_prefixed_security_key(std::string_view key) {
 Result<void> check_unread_security(const Properties& properties, const ClientConfig& config,
                                    const std::vector<std::string_view>& inner_prefixes) {
   const Logger log(config, "config");
-  const bool has_protocol =
-      std::ranges::any_of(properties.entries(), [](const auto& entry) { return trim(entry.key) == protocol_key; });
   for (const Properties::Entry& entry : properties.entries()) {
     const std::string_view key = trim(entry.key);
     const std::string_view value = trim(entry.value);
     if (value.empty()) continue;
     const std::string origin = entry.origin.empty() ? "" : entry.origin + ": ";
     const std::string_view prefix = streams_prefix_of(key);
-    const std::string_view name = key.substr(prefix.size());
-    const bool is_read = prefix.empty() || std::ranges::count(inner_prefixes, prefix) > 0;
+    const bool is_read_later = std::ranges::count(inner_prefixes, prefix) > 0 && is_listed_key(key);
 
-    if (!has_protocol && asks_for_security(key, value)) {
-      if (!is_read || name != protocol_key) {
-        return Error(ErrorCode::invalid_config,
-                     fmt::format("{}this client does not read {} and would connect in plaintext: set "
-                                 "security.protocol and the other security keys under their plain names, or set "
-                                 "security.protocol=PLAINTEXT",
-                                 origin, quote(key)));
-      }
-      log.warn("{}{} does not cover the admin client, which connects in plaintext: set security.protocol", origin, key);
-    } else if (name.starts_with("sasl.kerberos.")) {
+    if (config.security_protocol == SecurityProtocol::unset && !is_read_later && asks_for_security(key, value)) {
+      return Error(ErrorCode::invalid_config,
+                   fmt::format("{}this client does not read {} and would connect in plaintext: set "
+                               "security.protocol and the other security keys under their plain names, or set "
+                               "security.protocol=PLAINTEXT",
+                               origin, quote(key)));
+    }
+    if (key.substr(prefix.size()).starts_with("sasl.kerberos.")) {
       log.warn("{}ignoring {}: Kerberos is not supported; use SCRAM or OAUTHBEARER", origin, quote(key));
-    } else if ((prefix.empty() || !is_read) && is_prefixed_security_key(key)) {
-      log.warn("{}ignoring {}: this client does not read that prefix; set the key without it", origin, quote(key));
     } else if ((key == "sasl.mechanism" || key == "sasl.mechanisms") && value == config.sasl.mechanism &&
                uses_sasl(config.security_protocol) && !is_built_in(value)) {
       // No error yet, as the application may go on to supply it.

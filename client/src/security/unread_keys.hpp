@@ -9,8 +9,8 @@
 
 namespace weir::client {
 
-/// Warns of security settings that have no effect on `config`, which was read from `properties`. Fails if one asks
-/// for a secure protocol while `config` is plaintext only by default. Keys behind `inner_prefixes` are read later.
+/// Fails if a key that `config` was not read from asks for security, while `config` is plaintext only by default.
+/// Warns of logins that Weir lacks. Keys behind `inner_prefixes` are read later.
 Result<void> check_unread_security(const Properties& properties, const ClientConfig& config,
                                    const std::vector<std::string_view>& inner_prefixes);
 

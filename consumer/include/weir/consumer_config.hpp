@@ -11,7 +11,8 @@
 
 namespace weir {
 
-/// Where to start on a partition that has no committed offset, or whose position no longer exists.
+/// Where a group starts for the first time. Under `latest` too, a lost position or a new partition goes on from the
+/// earliest record, so that none is skipped. `none` makes each of those an error.
 enum class OffsetReset { earliest, latest, none };
 
 /// `consumer` is the protocol of KIP-848, in which the broker assigns. It needs Kafka 4.0.

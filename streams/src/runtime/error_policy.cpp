@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "streams/src/runtime/failure.hpp"
+#include "streams/src/streams_config.hpp"
 
 namespace weir::streams {
 namespace {
@@ -140,7 +141,7 @@ std::shared_ptr<ErrorPolicy::KeptInput> ErrorPolicy::keep(const RecordView& inpu
   std::shared_ptr<KeptInput> kept = latest_input_.lock();
   if (!kept || !is_same_record(kept->view(), input)) {
     // The producer's own limit counts only the outputs, which may be far smaller.
-    if (kept_bytes_ > config_.producer.buffer_memory) flush();
+    if (kept_bytes_ > buffer_memory_of(config_)) flush();
     latest_input_ = kept = std::make_shared<KeptInput>(input);
   }
   if (kept->unsettled_outputs++ == 0) kept_bytes_ += kept->copy.size_in_bytes();

@@ -350,9 +350,7 @@ Result<std::unique_ptr<Environment>> open_kafka_environment(Config config, Topol
     if (!thread) return thread.error();
     config.client.network_thread = std::move(*thread);
   }
-  ClientConfig admin_config = config.client;
-  admin_config.client_id += "-admin";
-  auto admin = Admin::open(admin_config);
+  auto admin = Admin::open(admin_config(config));
   if (!admin) return admin.error();
   return std::make_unique<KafkaEnvironment>(std::move(config), std::move(facts), std::move(*admin));
 }

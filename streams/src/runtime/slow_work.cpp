@@ -27,7 +27,7 @@ SlowWork::SlowWork(const Config& config, const client::Logger& log)
       timeout_(is_exactly_once(config) ? transaction_timeout_of(config) : client::Millis::max()),
       accepted_timeout_(timeout_),
       // Work that takes longer loses the membership in any case.
-      longest_timeout_(std::min(config.consumer.max_poll_interval, usual_max_transaction_timeout)) {}
+      longest_timeout_(std::min(max_poll_interval_of(config), usual_max_transaction_timeout)) {}
 
 bool SlowWork::on_timeout_refused() {
   if (timeout_ == accepted_timeout_) return false;
@@ -78,7 +78,7 @@ void SlowWork::on_transaction_lost() {
 
 void SlowWork::on_membership_lost() {
   const std::optional<Step> step = std::exchange(slowest_, std::nullopt);
-  const client::Millis interval = config_.consumer.max_poll_interval;
+  const client::Millis interval = max_poll_interval_of(config_);
   if (!step || step->duration < interval / 2) return;
   count(*step, fmt::format("max.poll.interval.ms, which is {}. Raise that", interval.count()));
 }

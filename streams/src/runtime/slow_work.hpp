@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "streams/src/runtime/stream_task.hpp"
+#include "streams/src/streams_config.hpp"
 
 namespace weir::streams {
 
@@ -59,7 +60,7 @@ class SlowWork {
     PartitionOffsets reached{};
   };
 
-  client::Millis time_allowed() const { return std::min(timeout_, config_.consumer.max_poll_interval); }
+  client::Millis time_allowed() const { return std::min(timeout_, max_poll_interval_of(config_)); }
   bool has_yet_to_pass(const StreamTask& task);
   Loss& remember(const Step& step);
   void count(const Step& step, const std::string& limit);

@@ -179,7 +179,7 @@ void StreamThread::probe_if_due() {
 
 void StreamThread::work_until_next_poll() {
   Now time = now();
-  const auto next_poll = client::after(time.steady, config_.consumer.max_poll_interval / 2);
+  const auto next_poll = client::after(time.steady, max_poll_interval_of(config_) / 2);
   bool overdue = false;
   do {
     if (state_ != ThreadState::running && tasks_.start_restored_tasks(time) &&

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "streams/src/query/query_directory.hpp"
+#include "streams/src/streams_config.hpp"
 
 namespace weir::streams {
 namespace {
@@ -183,7 +184,7 @@ void TaskManager::refresh_lags() {
 }
 
 void TaskManager::keep_serving_queries() {
-  const auto deadline = client::after(client::Clock::now(), services_.instance.config.consumer.max_poll_interval);
+  const auto deadline = client::after(client::Clock::now(), max_poll_interval_of(services_.instance.config));
   for (auto& [id, task] : tasks_) task.serve_queries_until(deadline);
 }
 

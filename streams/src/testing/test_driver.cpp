@@ -69,7 +69,8 @@ class TestDriver::Impl {
   Impl(const Topology& topology, TestDriverOptions options)
       : options_(checked(std::move(options))),
         plan_(with_patterns_resolved(make_plan(topology, options_.config.application_id).value(), options_.topics)),
-        cluster_(options_.topics, options_.partitions, options_.config.producer) {
+        producer_(producer_config(options_.config, "test-driver")),
+        cluster_(options_.topics, options_.partitions, producer_) {
     cluster_.wall_clock_time = options_.wall_clock_time;
     plan();
     start();
@@ -225,6 +226,7 @@ class TestDriver::Impl {
 
   TestDriverOptions options_;
   Plan plan_;
+  ProducerConfig producer_;
   MemoryCluster cluster_;
   std::vector<TaskInfo> tasks_;
   std::set<std::string> inputs_;

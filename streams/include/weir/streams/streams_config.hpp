@@ -10,6 +10,7 @@
 #include <weir/client_config.hpp>
 #include <weir/consumer_config.hpp>
 #include <weir/producer_config.hpp>
+#include <weir/streams/client_overrides.hpp>
 #include <weir/streams/error_handler.hpp>
 #include <weir/task_assignor.hpp>
 
@@ -93,19 +94,18 @@ struct Config {
   /// Where `Handling::dead_letter` sends records. Streams does not create it.
   std::string errors_dead_letter_queue_topic_name{};
 
-  /// The clients inside. Whatever one's own `client` leaves at its default follows the `client` above, unless it has
-  /// bootstrap servers of its own; its name, logging and network thread always do. Streams itself sets a consumer's
-  /// `group_id`, `auto_offset_reset`, `enable_auto_commit`, `allow_auto_create_topics`, `isolation_level` and assignor.
-  /// Under exactly-once it also sets the producer's `acks` and `enable_idempotence`, and a `transaction_timeout` that
-  /// is left at 10 seconds grows to twice the commit interval.
-  ConsumerConfig consumer{.max_poll_records = 1'000};
-  ConsumerConfig restore_consumer{.max_poll_records = 1'000};
-  ConsumerConfig global_consumer{.max_poll_records = 1'000};
-  ProducerConfig producer{.linger = std::chrono::milliseconds{100}, .transaction_timeout = std::chrono::seconds{10}};
+  /// What differs for the clients inside. `open` lays each over `client` and Streams' defaults: 1,000 records a poll, a
+  /// linger of 100 ms, and a transaction timeout of twice the commit interval, but at least 10 seconds. Under
+  /// exactly-once Streams sets the producer's `acks` and `enable_idempotence` itself.
+  ConsumerOverrides consumer{};
+  ConsumerOverrides restore_consumer{};
+  ConsumerOverrides global_consumer{};
+  ProducerOverrides producer{};
+  ClientOverrides admin{};
 
   /// As `ClientConfig::from_properties`. A client's key applies to all clients inside that have it. The prefixes
-  /// `consumer.`, `main.consumer.`, `restore.consumer.`, `global.consumer.` and `producer.` narrow it, and the
-  /// narrowest wins.
+  /// `consumer.`, `main.consumer.`, `restore.consumer.`, `global.consumer.`, `producer.` and `admin.` narrow it, and
+  /// the narrowest wins.
   static Result<Config> from_properties(const Properties& properties, LogSink sink = {});
 };
 

@@ -5,6 +5,7 @@
 
 #include "client/src/time.hpp"
 #include "streams/src/assignment/stored/input_refusals.hpp"
+#include "streams/src/streams_config.hpp"
 
 namespace weir::streams {
 namespace {
@@ -67,7 +68,7 @@ Offsets InputGuard::choose_starts(const std::vector<TopicPartition>& partitions,
   }
   if (!lost.empty()) throw Exception(offsets_are_lost(application_id, lost));
 
-  const OffsetReset policy = context_.config.auto_offset_reset;
+  const OffsetReset policy = offset_reset_of(context_.config);
   const PartitionOffsets beginnings = consumer_.beginning_offsets(partitions, wait).value();
   const PartitionOffsets ends =
       policy == OffsetReset::latest ? consumer_.end_offsets(partitions, wait).value() : PartitionOffsets{};

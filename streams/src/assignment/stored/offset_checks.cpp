@@ -7,6 +7,7 @@
 
 #include "streams/src/assignment/stored/input_refusals.hpp"
 #include "streams/src/assignment/stored/survey.hpp"
+#include "streams/src/streams_config.hpp"
 
 namespace weir::streams {
 namespace {
@@ -20,8 +21,7 @@ bool was_set_by_hand(const Survey& survey, const std::string& topic) {
 
 /// `latest` is for what the topology has not asked for before. What joins that later is read from its beginning.
 bool starts_at_its_end(const Survey& survey, const SubtopologyLayout& reader, const std::string& topic) {
-  if (survey.context.config.auto_offset_reset != OffsetReset::latest || survey.past.find(topic) != nullptr)
-    return false;
+  if (offset_reset_of(survey.context.config) != OffsetReset::latest || survey.past.find(topic) != nullptr) return false;
   return std::ranges::none_of(reader.source_patterns, [&](const consumer::TopicPattern& pattern) {
     return survey.past.record && survey.past.record->patterns.contains(pattern.text()) && pattern.matches(topic);
   });
