@@ -21,9 +21,15 @@ struct ClientOptions {
 
 /// Warns of unknown keys, but then turns the log off unless it is asked for, so that a failure is one line.
 template <class Config>
-Config load_config(const Properties& properties) {
+Config load_config(Properties properties) {
+  // The commands move bytes, whatever an application that shares the file makes of them.
+  for (const char* key : {"key.serializer", "value.serializer", "key.deserializer", "value.deserializer"}) {
+    properties.set(key, "");
+  }
   Config config = Config::from_properties(properties).value();
-  if (properties.find("log.level") != nullptr) return config;
+  for (const char* key : {"log.level", "log_level", "debug"}) {
+    if (properties.find(key) != nullptr) return config;
+  }
   if constexpr (requires { config.client; }) {
     config.client.log_level = LogLevel::off;
   } else {

@@ -141,7 +141,8 @@ void add_produce(CLI::App& app, Arguments& arguments) {
   add_partition(command, options.partition);
   command.add_flag("-l", options.split_files, "Split files into records, as standard input is");
   add_text(command, "-K", options.key_delimiter, "What separates key from value")->type_name("DELIMITER");
-  command.add_option("-D", options.delimiter, "What separates records; \\n by default")->type_name("DELIMITER");
+  add_text(command, "-D", options.delimiter, "Split bytes at this, instead of reading lines of UTF-8 text")
+      ->type_name("DELIMITER");
   add_text(command, "-k", options.key, "The key of the records that have none")->type_name("KEY");
   add_text(command, "-z", options.codec, "Compress with none, gzip, snappy, lz4 or zstd")->type_name("CODEC");
   add_list(command, "-H", options.headers, "Add a header to every record")->type_name("NAME=VALUE");

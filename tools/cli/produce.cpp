@@ -15,6 +15,7 @@
 
 #include "tools/cli/escapes.hpp"
 #include "tools/cli/progress_line.hpp"
+#include "tools/cli/record_splitter.hpp"
 #include "tools/cli/standard_streams.hpp"
 
 namespace weir::cli {
@@ -24,9 +25,12 @@ ProducerConfig config_for(const ProduceOptions& options) {
   Properties properties = options.client.properties;
   if (options.codec) properties.set("compression.type", *options.codec, "-z");
   // A file that is shared with an application may have one, and using it would fence that application's producer.
-  if (const auto* id = properties.find("transactional.id"); id != nullptr && !id->value.empty()) {
-    fmt::print(stderr, "weir: {}: ignoring transactional.id, as produce uses no transactions\n", id->origin);
-    properties.set("transactional.id", "");
+  const auto* id = properties.find("transactional.id");
+  if (id != nullptr && !id->value.empty() && id->origin != "-X") {
+    throw std::invalid_argument(
+        fmt::format("{}: using this transactional.id would fence any application that has it: give "
+                    "-X transactional.id=ID to send in one transaction, or -X transactional.id= to send in none",
+                    id->origin));
   }
   return load_config<ProducerConfig>(properties);
 }
@@ -49,7 +53,7 @@ std::vector<HeaderView> parse_headers(const std::vector<std::string>& texts) {
 /// Fails before anything is sent.
 std::vector<std::string> checked_inputs(const ProduceOptions& options) {
   if (options.files.empty()) return {"-"};
-  if (!options.split_files && (options.key_delimiter || options.delimiter != "\n" || options.tombstones)) {
+  if (!options.split_files && (options.key_delimiter || options.delimiter || options.tombstones)) {
     throw std::invalid_argument("each file is one record unless -l is given, so -K, -D and --tombstones need -l");
   }
   for (const std::string& path : options.files) Input::check(path);
@@ -61,7 +65,7 @@ class ProduceCommand {
   ProduceCommand(const ProduceOptions& options, const std::stop_token& stop)
       : options_(options),
         stop_(stop),
-        delimiter_(parse_delimiter("-D", options.delimiter)),
+        delimiter_(options.delimiter ? parse_delimiter("-D", *options.delimiter) : ""),
         key_delimiter_(options.key_delimiter ? parse_delimiter("-K", *options.key_delimiter) : ""),
         headers_(parse_headers(options.headers)),
         paths_(checked_inputs(options)),
@@ -72,6 +76,10 @@ class ProduceCommand {
     const auto partition_count = producer_.partition_count(options_.topic, {options_.client.timeout, stop_});
     if (!partition_count && stop_.stop_requested()) return;
     check_partition(options_.topic, options_.partition, partition_count.value());
+    if (is_transactional()) {
+      producer_.init_transactions(stop_).value();
+      producer_.begin_transaction().value();
+    }
 
     // The line would run through what the user types.
     const bool is_typed = std::ranges::count(paths_, "-") > 0 && ::isatty(STDIN_FILENO) != 0;
@@ -79,28 +87,40 @@ class ProduceCommand {
     try {
       for (const std::string& path : paths_) send_input(path);
     } catch (const std::system_error&) {
-      finish();
+      finish(false);
       throw;
     }
-    finish();
+    finish(true);
   }
 
  private:
   bool may_go_on() const { return !first_failure_ && !stop_.stop_requested(); }
 
-  void finish() {
-    // Whatever these two report, each record's own outcome reaches its callback.
+  bool is_transactional() const { return !config_.transactional_id.empty(); }
+
+  /// Waits for the records that are under way, and commits them if the input `is_whole` and all went well.
+  void finish(bool is_whole) {
+    // Whatever this reports, each record's own outcome reaches its callback.
     while (under_way_ > 0) {
       const Result<void> flushed = producer_.flush({tick, stop_});
       if (flushed || flushed.error().code() != ErrorCode::timed_out) break;
       if (progress_) progress_->update();
     }
+    const bool commits = is_transactional() && is_whole && may_go_on();
+    const Result<void> committed = commits ? producer_.commit_transaction() : Result<void>();
+    // It aborts an open transaction.
     const Result<void> closed = producer_.close(grace_period);
     progress_.reset();
+    if (is_transactional() && !commits) {
+      if (!is_whole && !first_failure_) return;
+      throw Exception(first_failure_.value_or(Error(ErrorCode::cancelled, "stopped before the end of the input"))
+                          .with_context("no record was committed"));
+    }
     if (first_failure_) {
       throw Exception(first_failure_->with_context(fmt::format("{} of the {} records read could not be delivered",
                                                                counts_.read - counts_.delivered, counts_.read)));
     }
+    committed.value();
     closed.value();
   }
 
@@ -109,14 +129,21 @@ class ProduceCommand {
     if (!may_go_on()) return;
     const Input input(path);
     const bool is_split = options_.files.empty() || options_.split_files;
-    // What has been read of a record whose end is still to come.
-    std::string pending;
+    RecordSplitter splitter(delimiter_);
+    std::string bytes;
     while (may_go_on()) {
-      const std::size_t searched = pending.size() - std::min(pending.size(), delimiter_.size() - 1);
-      if (!input.read(pending))
-        return is_split ? send_text(pending) : send(record_of(nullable(pending)), pending.size());
-      if (is_split) pending.erase(0, send_whole_records(pending, searched));
-      if (pending.size() > config_.max_request_size + delimiter_.size() + key_delimiter_.size() && !first_failure_) {
+      const bool has_more = input.read(bytes);
+      if (is_split) {
+        splitter.append(bytes);
+        bytes.clear();
+        if (!has_more) splitter.end();
+        send_whole_records(splitter, input);
+      } else if (!has_more) {
+        send(record_of(nullable(bytes)), bytes.size());
+      }
+      if (!has_more) return;
+      const std::size_t pending = bytes.size() + splitter.pending();
+      if (pending > config_.max_request_size + delimiter_.size() + key_delimiter_.size() && !first_failure_) {
         ++counts_.read;
         note_failure(
             {ErrorCode::message_too_large, fmt::format("a record in {} is larger than max.request.size, {} bytes",
@@ -127,30 +154,27 @@ class ProduceCommand {
     }
   }
 
-  /// Returns how many bytes it has used. No delimiter starts before `searched`.
-  std::size_t send_whole_records(std::string_view input, std::size_t searched) {
-    std::size_t start = 0;
-    for (std::size_t end = input.find(delimiter_, searched); end != std::string_view::npos && !first_failure_;
-         end = input.find(delimiter_, start)) {
-      send_text(input.substr(start, end - start));
-      start = end + delimiter_.size();
+  void send_whole_records(RecordSplitter& splitter, const Input& input) {
+    while (!first_failure_) {
+      const auto record = splitter.take();
+      if (!record) {
+        ++counts_.read;
+        return note_failure(record.error().with_context(input.name()));
+      }
+      if (!*record) return;
+      const std::string_view text = **record;
+      if (counts_.read == 0 && !delimiter_.empty()) warn_of_editor_marks(text);
+      send(parse_record(text), text.size());
     }
-    return start;
   }
 
-  void send_text(std::string_view text) {
-    if (text.empty()) return;
-    if (counts_.read == 0) warn_of_editor_marks(text);
-    send(parse_record(text), text.size());
-  }
-
-  /// Bytes pass as they are, but these are invisible, and a key that has them is another key.
+  /// With a delimiter, bytes pass as they are. But these are invisible, and a key that has them is another key.
   static void warn_of_editor_marks(std::string_view first_record) {
     if (first_record.starts_with("\xef\xbb\xbf") || first_record.starts_with("\xff\xfe")) {
-      std::fputs("weir: the input starts with a byte order mark, which stays in the first record\n", stderr);
+      std::fputs("weir: the input starts with a byte order mark, which -D leaves in the first record\n", stderr);
     }
     if (first_record.ends_with('\r')) {
-      std::fputs("weir: the first record ends in a carriage return; for Windows line ends give -D '\\r\\n'\n", stderr);
+      std::fputs("weir: the first record ends in a carriage return; without -D, any line end ends a record\n", stderr);
     }
   }
 
@@ -197,6 +221,7 @@ class ProduceCommand {
 
   const ProduceOptions& options_;
   std::stop_token stop_;
+  /// Empty for lines of text.
   std::string delimiter_;
   /// Empty if records have no keys.
   std::string key_delimiter_;

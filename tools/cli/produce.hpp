@@ -24,7 +24,8 @@ struct ProduceOptions {
   bool tombstones = false;
   /// These two are as typed, with escapes.
   std::optional<std::string> key_delimiter{};
-  std::string delimiter = "\n";
+  /// Without it, the input is lines of text.
+  std::optional<std::string> delimiter{};
   std::optional<std::string> codec{};
   /// Each is "name=value", or "name" for a null value.
   std::vector<std::string> headers{};

@@ -25,7 +25,7 @@ std::string consume_with_kcat(const std::string& topic, const Arguments& options
 
 TEST_CASE("produce splits its input as kcat does") {
   const auto [options, input] = GENERATE(table<Arguments, std::string>({
-      {Arguments(), "a\n\nb:c\r\n\0\xff\nno newline"s},
+      {{"-D", "\\n"}, "a\n\nb:c\r\n\0\xff\nno newline"s},
       {{"-K:", "-H", "h=1", "-H", "null", "-H", "h=", "-H", "[q=a,b]"}, "a:1\n:2\nb:\nno key\n:\nx:y:z\n"},
       {{"-K", "\\t", "-Z", "-z", "zstd"}, "a\t1\n\t2\nb\t\n\t\n"},
       {{"-K", "=>", "-D", "\\x1e;"}, "a=>1\n2\x1e;b=\x1e>;\x1e;"},
@@ -42,7 +42,8 @@ TEST_CASE("produce splits its input as kcat does") {
 
 TEST_CASE("consume prints what kcat prints") {
   const std::string topic = create_topic(1);
-  produce(topic, {"-K:", "-H", "a=1", "-H", "null"}, "k:\xff\xfe\0\1\2\3\4\5\n:12345678\nno key at all\n"s);
+  produce(topic, {"-K:", "-D", "\\n", "-H", "a=1", "-H", "null"},
+          "k:\xff\xfe\0\1\2\3\4\5\n:12345678\nno key at all\n"s);
   produce(topic, {"-K:", "-Z"}, "tombstone:\n");
   for (const Arguments& options : std::vector<Arguments>{
            {},
@@ -149,14 +150,6 @@ TEST_CASE("a misspelt configuration key draws a warning") {
   const std::string command = GENERATE("consume", "produce");
   const Outcome outcome = run({weir(command, "not a name") + Arguments{"-X", "client.idd=x"}});
   CHECK_THAT(outcome.err, mentions("client.idd"));
-}
-
-TEST_CASE("produce ignores a transactional id, with a warning") {
-  const std::string topic = create_topic(1);
-  const Outcome outcome = run({weir("produce", topic) + Arguments{"-X", "transactional.id=ledger"}, "a\n"});
-  CHECK(outcome.exit_code == 0);
-  CHECK_THAT(outcome.err, mentions("ignoring transactional.id"));
-  CHECK(consume(topic) == "a\n");
 }
 
 TEST_CASE("an unreachable broker is named") {

@@ -188,7 +188,7 @@ TEST_CASE("produce sends files whole or by line, and tombstones") {
 
   const std::string large = file("large", std::string(3'000'000, 'x'));
   check_failure(run({weir("produce", topic) + Arguments{large}}), "large is larger than max.request.size");
-  CHECK_THAT(run({weir("produce", topic) + Arguments{"-l", file("windows", "\xef\xbb\xbfkey\r\n")}}).err,
+  CHECK_THAT(run({weir("produce", topic) + Arguments{"-l", "-D", "\\n", file("windows", "\xef\xbb\xbfkey\r\n")}}).err,
              mentions("byte order mark") && mentions("carriage return"));
 
   const Arguments command = weir("produce", topic) + Arguments{"-l", first};

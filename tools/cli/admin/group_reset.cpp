@@ -10,6 +10,8 @@
 #include <absl/strings/str_split.h>
 #include <fmt/core.h>
 
+#include <weir/text.hpp>
+
 #include "tools/cli/offset_spec.hpp"
 
 namespace weir::cli {
@@ -64,7 +66,7 @@ void GroupReset::check_stopped() {
       "until its session.timeout.ms has passed",
       group_, group->members.size());
   if (session_.executes()) throw std::runtime_error(problem);
-  std::fprintf(stderr, "weir: %s\n", problem.c_str());
+  std::fprintf(stderr, "weir: %s\n", printable(problem).c_str());
 }
 
 std::vector<std::string> GroupReset::committed_topics() const {
@@ -86,7 +88,11 @@ void GroupReset::plan(const std::vector<std::string>& topics, const ResetTarget&
   const OffsetSpec offset(target.offset);
   if (offset.is_stored()) throw std::invalid_argument("-o: 'stored' is where the offsets are already");
   // Only a consumer can look up offsets by time.
-  Consumer consumer = Consumer::open({.client = session_.config(), .allow_auto_create_topics = false}).value();
+  // The end is where the log ends, as `groups describe` shows it, even while a transaction is open.
+  Consumer consumer = Consumer::open({.client = session_.config(),
+                                      .isolation_level = IsolationLevel::read_uncommitted,
+                                      .allow_auto_create_topics = false})
+                          .value();
   planned_ = offset.resolve(consumer, partitions, session_.wait()).value();
 }
 

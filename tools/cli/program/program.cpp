@@ -12,6 +12,8 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <weir/text.hpp>
+
 #include "tools/cli/program/simple_program.hpp"
 
 namespace weir::program {
@@ -70,7 +72,7 @@ void reserve_standard_streams() {
 
 int fail(const CLI::App& app, std::string cause, int status) {
   std::ranges::replace(cause, '\n', ' ');
-  std::fprintf(stderr, "%s: %s\n", app.get_name().c_str(), cause.c_str());
+  std::fprintf(stderr, "%s: %s\n", app.get_name().c_str(), printable(cause).c_str());
   return status;
 }
 
@@ -87,10 +89,7 @@ void add_option(CLI::App& app, const Option& option) {
 
 void add_client_options(CLI::App& app, Properties& properties) {
   const auto load_each = [&properties](const CLI::results_t& paths) {
-    for (const std::string& path : paths) {
-      const Properties file = Properties::load(path).value();
-      for (const auto& [key, value, origin] : file.entries()) properties.set(key, value, origin);
-    }
+    for (const std::string& path : paths) properties.set_all(Properties::load(path).value());
     return true;
   };
   // Options take effect in the order in which they are added, so the next two win over a file.
