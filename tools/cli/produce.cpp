@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include <weir/producer.hpp>
+#include <weir/text.hpp>
 
 #include "tools/cli/escapes.hpp"
 #include "tools/cli/progress_line.hpp"
@@ -164,8 +165,17 @@ class ProduceCommand {
       if (!*record) return;
       const std::string_view text = **record;
       if (counts_.read == 0 && !delimiter_.empty()) warn_of_editor_marks(text);
+      if (delimiter_.empty()) warn_of_trailing_space(text, input, splitter.line());
       send(parse_record(text), text.size());
     }
+  }
+
+  /// It is invisible, but may be meant.
+  void warn_of_trailing_space(std::string_view text, const Input& input, std::int64_t line) {
+    if (!text.ends_with(' ') || (!key_delimiter_.empty() && text.ends_with(key_delimiter_))) return;
+    if (std::exchange(has_warned_of_space_, true)) return;
+    fmt::print(stderr, "weir: {}: line {} ends in a space; such spaces stay in the records\n", printable(input.name()),
+               line);
   }
 
   /// With a delimiter, bytes pass as they are. But these are invisible, and a key that has them is another key.
@@ -229,6 +239,7 @@ class ProduceCommand {
   std::vector<std::string> paths_;
   ProgressLine::Counts counts_;
   std::int64_t under_way_ = 0;
+  bool has_warned_of_space_ = false;
   /// Empty unless somebody watches.
   std::optional<ProgressLine> progress_;
   std::optional<Error> first_failure_;

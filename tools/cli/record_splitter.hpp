@@ -25,6 +25,9 @@ class RecordSplitter {
   /// Empty if no whole record is left. It skips empty ones, and fails at a line that is not text.
   Result<std::optional<std::string_view>> take();
 
+  /// The number of the line that was taken last.
+  std::int64_t line() const { return line_; }
+
   /// The bytes of a record whose end is still to come.
   std::size_t pending() const { return buffer_.size() - start_; }
 

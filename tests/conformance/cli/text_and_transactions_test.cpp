@@ -20,6 +20,13 @@ TEST_CASE("produce reads lines of UTF-8 however they were saved") {
   CHECK(consume(topic, {"-f", "%k=%s;"}) == "a=é;b=2;a=é;b=2;a=é;b=2;");
 }
 
+TEST_CASE("produce keeps spaces at the ends of lines, and says so once") {
+  const std::string topic = create_topic(1);
+  CHECK(run({weir("produce", topic), "a\nb \n  \n"}).err ==
+        "weir: standard input: line 2 ends in a space; such spaces stay in the records\n");
+  CHECK(consume(topic) == "a\nb \n  \n");
+}
+
 TEST_CASE("produce names the line that is not UTF-8, and shows none of it") {
   const std::string topic = create_topic(1);
   const Outcome latin = run({weir("produce", topic), "a\r\n\r\nhunter2\xe9\r\nb\r\n"});
