@@ -1,4 +1,5 @@
 #include "client/src/admin/admin_impl.hpp"
+#include "client/src/commit_metadata.hpp"
 #include "protocol/src/messages/by_topic.hpp"
 #include "protocol/src/messages/offset_commit.hpp"
 #include "protocol/src/messages/offset_fetch.hpp"
@@ -74,6 +75,9 @@ Result<void> Admin::alter_group_offsets(const std::string& group_id, const Offse
     if (position.offset < 0) {
       const Error negative(ErrorCode::invalid_argument, "cannot " + purpose + ": the offset is negative");
       return negative.with_partition(partition).with_offset(position.offset);
+    }
+    if (auto fits = client::check_commit_metadata(partition, position); !fits) {
+      return fits.error().with_context("cannot " + purpose);
     }
     entry_for(request.topics, &Request::Topic::name, partition.topic)
         .partitions.push_back({partition.partition, position.offset, position.leader_epoch, position.metadata});

@@ -32,17 +32,19 @@ std::vector<std::string> topics_of(const PartitionOffsets& partitions) {
   return topics;
 }
 
-/// Fails unless every partition exists and has a leader.
+/// Fails unless every partition exists and has a leader. One that is missing comes first, since waiting will not help.
 Result<std::map<NodeId, PartitionOffsets>> split_by_leader(const Cluster& cluster, const PartitionOffsets& partitions) {
-  std::map<NodeId, PartitionOffsets> shares;
   for (const auto& [partition, number] : partitions) {
     const auto topic = client::require_topic(cluster, partition.topic);
     if (!topic) return topic.error();
-    const PartitionDescription* found = cluster.find_partition(partition);
-    if (!found) {
+    if (!cluster.find_partition(partition)) {
       const auto cause = fmt::format("the topic has only partitions 0 to {}", std::ssize((*topic)->partitions) - 1);
       return client::refusal(ErrorCode::unknown_topic_or_partition, cause).with_partition(partition);
     }
+  }
+  std::map<NodeId, PartitionOffsets> shares;
+  for (const auto& [partition, number] : partitions) {
+    const PartitionDescription* found = cluster.find_partition(partition);
     if (!cluster.brokers.contains(found->leader)) {
       return client::refusal(ErrorCode::leader_not_available).with_partition(partition);
     }

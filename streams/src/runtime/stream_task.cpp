@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "client/src/commit_metadata.hpp"
 #include "protocol/src/invariant.hpp"
 #include "streams/src/query/query_directory.hpp"
 #include "streams/src/time/lost_commit.hpp"
@@ -12,8 +13,9 @@
 namespace weir::streams {
 namespace {
 
-/// A broker's default `offset.metadata.max.bytes`.
-constexpr std::size_t largest_commit_metadata = 4096;
+bool fits_in_commit(const ProcessorMetadata& metadata) {
+  return metadata.empty() || encode({0, metadata}).size() <= client::max_commit_metadata_bytes;
+}
 
 /// For a store whose task does not run here, or not yet.
 std::function<Timestamp()> committed_expiry_limit(TaskId id, const detail::StoreSpec& store,
@@ -347,15 +349,12 @@ void StreamTask::flush() {
 // A task with dozens of stores has no room for all. It does without what only speeds up a purge, and then without what
 // only helps after the loss of a changelog.
 ProcessorMetadata StreamTask::metadata_to_commit() const {
-  const auto fits = [](const ProcessorMetadata& metadata) {
-    return metadata.empty() || encode({0, metadata}).size() <= largest_commit_metadata;
-  };
   ProcessorMetadata most = context_.metadata;
   time_.save(most);
   ProcessorMetadata all = most;
   store_expiry_.save(all);
-  if (fits(all)) return all;
-  if (!fits(most)) std::erase_if(most, [](const auto& entry) { return is_mark(entry.first); });
+  if (fits_in_commit(all)) return all;
+  if (!fits_in_commit(most)) std::erase_if(most, [](const auto& entry) { return is_mark(entry.first); });
   return most;
 }
 
@@ -363,6 +362,13 @@ Result<void> StreamTask::collect_offsets(Offsets& offsets) {
   if (!commit_needed()) return {};
   changelogs_.mark(context_.metadata);
   collected_metadata_ = metadata_to_commit();
+  if (!fits_in_commit(collected_metadata_)) {
+    return Error(
+        ErrorCode::offset_metadata_too_large,
+        fmt::format("the {} clocks and other numbers of task {} do not fit the {} bytes of a commit; pass fewer "
+                    "or shorter keys to set_commit_metadata(), or split the sub-topology with repartition()",
+                    collected_metadata_.size(), to_string(context_.id), client::max_commit_metadata_bytes));
+  }
   // Readers merge what the partitions say, so they must all agree.
   context_.metadata_changed |= collected_metadata_ != committed_metadata_;
   const bool needs_offset =

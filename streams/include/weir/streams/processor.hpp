@@ -115,7 +115,8 @@ class ProcessorContext {
 
   /// Numbers that are committed with the task's offsets, and read back when it starts. They should never fall:
   /// where its input partitions disagree, the highest wins. The task's processors share the keys, and those that
-  /// begin with the name of one of the DSL's stores are reserved for it.
+  /// begin with the name of one of the DSL's stores are reserved for it. A commit has 4,096 bytes, in which a number
+  /// takes 16 and its key four for every three; a task that needs more fails with `offset_metadata_too_large`.
   virtual std::optional<std::int64_t> commit_metadata(std::string_view key) const = 0;
   virtual void set_commit_metadata(std::string_view key, std::int64_t value) = 0;
 
