@@ -54,9 +54,11 @@ Result<void> Consumer::assign(const std::vector<TopicPartition>& partitions) {
   std::vector<TopicPartition> dropped;
   std::ranges::set_difference(subscriptions.assignment(), std::set(partitions.begin(), partitions.end()),
                               std::back_inserter(dropped));
-  if (!dropped.empty() && impl_->commits.is_automatic()) impl_->commits.commit_async(subscriptions.positions(), {});
+  if (!dropped.empty() && impl_->commits.is_automatic())
+    impl_->commits.commit_async(impl_->context.finished.offsets(), {}, consumer::IfMissing::skip);
   subscriptions.remove(dropped);
   subscriptions.add(partitions);
+  impl_->resolver.note_subscription();
   if (partitions.empty()) impl_->synchronize();
   return {};
 }

@@ -54,8 +54,8 @@ Result<std::unique_ptr<Consumer::Impl>> Consumer::Impl::open(ConsumerConfig conf
 Consumer::Impl::Impl(const ConsumerConfig& config)
     : context{.config = config, .logger = client::Logger(config.client, config.client.client_id)},
       fetches(context.config, context.logger, context.subscriptions, context.errors),
-      resolver(context),
       commits(context),
+      resolver(context, commits),
       handover(context, commits) {}
 
 Consumer::Impl::~Impl() {
@@ -106,7 +106,8 @@ Result<void> Consumer::Impl::start_threads() {
 void Consumer::Impl::show(consumer::TopicView view) {
   context.topics = std::move(view);
   rebalancer->note_new_metadata();
-  follow_matches();
+  resolver.note_metadata();
+  if (context.config.group_protocol == GroupProtocol::classic) follow_matches();
 }
 
 void Consumer::Impl::follow_matches() {
@@ -148,6 +149,8 @@ Result<void> Consumer::Impl::change_all(Impl* impl, const std::vector<TopicParti
   for (const TopicPartition& partition : partitions) {
     if (auto assigned = find_assigned(impl, partition); !assigned) return assigned.error();
   }
+  // So that a seek also clears what an exception has destroyed just now.
+  if (!partitions.empty()) impl->context.finished.collect_abandoned();
   for (const TopicPartition& partition : partitions)
     change(impl->context.subscriptions, **find_assigned(impl, partition));
   return check_open(impl);
@@ -209,6 +212,7 @@ Result<void> Consumer::Impl::subscribe(std::vector<std::string> topics, std::opt
   } else if (subscriptions.subscribe(std::move(topics)) || has_new_pattern) {
     rebalancer->request_join("the subscription has changed");
   }
+  resolver.note_subscription();
   return {};
 }
 
@@ -216,7 +220,8 @@ Result<Records> Consumer::Impl::poll(const Wait& wait) {
   if (!context.subscriptions.is_subscribed() && context.subscriptions.partitions().empty()) {
     return Error(ErrorCode::illegal_state, "poll() needs a subscription or assigned partitions");
   }
-  const Limit limit = limit_of(wait);
+  Limit limit = limit_of(wait);
+  if (!wait.timeout()) limit.deadline = client::never;
   const Raised in_poll(may_be_in_callback_);
   while (true) {
     const Time now = note_poll();
@@ -234,6 +239,7 @@ Result<Records> Consumer::Impl::poll(const Wait& wait) {
     synchronize();
     const Time end = note_poll();
     context.meter.on_poll(records, context.subscriptions, fetches.bytes(), end);
+    if (commits.is_automatic()) context.finished.lend(records);
     if (!records.partitions().empty()) return records;
     has_returned_error_ = !context.errors.empty();
     if (has_returned_error_) return context.errors.pop().value();
@@ -301,6 +307,7 @@ Result<void> Consumer::Impl::leave_group(const std::string& reason, const Limit&
   context.subscriptions.set_pattern({});
   context.subscriptions.subscribe({});
   handover.set_listener({});
+  resolver.note_subscription();
   synchronize();
   // If this fails, the group notices after a session timeout instead.
   if (was_subscribed) std::ignore = await_departure(reason, limit);

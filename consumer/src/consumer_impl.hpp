@@ -58,6 +58,9 @@ class Consumer::Impl {
   Result<void> subscribe(std::vector<std::string> topics, std::optional<consumer::TopicPattern> pattern,
                          RebalanceListener listener);
   Result<Records> poll(const Wait& wait);
+  /// The application's own commits.
+  Result<void> commit(const Offsets& offsets, consumer::IfMissing if_missing, const Wait& wait);
+  Result<void> commit_async(Offsets offsets, consumer::IfMissing if_missing, CommitCallback callback);
   void run_commit_callbacks();
   /// These tell the network thread which topics are in use, and then also what to fetch.
   void synchronize_topics();
@@ -67,8 +70,8 @@ class Consumer::Impl {
 
   consumer::Context context;
   consumer::CompletedFetches fetches;
-  consumer::PositionResolver resolver;
   consumer::Commits commits;
+  consumer::PositionResolver resolver;
   consumer::Handover handover;
   std::unique_ptr<consumer::Rebalancer> rebalancer;
   /// Opened on first use.

@@ -6,17 +6,20 @@
 
 #include <weir/consumer.hpp>
 
+#include "client/src/commit_metadata.hpp"
 #include "consumer/src/arguments.hpp"
 #include "consumer/src/consumer_impl.hpp"
 
 namespace weir {
 namespace {
 
+using consumer::IfMissing;
 using consumer::PartitionAnswers;
 
 Result<void> check_offsets(const Offsets& offsets) {
   for (const auto& [partition, position] : offsets) {
     if (auto valid = consumer::check_offset(partition, position.offset); !valid) return valid;
+    if (auto fits = client::check_commit_metadata(partition, position); !fits) return fits;
   }
   return {};
 }
@@ -50,31 +53,41 @@ struct Gathered {
 
 Result<void> Consumer::commit(const Wait& wait) {
   if (auto allowed = Impl::check_has_group(impl_.get(), "commit()"); !allowed) return allowed;
-  return commit(impl_->context.subscriptions.positions(), wait);
+  return impl_->commit(impl_->context.subscriptions.positions(), IfMissing::skip, wait);
 }
 
 Result<void> Consumer::commit(const Offsets& offsets, const Wait& wait) {
   if (auto allowed = Impl::check_has_group(impl_.get(), "commit()"); !allowed) return allowed;
+  return impl_->commit(offsets, IfMissing::fail, wait);
+}
+
+Result<void> Consumer::Impl::commit(const Offsets& offsets, IfMissing if_missing, const Wait& wait) {
   if (auto valid = check_offsets(offsets); !valid) return valid;
-  impl_->context.mailbox.deliver();
-  const Impl::Limit limit = impl_->limit_of(wait);
-  const auto outcome = impl_->commits.commit(offsets, limit.deadline);
-  if (auto ended = impl_->await_answer("committing offsets", limit, [&] { return outcome->has_value(); }); !ended)
+  context.mailbox.deliver();
+  context.finished.note_commit(offsets);
+  const Limit limit = limit_of(wait);
+  const auto outcome = commits.commit(offsets, limit.deadline, if_missing);
+  if (auto ended = await_answer("committing offsets", limit, [&] { return outcome->has_value(); }); !ended)
     return ended;
-  impl_->run_commit_callbacks();
-  return **outcome ? Result<void>() : impl_->explain((*outcome)->error());
+  run_commit_callbacks();
+  return **outcome ? Result<void>() : explain((*outcome)->error());
 }
 
 Result<void> Consumer::commit_async(CommitCallback callback) {
   if (auto allowed = Impl::check_has_group(impl_.get(), "commit_async()"); !allowed) return allowed;
-  return commit_async(impl_->context.subscriptions.positions(), std::move(callback));
+  return impl_->commit_async(impl_->context.subscriptions.positions(), IfMissing::skip, std::move(callback));
 }
 
 Result<void> Consumer::commit_async(Offsets offsets, CommitCallback callback) {
   if (auto allowed = Impl::check_has_group(impl_.get(), "commit_async()"); !allowed) return allowed;
+  return impl_->commit_async(std::move(offsets), IfMissing::fail, std::move(callback));
+}
+
+Result<void> Consumer::Impl::commit_async(Offsets offsets, IfMissing if_missing, CommitCallback callback) {
   if (auto valid = check_offsets(offsets); !valid) return valid;
-  impl_->run_commit_callbacks();
-  impl_->commits.commit_async(std::move(offsets), std::move(callback));
+  run_commit_callbacks();
+  context.finished.note_commit(offsets);
+  commits.commit_async(std::move(offsets), std::move(callback), if_missing);
   return {};
 }
 
@@ -108,16 +121,32 @@ Result<std::int64_t> Consumer::position(const TopicPartition& partition, const W
 
   impl_->resolver.hurry(assigned);
   std::optional<Error> failure;
-  auto ended =
-      impl_->await(fmt::format("finding the position of {}", to_string(partition)), impl_->limit_of(wait), [&] {
-        impl_->resolver.poll(client::Clock::now());
-        impl_->synchronize_topics();
-        failure = impl_->context.errors.pop(partition);
-        return assigned.position || failure;
-      });
+  const Impl::Limit limit = impl_->limit_of(wait);
+  const consumer::TopicView& view = impl_->context.topics;
+  // The resolver waits for a partition to appear, as `poll()` should. This call must not, unless the group vouches for
+  // the partition, or the topic is about to be created.
+  const auto is_doubted = [&] {
+    if (impl_->context.subscriptions.is_subscribed() || !view.covers(partition.topic)) return false;
+    return !view.has(partition) &&
+           (view.partition_counts.contains(partition.topic) || !impl_->context.config.allow_auto_create_topics);
+  };
+  std::shared_ptr<Gathered<consumer::ListedOffset>> probe;
+  auto ended = impl_->await(fmt::format("finding the position of {}", to_string(partition)), limit, [&] {
+    impl_->resolver.poll(client::Clock::now());
+    impl_->synchronize_topics();
+    if (!probe && is_doubted()) {
+      probe = std::make_shared<Gathered<consumer::ListedOffset>>();
+      impl_->context.network->send(consumer::OffsetQuery{all_at({partition}, consumer::latest_timestamp),
+                                                         limit.deadline, probe->filler(impl_->context.mailbox, probe),
+                                                         true});
+    }
+    failure = impl_->context.errors.pop(partition);
+    if (!failure && probe) failure = probe->failure;
+    return assigned.position || failure;
+  });
   if (assigned.position) return assigned.position->offset;
   if (failure) return *failure;
-  const auto& refusals = impl_->context.topics.refusals;
+  const auto& refusals = view.refusals;
   if (const auto refusal = refusals.find(partition.topic);
       refusal != refusals.end() && ended.error().code() == ErrorCode::timed_out) {
     return consumer::topic_error(partition.topic, refusal->second);
@@ -133,7 +162,11 @@ Result<void> Consumer::seek(const TopicPartition& partition, const OffsetAndMeta
   const auto assigned = Impl::find_assigned(impl_.get(), partition);
   if (!assigned) return assigned.error();
   if (auto valid = consumer::check_offset(partition, position.offset); !valid) return valid;
-  impl_->context.subscriptions.seek(**assigned, {position.offset, position.leader_epoch});
+  impl_->context.finished.collect_abandoned();
+  consumer::AssignedPartition& moved = **assigned;
+  impl_->context.subscriptions.seek(moved, {position.offset, position.leader_epoch});
+  moved.sought = position.offset;
+  moved.abandoned.reset();
   return {};
 }
 
@@ -181,7 +214,7 @@ Result<PartitionOffsets> Consumer::Impl::list_offsets(Impl* impl, const std::map
   const Limit limit = impl->limit_of(wait);
   const auto answers = std::make_shared<Gathered<consumer::ListedOffset>>();
   impl->context.network->send(
-      consumer::OffsetQuery{times, limit.deadline, answers->filler(impl->context.mailbox, answers)});
+      consumer::OffsetQuery{times, limit.deadline, answers->filler(impl->context.mailbox, answers), true});
   auto ended = impl->await_answer("looking up offsets", limit,
                                   [&] { return answers->failure || answers->values.size() == times.size(); });
   if (!ended) return ended.error();

@@ -5,6 +5,7 @@
 #include <weir/consumer_config.hpp>
 
 #include "client/src/logger.hpp"
+#include "consumer/src/finished_work.hpp"
 #include "consumer/src/group/heartbeat_thread.hpp"
 #include "consumer/src/mailbox.hpp"
 #include "consumer/src/meter.hpp"
@@ -21,6 +22,7 @@ struct Context {
   Mailbox mailbox{};
   PollErrors errors{};
   SubscriptionState subscriptions{errors};
+  FinishedWork finished{subscriptions, logger};
   TopicView topics{};
   Meter meter{};
 

@@ -51,8 +51,23 @@ Records RecordsStorage::seal(std::unique_ptr<RecordsStorage> storage) {
   return records;
 }
 
+void RecordsStorage::lend(Records& records, const std::shared_ptr<consumer::Loans>& loans) {
+  if (records.empty()) return;
+  RecordsStorage& storage = *records.storage_;
+  std::size_t begin = 0;
+  for (const Share& share : storage.shares_) {
+    if (share.end == begin) continue;
+    const RecordView& first = storage.views_[std::exchange(begin, share.end)];
+    storage.stretches_.push_back(
+        {share.partition, {first.offset, first.leader_epoch, share.position.topic_id}, share.position.offset});
+  }
+  storage.loan_.emplace(loans, storage.stretches_);
+}
+
 void RecycleStorage::operator()(RecordsStorage* storage) const noexcept {
   std::unique_ptr<RecordsStorage> owned(storage);
+  owned->loan_.reset();
+  owned->stretches_.clear();
   owned->size_ = 0;
   owned->partitions_.clear();
   owned->shares_.clear();

@@ -3,12 +3,14 @@
 #include <cstddef>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include <weir/records.hpp>
 
 #include "consumer/src/fetch/messages.hpp"
+#include "consumer/src/loans.hpp"
 #include "protocol/src/buffer.hpp"
 #include "protocol/src/spares.hpp"
 
@@ -52,6 +54,8 @@ class RecordsStorage {
 
   static Records seal(std::unique_ptr<RecordsStorage> storage);
   std::span<const PartitionRecords> partitions() const { return partitions_; }
+  /// Has `loans` count these records as unfinished until they are destroyed.
+  static void lend(Records& records, const std::shared_ptr<consumer::Loans>& loans);
 
  private:
   friend RecycleStorage;
@@ -68,6 +72,8 @@ class RecordsStorage {
   std::vector<Share> shares_;
   std::vector<PartitionRecords> partitions_;
   std::vector<protocol::SharedBuffer> buffers_;
+  std::vector<consumer::Unfinished> stretches_;
+  std::optional<consumer::Loans::Loan> loan_;
   std::weak_ptr<Pool> home_;
 };
 

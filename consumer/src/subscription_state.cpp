@@ -61,14 +61,18 @@ void SubscriptionState::seek(AssignedPartition& partition, const FetchPosition& 
   partition.position = position;
   partition.is_obsolete = false;
   partition.reset.reset();
+  partition.sought.reset();
+  partition.committed_by_hand = std::min(partition.committed_by_hand, position.offset);
   errors_.forget(*partition.name);
   start_run(partition);
 }
 
-void SubscriptionState::request_reset(AssignedPartition& partition, OffsetReset reset) {
+void SubscriptionState::request_reset(AssignedPartition& partition, OffsetReset reset, ResetCause cause) {
+  if (cause == ResetCause::asked) partition.abandoned.reset();
   partition.position.reset();
   partition.end_offset.reset();
   partition.reset = reset;
+  partition.reset_cause = cause;
   partition.lookup_at = {};
   has_new_lookups_ = true;
   errors_.forget(*partition.name);

@@ -14,11 +14,18 @@
 
 #include "client/src/time.hpp"
 #include "consumer/src/fetch/messages.hpp"
+#include "consumer/src/loans.hpp"
 #include "consumer/src/poll_errors.hpp"
 #include "consumer/src/topic_ids.hpp"
 #include "consumer/src/topic_pattern.hpp"
 
 namespace weir::consumer {
+
+enum class ResetCause {
+  asked,            ///< The application wants this end of the partition.
+  policy,           ///< There is no offset, or the log no longer has it.
+  seek_out_of_log,  ///< The application has sought an offset that the log lacks, on one side or the other.
+};
 
 struct AssignedPartition {
   /// Shared with the `Records` whose views name it.
@@ -30,10 +37,18 @@ struct AssignedPartition {
   std::optional<FetchPosition> position{};
   /// Where to look for the position. Empty means the committed offset.
   std::optional<OffsetReset> reset{};
+  ResetCause reset_cause = ResetCause::asked;
+  /// The offset that the application has last sought, unless the position has been set otherwise since.
+  std::optional<std::int64_t> sought{};
   /// When to look; `never` while a lookup is under way.
   client::Time lookup_at{};
   /// The last run in which a failed lookup was logged.
   RunId delay_logged_in = 0;
+
+  /// Spans the records that exceptions have destroyed since the application last moved the position.
+  std::optional<Unfinished> abandoned{};
+  /// The application has declared all before this offset finished.
+  std::int64_t committed_by_hand = 0;
 
   /// The position is in a topic that has been deleted. Committed to its successor, it would skip records.
   bool is_obsolete = false;
@@ -80,7 +95,7 @@ class SubscriptionState {
   void remove(std::span<const TopicPartition> partitions);
 
   void seek(AssignedPartition& partition, const FetchPosition& position);
-  void request_reset(AssignedPartition& partition, OffsetReset reset);
+  void request_reset(AssignedPartition& partition, OffsetReset reset, ResetCause cause = ResetCause::asked);
   /// Drops what was fetched ahead, and fetches again from the position.
   void refetch(AssignedPartition& partition, bool after_error);
   void set_paused(AssignedPartition& partition, bool paused);

@@ -1,5 +1,6 @@
 #include "consumer/src/topic_watcher.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace weir::consumer {
@@ -44,9 +45,15 @@ void TopicWatcher::watch_for_queries(std::set<std::string> topics) {
 void TopicWatcher::poll(Time now, client::Outbox& /*outbox*/) {
   alarm_.reset();
   update_view();
-  track(has_interest() ? metadata_.failure() : std::nullopt, next_cluster_report_, now);
+  track(has_interest() ? metadata_.failure() : std::nullopt, false, next_cluster_report_, now);
 
   std::erase_if(topic_faults_, [&](const auto& entry) { return !view_.refusals.contains(entry.first); });
+  // In an outage, what the brokers last said of a topic may no longer hold.
+  const auto is_missing = [&](const std::string& topic) {
+    const auto refusal = view_.refusals.find(topic);
+    return refusal != view_.refusals.end() && refusal->second == ErrorCode::unknown_topic_or_partition;
+  };
+  const bool has_no_topic = !metadata_.failure() && std::ranges::all_of(watched_.own, is_missing);
   for (const auto& [topic, code] : view_.refusals) {
     if (!watched_.own.contains(topic) || watched_.pattern) continue;
     const Error fault = topic_error(topic, code);
@@ -55,14 +62,17 @@ void TopicWatcher::poll(Time now, client::Outbox& /*outbox*/) {
       logger_.warn("{}", fault.message());
       state.warn_at = client::never;
     }
-    track(fault, state.next_report, now);
+    track(fault, has_no_topic, state.next_report, now);
   }
 }
 
 void TopicWatcher::update_interest() {
   // A pattern reads what exists, and must not bring back a topic that has been deleted.
+  // Where the broker finds its matches, they are needed only to commit where a new group starts.
+  const bool needs_matches =
+      config_.group_protocol == GroupProtocol::classic || config_.auto_offset_reset == OffsetReset::latest;
   client::TopicInterest interest{.topics = watched_.own,
-                                 .all_topics = watched_.pattern && config_.group_protocol == GroupProtocol::classic,
+                                 .all_topics = watched_.pattern && needs_matches,
                                  .allow_auto_create = config_.allow_auto_create_topics && !watched_.pattern};
   interest.topics.insert(watched_.group.begin(), watched_.group.end());
   interest.topics.insert(queried_.begin(), queried_.end());
@@ -74,10 +84,14 @@ void TopicWatcher::update_view() {
   if (std::exchange(viewed_revision_, cluster.revision) == cluster.revision) return;
 
   TopicView view;
+  const auto add = [&view](const std::string& name, const TopicDescription& topic) {
+    view.partition_counts[name] = static_cast<std::int32_t>(topic.partitions.size());
+    view.ids[name] = topic.id;
+  };
   for (const auto* topics : {&watched_.own, &watched_.group}) {
     for (const std::string& name : *topics) {
       if (const TopicDescription* topic = cluster.find_topic(name)) {
-        view.partition_counts[name] = static_cast<std::int32_t>(topic->partitions.size());
+        add(name, *topic);
       } else if (const auto refusal = cluster.topic_errors.find(name); refusal != cluster.topic_errors.end()) {
         view.refusals.insert(*refusal);
       }
@@ -86,8 +100,9 @@ void TopicWatcher::update_view() {
   if (watched_.pattern && cluster.has_all_topics) {
     view.pattern = watched_.pattern;
     for (const auto& [name, topic] : cluster.topics) {
-      if (!(topic.is_internal && config_.exclude_internal_topics) && view.pattern->matches(name))
-        view.matches.push_back(name);
+      if ((topic.is_internal && config_.exclude_internal_topics) || !view.pattern->matches(name)) continue;
+      view.matches.push_back(name);
+      add(name, topic);
     }
   }
   if (view == view_) return;
@@ -95,7 +110,7 @@ void TopicWatcher::update_view() {
   application_.show(view_);
 }
 
-void TopicWatcher::track(const std::optional<Error>& fault, Time& next_report, Time now) {
+void TopicWatcher::track(const std::optional<Error>& fault, bool is_error, Time& next_report, Time now) {
   if (!fault) {
     next_report = client::never;
     return;
@@ -104,7 +119,11 @@ void TopicWatcher::track(const std::optional<Error>& fault, Time& next_report, T
   if (next_report == client::never)
     next_report = fault->recovery() == Recovery::fatal ? now : client::after(now, patience);
   if (!alarm_.has_come(next_report, now)) return;
-  application_.report(*fault);
+  if (is_error || fault->recovery() == Recovery::fatal) {
+    application_.report(*fault);
+  } else {
+    logger_.warn("still waiting: {}", fault->message());
+  }
   next_report = client::after(now, patience);
   alarm_.has_come(next_report, now);
 }

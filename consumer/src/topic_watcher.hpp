@@ -12,6 +12,7 @@
 #include "client/src/machine/machine.hpp"
 #include "client/src/metadata/metadata_source.hpp"
 #include "consumer/src/alarm.hpp"
+#include "consumer/src/topic_ids.hpp"
 #include "consumer/src/topic_pattern.hpp"
 
 namespace weir::consumer {
@@ -19,12 +20,17 @@ namespace weir::consumer {
 /// What the application's thread needs to know of metadata. A watched topic in neither map has had no answer yet.
 struct TopicView {
   PartitionCounts partition_counts{};
+  TopicIds ids{};
   std::map<std::string, ErrorCode> refusals{};
   /// The watched pattern and the topics that it matches, once all topics are known.
   std::optional<TopicPattern> pattern{};
   std::vector<std::string> matches{};
 
   bool covers(const std::string& topic) const { return partition_counts.contains(topic) || refusals.contains(topic); }
+  bool has(const TopicPartition& partition) const {
+    const auto count = partition_counts.find(partition.topic);
+    return count != partition_counts.end() && partition.partition < count->second;
+  }
   friend bool operator==(const TopicView&, const TopicView&) = default;
 };
 
@@ -43,8 +49,8 @@ Error topic_error(const std::string& topic, ErrorCode code);
 
 /// Decides which topics metadata must cover, and tells the application's thread when their partitions change.
 ///
-/// It also reports what keeps the consumer from reading. A fault that may pass, such as an unreachable cluster or a
-/// topic that does not exist, is reported only each time it has lasted for `default.api.timeout.ms`.
+/// It also reports what keeps the consumer from reading. A fault that may pass is only logged, each time it has lasted
+/// for `default.api.timeout.ms`. The exception is a consumer none of whose topics exists, as after a slip in a name.
 class TopicWatcher final : public client::Machine {
  public:
   struct Application {
@@ -73,7 +79,7 @@ class TopicWatcher final : public client::Machine {
   void update_view();
   bool has_interest() const { return !watched_.own.empty() || watched_.pattern; }
   /// `next_report` is `never` while all is well.
-  void track(const std::optional<Error>& fault, client::Time& next_report, client::Time now);
+  void track(const std::optional<Error>& fault, bool is_error, client::Time& next_report, client::Time now);
 
   const ConsumerConfig& config_;
   client::Logger logger_;

@@ -131,8 +131,9 @@ TEST_CASE_METHOD(Fetching, "data without one whole batch is an error, not a loop
   CHECK(errors.pop().value().code() == corrupt_batch);
 }
 
-TEST_CASE_METHOD(Fetching, "a position that is gone follows auto.offset.reset, after the records before it") {
-  config.auto_offset_reset = GENERATE(OffsetReset::earliest, OffsetReset::none);
+TEST_CASE_METHOD(Fetching,
+                 "a position that is gone goes to the beginning or is reported, after the records before it") {
+  config.auto_offset_reset = GENERATE(OffsetReset::earliest, OffsetReset::latest, OffsetReset::none);
   assign({1});
   serve({{0, records_at(0, 3)}});
   SECTION("out of range") { answer(next_fetch(), {{.error_code = offset_out_of_range}}); }

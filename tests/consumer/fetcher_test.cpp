@@ -257,7 +257,8 @@ TEST_CASE_METHOD(Listing, "offsets are asked of each leader, retried after an el
   CHECK(metadata.interest.topics.empty());
 }
 
-TEST_CASE_METHOD(Listing, "a fault that may pass is reported once it has lasted, and any other at once") {
+TEST_CASE_METHOD(Listing,
+                 "a fault that may pass is an error only once no topic has existed for long, and any other at once") {
   watcher.handle({.own = {"missing", "secret"}, .group = {"theirs"}}, now);
   metadata.refuse_topic("missing", unknown_topic_or_partition);
   metadata.refuse_topic("secret", topic_authorization_failed);
@@ -267,16 +268,24 @@ TEST_CASE_METHOD(Listing, "a fault that may pass is reported once it has lasted,
   CHECK(reports[0].topic() == "secret");
 
   metadata.set_topic("secret", {1, 1});
-  metadata.refresh_failure = Error(network_error, "refused");
-  pass(2s);
-  REQUIRE(reports.size() == 2);
-  CHECK_THAT(reports[1].message(), mentions("'missing' does not exist"));
+  pass(120s);
+  CHECK(reports.size() == 1);
   CHECK(views.back().partition_counts == PartitionCounts{{"secret", 2}});
 
-  metadata.set_topic("missing", {1});
+  watcher.handle({.own = {"missing"}}, now);
   pass(60s);
-  REQUIRE(reports.size() == 3);
-  CHECK(reports[2].code() == network_error);
+  REQUIRE(reports.size() == 2);
+  CHECK_THAT(reports[1].message(), mentions("'missing' does not exist"));
+
+  metadata.refresh_failure = Error(network_error, "refused");
+  pass(180s);
+  CHECK(reports.size() == 2);
+  metadata.refresh_failure.reset();
+  metadata.set_topic("missing", {1});
+  step();
+  metadata.refresh_failure = Error(sasl_authentication_failed, "refused");
+  step();
+  CHECK(reports.back().code() == sasl_authentication_failed);
 }
 
 }  // namespace

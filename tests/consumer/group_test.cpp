@@ -3,6 +3,7 @@
 #include "consumer/src/group/assignment_basis.hpp"
 #include "consumer/src/group/classic_membership.hpp"
 #include "consumer/src/group/committed_offset_reader.hpp"
+#include "consumer/src/group/first_committer.hpp"
 #include "protocol/src/messages/find_coordinator.hpp"
 #include "protocol/src/messages/leave_group.hpp"
 #include "tests/consumer/stepping.hpp"
@@ -365,6 +366,43 @@ TEST_CASE_METHOD(Group, "a commit names its topics by id where it can, and soon 
   CHECK(outcomes.at(0).error().code() == code);
   commit(5, true);
   CHECK(next<OffsetCommitRequest>().route().versions.max == 9);
+}
+
+TEST_CASE_METHOD(Group, "a missing partition is waited for briefly, and only once") {
+  become_stable();
+  for (const int requests : {3, 1}) {
+    commit(5, true);
+    for (int request = 0; request < requests; ++request) {
+      answer_commit(unknown_topic_or_partition);
+      pass(300ms);
+    }
+    CHECK(!sends<OffsetCommitRequest>());
+    CHECK(outcomes.back().error().code() == unknown_topic_or_partition);
+  }
+}
+
+TEST_CASE_METHOD(Group, "a first commit replaces no offset") {
+  become_stable();
+  std::optional<Result<Offsets>> standing;
+  FirstCommitter first(reader, committer);
+  first.handle(
+      {{{t0, {5}}, {t1, {6}}}, {}, member, now + 10s, [&](Result<Offsets> result) { standing = std::move(result); }},
+      now);
+  SECTION("that another member has committed") {
+    answer_committed({{.partition_index = 0, .committed_offset = -1}, {.partition_index = 1, .committed_offset = 2}});
+    auto request = next<OffsetCommitRequest>();
+    CHECK(request->topics.at(0).partitions.size() == 1);
+    request.reply({.topics = {{.name = "t", .partitions = {{0, none}}}}}, now);
+    CHECK((standing.value()->at(t0).offset == 5 && standing.value()->at(t1).offset == 2));
+  }
+  SECTION("that this one commits meanwhile") {
+    step();
+    commit(9, false);
+    answer_committed({{.partition_index = 0, .committed_offset = -1}, {.partition_index = 1, .committed_offset = -1}});
+    answer_commit(none);
+    CHECK(standing.value().error().recovery() == Recovery::retry);
+  }
+  CHECK(!sends<OffsetCommitRequest>());
 }
 
 TEST_CASE_METHOD(Group, "committed offsets are read after earlier commits, and only once they are stable") {

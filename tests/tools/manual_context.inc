@@ -62,6 +62,14 @@ ws::Topology count_words(const std::string& input, const std::string& output);
 std::vector<std::string> split_words(const std::string& line);
 void warn(const weir::Error& error);
 
+namespace consumer_md {
+struct Workers {
+  void submit(std::function<void(weir::Records)> work, weir::Records records);
+  void wait();
+};
+extern Workers workers;
+}  // namespace consumer_md
+
 namespace dsl_md {
 struct Account : Message {};
 struct Alert : Message {

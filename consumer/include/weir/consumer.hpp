@@ -72,11 +72,13 @@ class Consumer {
 
   /// Returns up to `max.poll.records` records as soon as there are any; a timeout is an empty result.
   /// An error comes after the good records before it, moves no position and does not hold up other partitions.
-  /// Unlike in `Producer::poll()`, a wait without a timeout ends after `default.api.timeout.ms`.
+  /// An outage is no error. A wait without a timeout lasts until records or an error come, a stop or a wake-up.
   Result<Records> poll(const Wait& wait);
 
-  /// Commits the positions of all assigned partitions: everything that `poll()` has returned.
+  /// Commits the positions of all assigned partitions: everything that `poll()` has returned, whether or not it is
+  /// still alive. It passes over partitions that have been deleted.
   Result<void> commit(const Wait& wait = {});
+  /// Stores nothing if any metadata is above 4,096 bytes. If one partition is missing or denied, the rest are stored.
   Result<void> commit(const Offsets& offsets, const Wait& wait = {});
   /// Commits without waiting. Commits reach the broker in order, and one that fails here is not tried again.
   Result<void> commit_async(CommitCallback callback = {});
@@ -87,7 +89,8 @@ class Consumer {
   /// The offset of the next record that `poll()` will return. Blocks only while that has to be looked up.
   Result<std::int64_t> position(const TopicPartition& partition, const Wait& wait = {});
   /// Sets the position. Fails with `illegal_state` unless the partition is assigned, and with `invalid_argument` for a
-  /// negative offset. An offset that the log lacks is left to `auto.offset.reset`.
+  /// negative offset. From an offset that the log lacks, reading goes on at the beginning; under
+  /// `auto.offset.reset=latest` at the nearer end; and under `none` not at all.
   Result<void> seek(const TopicPartition& partition, std::int64_t offset);
   Result<void> seek(const TopicPartition& partition, const OffsetAndMetadata& position);
   /// These two return at once; the offsets are looked up by the next `poll()` or `position()`.
@@ -104,6 +107,7 @@ class Consumer {
   /// How far the position is behind the end offset in the last fetch. It never waits, and is empty while unknown.
   std::optional<std::int64_t> current_lag(const TopicPartition& partition);
   /// These ask the brokers, and work on any partition. Under `read_committed` the end is the last stable offset.
+  /// They create no topic, and fail at once with `unknown_topic_or_partition` if a partition does not exist.
   Result<PartitionOffsets> beginning_offsets(const std::vector<TopicPartition>& partitions, const Wait& wait = {});
   Result<PartitionOffsets> end_offsets(const std::vector<TopicPartition>& partitions, const Wait& wait = {});
   /// The first offset stamped at or after each time. Partitions without such a record are absent.
@@ -127,8 +131,9 @@ class Consumer {
   /// Thread-safe, and waits for neither a broker nor a poll. It also works after `close()`.
   Metrics metrics() const;
 
-  /// Commits if `enable.auto.commit` is on, calls `revoked`, and leaves the group unless the member is static.
-  /// Returns in time, by default 30 seconds, whether or not the brokers are up. Later calls fail with `closed`.
+  /// Commits if `enable.auto.commit` is on, up to the oldest `Records` that is still alive; calls `revoked`; and leaves
+  /// the group unless the member is static. Returns in time, by default 30 seconds, whether or not the brokers are up.
+  /// A second `close()` succeeds and does nothing. Other calls then fail with `closed`.
   Result<void> close(const Wait& wait = {});
 
  private:

@@ -30,6 +30,8 @@ struct RecycleStorage {
 /// What one poll returned. It owns the bytes behind its records, so their views stay valid for as long as it lives:
 /// across polls and moves, on another thread, and after the consumer has closed. It cannot be copied, and a move leaves
 /// it empty. Several threads may read it at once.
+///
+/// Destroying it says that its records are processed, unless an exception does so. Automatic commits wait for that.
 class Records {
  public:
   Records() = default;

@@ -102,8 +102,13 @@ void CompletedFetches::handle_error(const Error& error, AssignedPartition& parti
   const bool position_is_gone =
       error.code() == ErrorCode::offset_out_of_range || error.code() == ErrorCode::inconsistent_topic_id;
   if (may_reset && position_is_gone) {
-    logger_.warn("{}; going on from where auto.offset.reset says", error.message());
-    subscriptions_.request_reset(partition, config_.auto_offset_reset);
+    // Whatever the log holds may be unread. Only a seek past its end says that none of it is wanted.
+    const bool may_skip = config_.auto_offset_reset == OffsetReset::latest &&
+                          error.code() == ErrorCode::offset_out_of_range &&
+                          partition.sought == partition.position->offset;
+    logger_.warn("{}; going on from {}", error.message(), may_skip ? "the nearest offset" : "the beginning");
+    subscriptions_.request_reset(partition, may_skip ? OffsetReset::latest : OffsetReset::earliest,
+                                 may_skip ? ResetCause::seek_out_of_log : ResetCause::policy);
   } else if (may_reset && error.code() == ErrorCode::log_truncated) {
     logger_.warn("{}; going on from there", error.message());
     subscriptions_.seek(partition, {.offset = error.offset().value(), .topic_id = partition.position->topic_id});

@@ -18,13 +18,14 @@ Commits::Commits(Context& context)
       member_(GroupMetadata{.group_id = context.config.group_id}),
       next_auto_commit_(after(Clock::now(), context.config.auto_commit_interval)) {}
 
-Commits::Outcome Commits::commit(Offsets offsets, Time deadline) {
+Commits::Outcome Commits::commit(Offsets offsets, Time deadline, IfMissing if_missing) {
   auto outcome = std::make_shared<std::optional<Result<void>>>();
-  send(std::move(offsets), deadline, true, [outcome](Result<void> result) { *outcome = std::move(result); });
+  send(std::move(offsets), deadline, true, if_missing,
+       [outcome](Result<void> result) { *outcome = std::move(result); });
   return outcome;
 }
 
-void Commits::commit_async(Offsets offsets, CommitCallback callback) {
+void Commits::commit_async(Offsets offsets, CommitCallback callback, IfMissing if_missing) {
   auto done = [this, offsets, callback = std::move(callback)](const Result<void>& result) {
     if (callback) {
       due_callbacks_.emplace_back([=] { callback(offsets, result); });
@@ -32,13 +33,27 @@ void Commits::commit_async(Offsets offsets, CommitCallback callback) {
       warn_of(result.error());
     }
   };
-  send(std::move(offsets), after(Clock::now(), context_.config.client.request_timeout), false, std::move(done));
+  send(std::move(offsets), after(Clock::now(), context_.config.client.request_timeout), false, if_missing,
+       std::move(done));
+}
+
+void Commits::commit_first(Offsets offsets, TopicIds ids, std::function<void(Result<Offsets>)> done) {
+  if (!member_) return done(member_.error());
+  ++open_commits_;
+  auto relayed = context_.mailbox.relay<Result<Offsets>>([this, done = std::move(done)](Result<Offsets> result) {
+    --open_commits_;
+    done(std::move(result));
+  });
+  const Time deadline = after(Clock::now(), context_.config.client.request_timeout);
+  context_.heartbeat->send(FirstCommit{std::move(offsets), std::move(ids), *member_, deadline, std::move(relayed)});
 }
 
 void Commits::auto_commit(Time now) {
-  if (!is_automatic() || now < next_auto_commit_) return;
+  if (!is_automatic()) return;
+  context_.finished.collect_abandoned();
+  if (now < next_auto_commit_) return;
   next_auto_commit_ = after(now, context_.config.auto_commit_interval);
-  if (member_) commit_async(context_.subscriptions.positions(), {});
+  if (member_) commit_async(context_.finished.offsets(), {}, IfMissing::skip);
 }
 
 // A poll that is waiting has nothing new to commit, so a very short interval need not keep it awake.
@@ -67,7 +82,8 @@ void Commits::warn_of(const Error& failure) {
   quiet_until_ = after(now, commit_warning_interval);
 }
 
-void Commits::send(Offsets offsets, Time deadline, bool retry, std::function<void(Result<void>)> done) {
+void Commits::send(Offsets offsets, Time deadline, bool retry, IfMissing if_missing,
+                   std::function<void(Result<void>)> done) {
   if (offsets.empty()) return done({});
   if (!member_) return context_.meter.timing_commit(std::move(done))(member_.error());
   ++open_commits_;
@@ -78,7 +94,8 @@ void Commits::send(Offsets offsets, Time deadline, bool retry, std::function<voi
   // Timed before the relay, which waits for the next poll.
   relayed = context_.meter.timing_commit(std::move(relayed));
   TopicIds ids = context_.subscriptions.topic_ids(offsets);
-  context_.heartbeat->send(Commit{std::move(offsets), *member_, deadline, retry, std::move(relayed), std::move(ids)});
+  context_.heartbeat->send(
+      Commit{std::move(offsets), *member_, deadline, retry, std::move(relayed), std::move(ids), if_missing});
 }
 
 }  // namespace weir::consumer

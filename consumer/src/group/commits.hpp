@@ -25,11 +25,13 @@ class Commits {
   /// As a consumer that assigns partitions by hand does. It works only while the group has no members.
   void commit_as_outsider() { member_ = GroupMetadata{.group_id = context_.config.group_id}; }
 
-  Outcome commit(Offsets offsets, client::Time deadline);
-  void commit_async(Offsets offsets, CommitCallback callback);
+  Outcome commit(Offsets offsets, client::Time deadline, IfMissing if_missing);
+  void commit_async(Offsets offsets, CommitCallback callback, IfMissing if_missing);
+  /// See `FirstCommit`. `done` runs on this thread, and may do so at once.
+  void commit_first(Offsets offsets, TopicIds ids, std::function<void(Result<Offsets>)> done);
 
   bool is_automatic() const { return context_.config.enable_auto_commit && context_.heartbeat; }
-  /// Commits the positions if `auto.commit.interval.ms` has passed.
+  /// Commits the finished work if `auto.commit.interval.ms` has passed.
   void auto_commit(client::Time now);
   client::Time next_deadline() const;
 
@@ -39,7 +41,8 @@ class Commits {
 
  private:
   void warn_of(const Error& failure);
-  void send(Offsets offsets, client::Time deadline, bool retry, std::function<void(Result<void>)> done);
+  void send(Offsets offsets, client::Time deadline, bool retry, IfMissing if_missing,
+            std::function<void(Result<void>)> done);
 
   Context& context_;
   Result<GroupMetadata> member_;

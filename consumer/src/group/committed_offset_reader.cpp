@@ -101,7 +101,7 @@ void CommittedOffsetReader::take_answers(Pending& pending, const std::vector<Off
   for (const auto& topic : topics) {
     for (const auto& entry : topic.partitions) {
       const TopicPartition partition{topic.name, entry.partition_index};
-      if (is_retriable(entry.error_code)) {
+      if (is_retriable(entry.error_code) && pending.query.waits_for_each) {
         obstacle = group_error(entry.error_code, config_).with_partition(partition);
       } else if (pending.query.partitions.erase(partition) == 0) {
         continue;
@@ -111,6 +111,10 @@ void CommittedOffsetReader::take_answers(Pending& pending, const std::vector<Off
         answers.emplace_back(partition, group_error(entry.error_code, config_).with_partition(partition));
       }
     }
+  }
+  if (!pending.query.waits_for_each) {
+    for (const TopicPartition& partition : std::exchange(pending.query.partitions, {}))
+      answers.emplace_back(partition, obstacle);
   }
   if (!answers.empty()) pending.query.answer(std::move(answers));
   if (!pending.query.partitions.empty()) pending.attempts.failed(obstacle, now);

@@ -23,6 +23,8 @@ struct CommittedQuery {
   std::set<TopicPartition> partitions{};
   client::Time deadline{};
   AnswerCallback<CommittedOffset> answer{};
+  /// If not, all are answered together, and one whose offset an open transaction may change has an error.
+  bool waits_for_each = true;
 };
 
 /// Asks the coordinator for committed offsets, after the commits that were made before the question.

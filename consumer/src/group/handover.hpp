@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <map>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -25,13 +27,21 @@ class Handover {
   void start_revoking(std::span<const TopicPartition> partitions, client::Time deadline);
   /// Whether that commit has ended, so that `finish_revoking()` may follow.
   bool is_committed() const { return !commit_ || commit_->has_value(); }
-  /// Calls `revoked` and removes the partitions. Returns how the auto-commit went.
+  /// Calls `revoked`, commits what has been finished meanwhile, and removes the partitions. Returns how the auto-commit
+  /// went.
   Result<void> finish_revoking();
 
   void lose_all();
   void take_on(std::span<const TopicPartition> assignment);
 
  private:
+  /// A partition as it was when its auto-commit stopped short of its position.
+  struct Held {
+    std::int64_t offset = 0;
+    std::int64_t committed_by_hand = 0;
+  };
+
+  void commit_late_work();
   void call(std::string_view name, const RebalanceListener::Callback& callback,
             std::span<const TopicPartition> partitions);
 
@@ -39,6 +49,7 @@ class Handover {
   Commits& commits_;
   RebalanceListener listener_;
   Commits::Outcome commit_;
+  std::map<TopicPartition, Held> held_;
 };
 
 }  // namespace weir::consumer

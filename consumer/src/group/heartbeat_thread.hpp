@@ -10,6 +10,7 @@
 #include "client/src/lease.hpp"
 #include "client/src/network_client.hpp"
 #include "consumer/src/group/committed_offset_reader.hpp"
+#include "consumer/src/group/first_committer.hpp"
 #include "consumer/src/group/membership.hpp"
 #include "consumer/src/group/offset_committer.hpp"
 #include "consumer/src/post.hpp"
@@ -29,6 +30,7 @@ class HeartbeatThread {
 
   void send(GroupCommand command) { post(*network_, *membership_, std::move(command)); }
   void send(Commit commit) { post(*network_, committer_, std::move(commit)); }
+  void send(FirstCommit commit) { post(*network_, first_committer_, std::move(commit)); }
   void send(CommittedQuery query) { post(*network_, reader_, std::move(query)); }
 
   std::optional<Error> connection_failure() const { return network_->connection_failure(); }
@@ -44,6 +46,7 @@ class HeartbeatThread {
   client::CoordinatorLookup coordinator_;
   OffsetCommitter committer_;
   CommittedOffsetReader reader_;
+  FirstCommitter first_committer_{reader_, committer_};
   std::unique_ptr<Membership> membership_;
   std::unique_ptr<client::NetworkClient> network_;
 };

@@ -14,9 +14,13 @@ using protocol::OffsetCommitRequest;
 using PartitionCodes = std::map<TopicPartition, ErrorCode>;
 
 constexpr protocol::Version last_version_with_names = 9;
-// Enough for a coordinator to hear of a new topic. Going on would hold up a rebalance, and by name it would commit to
-// the topic's successor.
-constexpr std::int32_t max_retries_for_deleted_topic = 3;
+// Enough for a coordinator to hear of a new topic. Going on would hold up later commits and a rebalance, and by name it
+// would commit to a deleted topic's successor.
+constexpr std::int32_t max_retries_for_missing_partition = 2;
+
+bool means_missing(ErrorCode code) {
+  return code == ErrorCode::unknown_topic_id || code == ErrorCode::unknown_topic_or_partition;
+}
 
 bool concerns_membership(ErrorCode code) {
   return code == ErrorCode::rebalance_in_progress || code == ErrorCode::illegal_generation ||
@@ -34,8 +38,9 @@ PartitionCodes codes_of(const protocol::OffsetCommitResponse& response, const To
   return codes;
 }
 
-/// A failure that no retry can mend outranks one that may pass.
-Result<void> outcome(const Offsets& offsets, const PartitionCodes& codes, const ConsumerConfig& config) {
+/// A failure that no retry can mend outranks one that may pass, and that outranks a missing partition.
+Result<void> outcome(const Offsets& offsets, const PartitionCodes& codes, IfMissing if_missing,
+                     const ConsumerConfig& config) {
   Result<void> result;
   for (const auto& [partition, position] : offsets) {
     const auto found = codes.find(partition);
@@ -44,6 +49,7 @@ Result<void> outcome(const Offsets& offsets, const PartitionCodes& codes, const 
           .with_partition(partition);
     }
     if (found->second == ErrorCode::none) continue;
+    if (means_missing(found->second) && (if_missing == IfMissing::skip || !result)) continue;
     result = group_error(found->second, config).with_partition(partition).with_offset(position.offset);
     if (!is_retriable(found->second)) break;
   }
@@ -125,13 +131,20 @@ void OffsetCommitter::send(client::Route route, client::Outbox& outbox) {
               });
 }
 
+bool OffsetCommitter::awaits_new_partition(const Pending& pending, const PartitionCodes& codes) {
+  if (!pending.commit.retry) return false;
+  const bool has_patience = pending.attempts.failures() < max_retries_for_missing_partition;
+  for (const auto& [partition, code] : codes) {
+    if (!means_missing(code) || missing_.contains(partition)) continue;
+    if (has_patience) return true;
+    missing_.insert(partition);
+  }
+  return false;
+}
+
 bool OffsetCommitter::should_retry(const Pending& pending, const Error& error) const {
   // It only raced with a heartbeat. Nothing has overtaken it, so even an asynchronous commit may go again.
   if (error.code() == ErrorCode::stale_member_epoch) return member_->current_epoch().has_value();
-  const bool is_unknown =
-      error.code() == ErrorCode::unknown_topic_id || error.code() == ErrorCode::unknown_topic_or_partition;
-  const bool has_existed = error.topic() && pending.commit.topic_ids.contains(*error.topic());
-  if (is_unknown && has_existed && pending.attempts.failures() >= max_retries_for_deleted_topic) return false;
   return pending.commit.retry && is_retriable(error.code()) && error.recovery() == Recovery::retry;
 }
 
@@ -139,6 +152,10 @@ void OffsetCommitter::handle(const GroupMetadata& member, const TopicIds& ids, c
   in_flight_ = false;
   const PartitionCodes codes = reply.response ? codes_of(*reply.response, ids) : PartitionCodes{};
   if (!reply.response) coordinator_.note_failure(reply.exchange.node, reply.response.error().code(), now);
+  std::erase_if(missing_, [&](const TopicPartition& partition) {
+    const auto found = codes.find(partition);
+    return found != codes.end() && found->second == ErrorCode::none;
+  });
   for (const auto& [partition, code] : codes) {
     if (coordinator_.note_failure(reply.exchange.node, code, now)) break;
     if (concerns_membership(code)) {
@@ -150,8 +167,11 @@ void OffsetCommitter::handle(const GroupMetadata& member, const TopicIds& ids, c
   std::erase_if(queue_, [&](Pending& pending) {
     if (!std::exchange(pending.is_sent, false)) return false;
     if (!pending.commit.done) return true;
-    Result<void> result = reply.response ? outcome(pending.commit.offsets, codes, config_) : reply.response.error();
-    if (!result && should_retry(pending, result.error())) {
+    const bool awaits_partition = awaits_new_partition(pending, codes);
+    const IfMissing if_missing = awaits_partition ? IfMissing::fail : pending.commit.if_missing;
+    Result<void> result =
+        reply.response ? outcome(pending.commit.offsets, codes, if_missing, config_) : reply.response.error();
+    if (!result && (means_missing(result.error().code()) ? awaits_partition : should_retry(pending, result.error()))) {
       pending.attempts.failed(result.error(), now);
       return false;
     }

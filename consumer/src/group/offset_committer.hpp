@@ -3,7 +3,9 @@
 #include <cstdint>
 #include <functional>
 #include <list>
+#include <map>
 #include <optional>
+#include <set>
 
 #include <weir/consumer_config.hpp>
 
@@ -16,6 +18,12 @@
 
 namespace weir::consumer {
 
+/// What to make of a partition that the coordinator does not know. The rest of the commit is stored in any case.
+enum class IfMissing {
+  fail,  ///< The application has named it.
+  skip,  ///< It is only among the consumer's positions, and a position in a deleted topic is of no use.
+};
+
 struct Commit {
   Offsets offsets{};
   /// Who the consumer was when it made the commit. It is never sent under a later classic generation.
@@ -26,6 +34,7 @@ struct Commit {
   std::function<void(Result<void>)> done{};
   /// With ids for all its topics, a broker from Kafka 4.2 on refuses offsets of a topic that has been created again.
   TopicIds topic_ids{};
+  IfMissing if_missing = IfMissing::fail;
 };
 
 /// The coordinator turned a commit down because of who sent it.
@@ -76,6 +85,7 @@ class OffsetCommitter final : public client::Machine {
 
   void expire(client::Time now);
   void send(client::Route route, client::Outbox& outbox);
+  bool awaits_new_partition(const Pending& pending, const std::map<TopicPartition, ErrorCode>& codes);
   bool should_retry(const Pending& pending, const Error& error) const;
   void handle(const GroupMetadata& member, const TopicIds& ids, const Reply& reply, client::Time now);
 
@@ -83,6 +93,8 @@ class OffsetCommitter final : public client::Machine {
   client::CoordinatorLookup& coordinator_;
   CommittingMember* member_ = nullptr;
   std::list<Pending> queue_;
+  /// The coordinator has been given time to hear of these, in vain.
+  std::set<TopicPartition> missing_;
   Ticket next_ticket_ = 0;
   bool in_flight_ = false;
   Alarm alarm_;

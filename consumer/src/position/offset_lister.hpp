@@ -13,6 +13,7 @@
 #include "consumer/src/retrying.hpp"
 #include "consumer/src/topic_watcher.hpp"
 #include "protocol/src/messages/list_offsets.hpp"
+#include "protocol/src/messages/metadata.hpp"
 
 namespace weir::consumer {
 
@@ -24,12 +25,15 @@ struct ListedOffset {
   /// -1 if no record is as late as the time asked for.
   std::int64_t offset = -1;
   Uuid topic_id{};
+  std::int32_t leader_epoch = -1;
 };
 
 struct OffsetQuery {
   std::map<TopicPartition, Timestamp> times{};
   client::Time deadline{};
   AnswerCallback<ListedOffset> answer{};
+  /// Whether a partition that does not exist fails at once. Otherwise it is waited for.
+  bool must_exist = false;
 };
 
 /// Asks partitions' leaders for the offsets at given times.
@@ -45,8 +49,9 @@ class OffsetLister final : public client::Machine {
  private:
   using QueryId = std::uint64_t;
   using Reply = client::Reply<protocol::ListOffsetsRequest>;
+  using MetadataReply = client::Reply<protocol::MetadataRequest>;
 
-  /// Names a request of one query.
+  /// Names a request of one query. One that asks whether partitions exist has no node.
   struct Asked {
     client::NodeId node;
     std::uint64_t round;
@@ -59,17 +64,23 @@ class OffsetLister final : public client::Machine {
     Retrying attempts;
     std::optional<Asked> asked{};
     Uuid topic_id{};
+    /// Whether to ask first if the partition exists. The client's own metadata may be too old to say no.
+    bool is_doubted = false;
+    /// Not before the topic is known to exist, since watching it may create it.
+    bool is_watched = true;
   };
 
   struct Pending {
     std::map<TopicPartition, Lookup> lookups;
     AnswerCallback<ListedOffset> answer;
+    bool must_exist = false;
     std::uint64_t rounds = 0;
   };
 
   void advance(QueryId id, Pending& pending, client::Time now, client::Outbox& outbox);
   Result<const PartitionDescription*> find_leader(const TopicPartition& partition) const;
   void handle(QueryId id, const Asked& asked, const Reply& reply, client::Time now);
+  void settle_doubts(QueryId id, const Asked& asked, const MetadataReply& reply, client::Time now);
   void update_watched_topics();
 
   const ConsumerConfig& config_;

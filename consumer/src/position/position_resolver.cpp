@@ -6,8 +6,28 @@ namespace weir::consumer {
 
 using client::Time;
 
+PositionResolver::PositionResolver(Context& context, Commits& commits) : context_(context) {
+  if (context.config.group_id.empty() || context.config.auto_offset_reset != OffsetReset::latest) return;
+  start_.emplace(context, commits, first_sight_,
+                 [this](AssignedPartition& partition, const Error& error) { fail(partition, error); });
+}
+
+void PositionResolver::note_subscription() {
+  if (start_) start_->note_subscription();
+}
+
+void PositionResolver::note_metadata() {
+  first_sight_.note(context_.topics);
+  if (start_) start_->note_change();
+}
+
 void PositionResolver::poll(Time now) {
-  const bool has_news = context_.subscriptions.take_new_lookups();
+  bool has_news = context_.subscriptions.take_new_lookups();
+  if (start_) {
+    if (has_news) start_->note_change();
+    start_->poll(now);
+    has_news |= context_.subscriptions.take_new_lookups();
+  }
   if (!std::exchange(needs_turn_, false) && !has_news && now < alarm_.at()) return;
   alarm_.reset();
   log_delays();
@@ -32,6 +52,7 @@ void PositionResolver::hurry(AssignedPartition& partition) {
 }
 
 void PositionResolver::ask_committed(Runs runs, Time deadline) {
+  if (start_) start_->note_reliance();
   CommittedQuery query{.deadline = deadline};
   for (const auto& [name, run] : runs) query.partitions.insert(name);
   query.answer =
@@ -62,15 +83,30 @@ void PositionResolver::ask_offsets(Runs runs, Time deadline) {
         for (const auto& [name, listed] : answers) {
           AssignedPartition* partition = still_waiting(name, runs);
           if (!partition) continue;
-          if (!listed) {
+          if (listed) {
+            take_offset(*partition, *listed);
+          } else {
             fail(*partition, listed.error());
-            continue;
           }
-          if (partition->reset == OffsetReset::latest) partition->end_offset = listed->offset;
-          context_.subscriptions.seek(*partition, {.offset = listed->offset, .topic_id = listed->topic_id});
         }
       });
   context_.network->send(std::move(query));
+}
+
+void PositionResolver::take_offset(AssignedPartition& partition, const ListedOffset& listed) {
+  const FetchPosition position{listed.offset, listed.leader_epoch, listed.topic_id};
+  const ResetCause cause = partition.reset_cause;
+  if (partition.reset == OffsetReset::latest) {
+    const bool would_skip =
+        cause == ResetCause::seek_out_of_log
+            ? partition.sought <= listed.offset
+            : cause == ResetCause::policy && first_sight_.is_newer(*partition.name, listed.topic_id);
+    if (would_skip) return context_.subscriptions.request_reset(partition, OffsetReset::earliest, ResetCause::policy);
+    partition.end_offset = listed.offset;
+  } else if (start_ && cause == ResetCause::policy) {
+    start_->note_beginning(*partition.name, position);
+  }
+  context_.subscriptions.seek(partition, position);
 }
 
 AssignedPartition* PositionResolver::still_waiting(const TopicPartition& name, const Runs& runs) {
@@ -82,7 +118,8 @@ void PositionResolver::start_from_reset_policy(AssignedPartition& partition) {
   if (context_.config.auto_offset_reset == OffsetReset::none) {
     return fail(partition, Error(ErrorCode::no_offset, "no offset is committed, and auto.offset.reset is none"));
   }
-  context_.subscriptions.request_reset(partition, context_.config.auto_offset_reset);
+  if (start_) return start_->place(partition);
+  context_.subscriptions.request_reset(partition, context_.config.auto_offset_reset, ResetCause::policy);
 }
 
 void PositionResolver::fail(AssignedPartition& partition, const Error& error) {

@@ -1,11 +1,16 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "consumer/src/alarm.hpp"
 #include "consumer/src/context.hpp"
+#include "consumer/src/group/commits.hpp"
+#include "consumer/src/position/first_sight.hpp"
+#include "consumer/src/position/group_start.hpp"
 
 namespace weir::consumer {
 
@@ -13,10 +18,14 @@ namespace weir::consumer {
 /// A lookup that fails is repeated; it never falls through to a reset.
 class PositionResolver {
  public:
-  explicit PositionResolver(Context& context) : context_(context) {}
+  PositionResolver(Context& context, Commits& commits);
+
+  /// The application has subscribed, assigned or unsubscribed.
+  void note_subscription();
+  void note_metadata();
 
   void poll(client::Time now);
-  client::Time next_deadline() const { return alarm_.at(); }
+  client::Time next_deadline() const { return std::min(alarm_.at(), start_ ? start_->next_deadline() : client::never); }
 
   /// Cuts short the wait after a failed lookup.
   void hurry(AssignedPartition& partition);
@@ -27,12 +36,16 @@ class PositionResolver {
 
   void ask_committed(Runs runs, client::Time deadline);
   void ask_offsets(Runs runs, client::Time deadline);
+  void take_offset(AssignedPartition& partition, const ListedOffset& listed);
   AssignedPartition* still_waiting(const TopicPartition& name, const Runs& runs);
   void start_from_reset_policy(AssignedPartition& partition);
   void fail(AssignedPartition& partition, const Error& error);
   void log_delays();
 
   Context& context_;
+  FirstSight first_sight_;
+  /// Only for a group under `latest`.
+  std::optional<GroupStart> start_;
   bool needs_turn_ = false;
   Alarm alarm_;
   /// The partitions whose lookups have run into transient failures that are not logged yet, by cause.

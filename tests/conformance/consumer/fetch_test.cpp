@@ -142,7 +142,7 @@ TEST_CASE("auto.offset.reset decides where to start, and what an offset out of r
   }
 }
 
-TEST_CASE("a topic that is deleted and created again is read from where auto.offset.reset says") {
+TEST_CASE("a topic that is deleted and created again is read from its beginning") {
   const TopicPartition partition{create_topic(1), 0};
   fill(partition, 5);
   LogLines log;
@@ -156,7 +156,7 @@ TEST_CASE("a topic that is deleted and created again is read from where auto.off
   admin.create_topic({.name = partition.topic, .partitions = 1}).value();
   fill(partition, 8, 100);
   CHECK(read(consumer, 8).front().value == "100");
-  CHECK(log.count("where auto.offset.reset says") == 1);
+  CHECK(log.count("going on from the beginning") == 1);
 }
 
 TEST_CASE("records outlive later polls and their consumer, on any thread") {
@@ -276,14 +276,16 @@ TEST_CASE("an unknown topic is named by every call that needs it") {
   CHECK_THAT(consumer.position(partition).error().message(), mentions("does not exist"));
 }
 
-TEST_CASE("an unreachable broker is named by every call, and close still returns") {
+TEST_CASE("an unreachable broker is no error of poll, every other call names it, and close still returns") {
   const LocalServer port;
-  ConsumerConfig config = consumer_config(
-      "group", {.bootstrap_servers = {port.address()}, .default_api_timeout = 1s, .log_level = LogLevel::off});
+  ConsumerConfig config = consumer_config("group", {.bootstrap_servers = {port.address()}, .default_api_timeout = 1s});
+  LogLines log;
+  log.capture(config.client);
   config.enable_auto_commit = true;
   const TopicPartition partition{"t", 0};
   Consumer consumer = assigned_to({partition}, config);
-  CHECK_THAT(next_error(consumer).message(), mentions(port.address()));
+  repeat_until("the outage had lasted",
+               [&] { return consumer.poll(100ms)->empty() && log.count("still waiting") > 0; });
   CHECK_THAT(consumer.position(partition, 200ms).error().message(), mentions(port.address()));
   CHECK_THAT(consumer.end_offsets({partition}, 200ms).error().message(), mentions(port.address()));
   CHECK_THAT(consumer.committed({partition}, 200ms).error().message(), mentions(port.address()));
