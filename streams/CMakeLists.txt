@@ -1,11 +1,14 @@
-# Only its headers are used, and only in src/json.cpp.
+# Only its headers are used, and only in src/json/numbers.cpp.
 find_package(nlohmann_json 3.11 REQUIRED)
 
 weir_add_module(streams PUBLIC weir::consumer weir::producer
-                PRIVATE absl::btree absl::cleanup absl::strings $<LINK_ONLY:PkgConfig::rocksdb>
+                PRIVATE absl::btree absl::cleanup absl::strings $<LINK_ONLY:PkgConfig::rocksdb> simdjson::simdjson
                         $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
 # Only these see RocksDB's headers, so that building against another RocksDB compiles little again.
 list(TRANSFORM rocksdb_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE rocksdb_options)
 set_source_files_properties(src/state/storage/database.cpp src/state/storage/rocksdb_engine.cpp
                             PROPERTIES COMPILE_OPTIONS "${rocksdb_options}")
+
+# It includes simdjson under another name, which must not reach its neighbours.
+set_source_files_properties(src/json/reader.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

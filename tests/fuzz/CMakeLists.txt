@@ -3,6 +3,7 @@ cmake_minimum_required(VERSION 3.25)
 project(weir_fuzz LANGUAGES CXX)
 
 cmake_path(SET root NORMALIZE ${PROJECT_SOURCE_DIR}/../..)
+set(WEIR_STREAMS ON)
 include(${root}/cmake/dependencies.cmake)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -21,7 +22,7 @@ set(optimised ${guided} -O1)
 add_executable(fuzzer)
 target_link_options(fuzzer PRIVATE -fsanitize=fuzzer,address,undefined)
 target_link_libraries(fuzzer PRIVATE absl::flat_hash_map absl::strings fmt::fmt OpenSSL::Crypto PkgConfig::isal
-                                     PkgConfig::lz4 PkgConfig::re2 PkgConfig::zstd Snappy::snappy)
+                                     PkgConfig::lz4 PkgConfig::re2 PkgConfig::zstd simdjson::simdjson Snappy::snappy)
 
 # Compiles the sources of a folder that match the patterns, without ".cpp", as one translation unit.
 function(add_unit options folder)
@@ -49,9 +50,10 @@ add_unit(guided client/src/security jaas mechanisms scram security_table stores 
 add_unit(guided consumer/src consumer_config topic_pattern user_code)
 add_unit(guided consumer/src/group assignors)
 add_unit(guided producer/src producer_config)
-add_unit(guided streams/src json serde streams_config streams_config_table windowed)
+add_unit(guided streams/src serde streams_config streams_config_table windowed)
 add_unit(guided streams/src/assignment checked_assignment group_round host_directory metadata task_lags topology_layout)
 add_unit(guided streams/src/dsl delta joins/join_stores joins/subscription)
+add_unit(optimised streams/src/json *)
 add_unit(guided streams/src/query page_builder)
 add_unit(guided streams/src/runtime offset_metadata)
 add_unit(guided streams/src/state cursor store_layout storage/checkpoint)

@@ -14,10 +14,10 @@
 namespace weir::fuzz {
 namespace {
 
-constexpr std::array targets{&responses_target,       &frames_target,          &records_target,
-                             &codecs_target,          &consumer_group_target,  &streams_group_target,
-                             &commit_metadata_target, &internal_topics_target, &scram_target,
-                             &properties_target,      &values_target};
+constexpr std::array targets{
+    &responses_target,     &frames_target,          &records_target,         &codecs_target, &consumer_group_target,
+    &streams_group_target, &commit_metadata_target, &internal_topics_target, &scram_target,  &properties_target,
+    &json_target,          &values_target};
 
 const Target* chosen = nullptr;
 

@@ -1,7 +1,6 @@
 #include <array>
 #include <stdexcept>
 
-#include <weir/streams/detail/json_text.hpp>
 #include <weir/streams/serde.hpp>
 
 #include "client/src/security/stores.hpp"
@@ -12,12 +11,6 @@
 
 namespace weir::fuzz {
 namespace {
-
-void read_json(std::string_view bytes) {
-  std::string written;
-  if (!detail::JsonValue::parse(bytes, [&](const detail::JsonValue& root) { written = root.text(); })) return;
-  invariant(detail::JsonValue::parse(written, [](const auto&) {}).has_value(), "JSON survives a round trip");
-}
 
 template <class Value>
 void read_with_serde(std::string_view bytes) {
@@ -59,8 +52,8 @@ void print_record(std::string_view input) {
 }
 
 constexpr std::array value_readers{
-    read_json, read_with_serde<Uuid>, read_with_serde<bool>, read_with_serde<std::int64_t>, read_page_token,
-    read_pem,  print_record};
+    read_with_serde<Uuid>, read_with_serde<bool>, read_with_serde<std::int64_t>, read_page_token, read_pem,
+    print_record};
 
 /// The input is a kind of value and its bytes.
 void read_value(std::string_view input) {
@@ -69,18 +62,15 @@ void read_value(std::string_view input) {
 }
 
 Inputs value_seeds() {
-  Inputs seeds{choice(0) + R"({"a":[1,-2.5e3,null,true],"b":{"c":"\u00e9\"["}})",
-               choice(1) + "123e4567-e89b-12d3-a456-426614174000",
-               choice(2) + "\1",
-               choice(3) + "12345678",
-               choice(4) + "3.a2V5",
-               choice(5) + R"(-----BEGIN CERTIFICATE-----\nMIIB AAAA\n-----END CERTIFICATE-----)"};
+  Inputs seeds{choice(0) + "123e4567-e89b-12d3-a456-426614174000", choice(1) + "\1", choice(2) + "12345678",
+               choice(3) + "3.a2V5",
+               choice(4) + R"(-----BEGIN CERTIFICATE-----\nMIIB AAAA\n-----END CERTIFICATE-----)"};
   for (const std::string type : {"string", "hex", "key=long", "double", ">hHiq s", "windowed:long:1000", "session"}) {
     for (const std::string format : {"", R"(%t %p %o %T %k %K %s %S %h\n\x41)"}) {
       const std::string rest =
           type + separator + format + separator + "12345678" + separator + "0123456789abcd\xc3\xa9";
-      seeds.push_back(choice(6) + choice(0) + rest);
-      seeds.push_back(choice(6) + choice(1) + rest);
+      seeds.push_back(choice(5) + choice(0) + rest);
+      seeds.push_back(choice(5) + choice(1) + rest);
     }
   }
   return seeds;

@@ -59,6 +59,15 @@ MISTAKES = [
 ]
 
 
+JSON_PROGRAM = """
+#include <weir/streams/json.hpp>
+struct Socket {{}};
+struct Order {{ int id = 0; {} odd; std::string name; }};
+{}(Order, id, odd, name);
+weir::streams::AnySerde<Order> serde;
+"""
+
+
 def first_error(statements: list[str]) -> str:
     """Empty if they compile."""
     found = complaints(PROGRAM.format("\n".join(statements)), "-Wfatal-errors")
@@ -73,6 +82,16 @@ class TypeErrorTest(unittest.TestCase):
                 error = first_error([statement])
                 self.assertIn("static assertion failed", error)
                 self.assertIn(mistake.message, error)
+
+    def test_a_member_that_json_cannot_hold_is_the_only_error(self) -> None:
+        for member, macro in [("Socket", "WEIR_JSON_SERDE"),
+                              ("std::vector<std::optional<Socket>>", "WEIR_JSON_SERDE_WITH_DEFAULTS"),
+                              ("std::string_view", "WEIR_JSON_SERDE")]:
+            with self.subTest(member):
+                errors = [line for line in complaints(JSON_PROGRAM.format(member, macro)).splitlines()
+                          if "error: " in line]
+                self.assertEqual(len(errors), 1, errors)
+                self.assertIn("JSON cannot hold the member `odd`", errors[0])
 
     def test_the_correct_twins_compile(self) -> None:
         self.assertEqual(first_error([each.statement.replace("@", each.right) for each in MISTAKES]), "")

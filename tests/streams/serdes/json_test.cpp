@@ -5,9 +5,10 @@
 #include <weir/streams/json.hpp>
 #include <weir/streams/testing.hpp>
 
+#include "tests/streams/serdes/json_helpers.hpp"
 #include "tests/support/catch.hpp"
 
-namespace weir::test {
+namespace weir::test::json {
 namespace {
 
 namespace ws = streams;
@@ -42,28 +43,6 @@ const Ticket ticket{"é\"\n", Side::sell, {{1.5, 3}, {2, -4}}, 18'446'744'073'70
 const std::string ticket_text = R"({"symbol":"é\"\n","side":"sell","fills":[{"size":3,"price":1.5},)"
                                 R"({"size":-4,"price":2.0}],"parent":18446744073709551615,"flags":{"a":true}})";
 
-template <class T>
-std::string text_of(const T& value) {
-  std::string text;
-  ws::JsonSerde<T>::serialize(value, text);
-  return text;
-}
-
-template <class T>
-T value_of(const std::string& text, T value = {}) {
-  ws::JsonSerde<T>::deserialize(text, value).value();
-  return value;
-}
-
-template <class T>
-std::string refusal(const std::string& text) {
-  T value{};
-  const auto read = ws::JsonSerde<T>::deserialize(text, value);
-  REQUIRE_FALSE(read);
-  CHECK(read.error().code() == ErrorCode::deserialization_failed);
-  return read.error().cause();
-}
-
 TEST_CASE("JSON has a struct's members in the order in which they are listed", "[json]") {
   CHECK(text_of(ticket) == ticket_text);
   CHECK(value_of<Ticket>(ticket_text) == ticket);
@@ -94,20 +73,20 @@ TEST_CASE("JSON that does not fit the struct is refused with the place and the r
   const auto with_fill = [](const std::string& fill) {
     return refusal<Ticket>(R"({"symbol":"","side":"buy","flags":{},"fills":[{"size":1,"price":1},)" + fill + "]}");
   };
-  CHECK(with_fill(R"({"size":1})") == "the JSON value $.fills[1].price is missing");
-  CHECK(with_fill("null") == "the JSON value $.fills[1] must be an object, but has the type null");
+  CHECK(with_fill(R"({"size":1})") == "the JSON value $.fills[1].price is missing (at byte 67)");
+  CHECK(with_fill("null") == "the JSON value $.fills[1] must be an object, but has the type null (at byte 67)");
   CHECK_THAT(with_fill(R"({"size":1,"price":"1"})"), mentions("$.fills[1].price must be a number"));
   CHECK_THAT(with_fill(R"({"size":true,"price":1})"), mentions("$.fills[1].size must be an integer"));
   for (const std::string size : {"32768", "-32769", "1.5"}) {
     CHECK_THAT(with_fill(R"({"price":1,"size":)" + size + "}"),
-               mentions(size + ", not an integer from -32768 to 32767"));
+               mentions("$.fills[1].size is not an integer from -32768 to 32767"));
   }
   CHECK_THAT(refusal<std::uint64_t>("-1"), mentions("not an integer from 0"));
   CHECK_THAT(refusal<std::int64_t>("9223372036854775808"), mentions("not an integer"));
   CHECK_THAT(refusal<float>("1e39"), mentions("too large"));
   CHECK_THAT(refusal<Ticket>(R"({"symbol":7})"), mentions("$.symbol must be a string"));
   CHECK_THAT(refusal<std::vector<bool>>("[1]"), mentions("$[0] must be true or false"));
-  CHECK_THAT(refusal<std::vector<std::set<int>>>("[7]"), mentions("$[0] cannot be read: type must be array"));
+  CHECK_THAT(refusal<std::vector<std::set<int>>>("[7]"), mentions("$[0] cannot be converted: type must be array"));
 }
 
 TEST_CASE("Bytes that are not JSON are refused with a short message", "[json]") {
@@ -155,4 +134,4 @@ TEST_CASE("A struct with one line of JSON is a topology's value", "[json]") {
 }
 
 }  // namespace
-}  // namespace weir::test
+}  // namespace weir::test::json
