@@ -12,7 +12,7 @@ from pathlib import Path
 from unittest import mock
 
 from benchmarks.harness import cli
-from benchmarks.harness.bench import Bench
+from benchmarks.harness.bench import Bench, SerdeBench
 from benchmarks.harness.clients import Client
 from benchmarks.harness.programs import Program
 from benchmarks.harness.workloads import COMPARISON, RESPONSIVENESS, SCALING, Workload
@@ -39,7 +39,9 @@ class HarnessTest(unittest.TestCase):
         core = min(os.sched_getaffinity(0))
         program = Program(["sh", "-c", data])
         bench = Bench("", self.directory, core, core, program, program, program)
-        return [(row.workload.name, row.client, len(row.runs)) for row in cli.measure_all(bench, plan, self.options)]
+        serdes = SerdeBench(core, program)
+        rows = cli.measure_all(lambda each: bench if each.needs_broker else serdes, plan, self.options)
+        return [(row.workload.name, row.client, len(row.runs)) for row in rows]
 
     def saved(self):
         return json.loads(self.options.json.read_text())
@@ -75,6 +77,10 @@ class HarnessTest(unittest.TestCase):
     def test_a_client_that_writes_the_wrong_records_has_no_row(self):
         data = f"if [ $0 = read_back ]; then {ANSWER.replace('7', '8')}; else {ANSWER}; fi"
         self.assertEqual(self.measure({replace(CONSUME, action="produce"): [client("weir")]}, data), [])
+
+    def test_a_serde_that_gets_other_values_has_no_row(self):
+        plan = {replace(CONSUME, action="json_read"): [client("weir"), client("java", ANSWER.replace("7", "8"))]}
+        self.assertEqual(self.measure(plan), [("first", "weir", 2)])
 
     def test_a_topic_that_cannot_be_deleted_loses_nothing(self):
         plan = {replace(CONSUME, action="produce"): [client("weir")]}

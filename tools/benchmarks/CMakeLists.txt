@@ -18,5 +18,7 @@ weir_add_benchmark(data weir::consumer weir::producer absl::flat_hash_map fmt::f
 weir_add_benchmark(floor PkgConfig::isal PkgConfig::lz4 PkgConfig::zstd)
 weir_add_benchmark(librdkafka ${rdkafka_library})
 weir_add_benchmark(weir weir::consumer weir::producer)
+find_package(nlohmann_json 3.11 REQUIRED)
+weir_add_benchmark(weir_json weir::streams nlohmann_json::nlohmann_json fmt::fmt)
 weir_add_benchmark(weir_streams weir::streams PkgConfig::rocksdb)
 target_include_directories(bench_librdkafka SYSTEM PRIVATE ${rdkafka_include})

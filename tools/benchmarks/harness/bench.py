@@ -6,7 +6,7 @@ import itertools
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -17,6 +17,45 @@ from benchmarks.harness.workloads import Workload
 from common import ROOT, ToolError, run, say
 
 JOB_FIELDS = ("records", "value_size", "codec", "partitions", "keys", "zipf", "rate", "topology", "exactly_once")
+
+
+def take_turns(workload: Workload, clients: list[Client], core: int, run_once: Callable[[Program], Run]) -> list[Row]:
+    """A client that fails in any run has no row, and the others go on."""
+    rows = {client: Row(workload, client.name, []) for client in clients}
+    with contextlib.ExitStack() as stack:
+        programs = {client: stack.enter_context(
+            Program([*on_core(core), *client.command], client.resident, workload.timeout)) for client in clients}
+        for turn, client in itertools.product(range(-workload.warm_ups, workload.runs), clients):
+            # A process that ends after each run has nothing to warm up.
+            if client not in rows or (turn < 0 and not client.resident):
+                continue
+            try:
+                result = run_once(programs[client])
+            except ToolError as error:
+                say(f"{client.name} failed in {workload.name}: {error}")
+                # One that hangs would go on using the core.
+                programs[client].close()
+                del rows[client]
+                continue
+            if turn >= 0:
+                rows[client].runs.append(result)
+    return list(rows.values())
+
+
+@dataclasses.dataclass(frozen=True)
+class SerdeBench:
+    """For the workloads that need no broker."""
+
+    client_core: int
+    # Writes the documents, and says what a run must find. See weir_json.cpp.
+    data: Program
+
+    def measure(self, workload: Workload, clients: list[Client]) -> list[Row]:
+        with tempfile.NamedTemporaryFile(prefix="weir-bench-") as documents:
+            job: Job = {"records": workload.records, "payloads": documents.name}
+            expected = self.data.measure(f"expect_{workload.action}", job)
+            return take_turns(workload, clients, self.client_core,
+                              lambda program: checked("got", program.measure(workload.action, job), expected))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,35 +73,17 @@ class Bench:
     _run_numbers: Iterator[int] = dataclasses.field(default_factory=itertools.count)
 
     def measure(self, workload: Workload, clients: list[Client]) -> list[Row]:
-        """A client that fails in any run has no row, and the others go on."""
-        say(f"{workload.name}: {workload.records:,} records")
         job: Job = {"bootstrap": self.bootstrap, "topic": workload.name, "payloads": str(self.directory / "payloads"),
                     **{name: getattr(workload, name) for name in JOB_FIELDS}}
-        with contextlib.ExitStack() as stack:
-            stack.callback(self._drop, job, workload.name)
+        try:
             read = self._prepare(workload, job)
             written = self.data.measure("expect", job) if workload.action in ("produce", "streams") else None
             # Writing the data back to disk would otherwise compete with the first runs.
             os.sync()
-            rows = {client: Row(workload, client.name, []) for client in clients}
-            programs = {client: stack.enter_context(
-                Program([*on_core(self.client_core), *client.command], client.resident, workload.timeout))
-                for client in clients}
-            for turn, client in itertools.product(range(-workload.warm_ups, workload.runs), clients):
-                # A process that ends after each run has nothing to warm up.
-                if client not in rows or (turn < 0 and not client.resident):
-                    continue
-                try:
-                    result = self._run_once(workload, programs[client], job, read, written)
-                except ToolError as error:
-                    say(f"{client.name} failed in {workload.name}: {error}")
-                    # One that hangs would go on using the core.
-                    programs[client].close()
-                    del rows[client]
-                    continue
-                if turn >= 0:
-                    rows[client].runs.append(result)
-        return list(rows.values())
+            return take_turns(workload, clients, self.client_core,
+                              lambda program: self._run_once(workload, program, job, read, written))
+        finally:
+            self._drop(job, workload.name)
 
     def _drop(self, job: Job, topic: str) -> None:
         """Topics that stay behind only take up space, which is no reason to lose a result."""

@@ -1,17 +1,20 @@
 """The command line of tools/bench."""
 
 import argparse
+import contextlib
 import dataclasses
 import os
 import re
 import signal
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks.harness.bench import Bench, started_bench
+from benchmarks.harness.bench import Bench, SerdeBench, started_bench
 from benchmarks.harness.chart import write_chart
-from benchmarks.harness.clients import BY_ACTION, Client, build_program, librdkafka
+from benchmarks.harness.clients import BY_ACTION, Client, build_program, librdkafka, weir_json
+from benchmarks.harness.programs import Program
 from benchmarks.harness.report import Row, tables, write_json
 from benchmarks.harness.workloads import COMPARISON, RESPONSIVENESS, SCALING, Workload
 from common import ToolError, say
@@ -88,14 +91,16 @@ def save(rows: list[Row], options: argparse.Namespace) -> None:
         write_chart(rows, options.chart)
 
 
-def measure_all(bench: Bench, plan: dict[Workload, list[Client]], options: argparse.Namespace) -> list[Row]:
+def measure_all(bench_for: Callable[[Workload], Bench | SerdeBench], plan: dict[Workload, list[Client]],
+                options: argparse.Namespace) -> list[Row]:
     """Goes on after a workload that fails. What has finished is saved at once, and printed however this ends."""
     rows: list[Row] = []
     try:
         for workload, clients in plan.items():
+            say(f"{workload.name}: {workload.records:,} records")
             start = time.monotonic()
             try:
-                finished = bench.measure(workload, clients)
+                finished = bench_for(workload).measure(workload, clients)
             except (ToolError, OSError) as error:
                 say(f"{workload.name} failed: {error}")
                 continue
@@ -114,10 +119,18 @@ def compare(options: argparse.Namespace) -> None:
         raise ToolError("none of these clients runs any of these workloads")
     for client in dict.fromkeys(client for clients in plan.values() for client in clients):
         print(f"- {client.describe()}")
-    with started_bench(librdkafka(), build_program("bench_data")) as bench:
-        print(f"- Kafka {DEFAULT_VERSION}; {hardware()}; client on core {bench.client_core}, "
-              f"broker on core {bench.broker_core}\n", flush=True)
-        measured = {(row.workload, row.client) for row in measure_all(bench, plan, options)}
+    with contextlib.ExitStack() as stack:
+        core = max(os.sched_getaffinity(0))
+        setting = f"{hardware()}; client on core {core}"
+        benches: dict[bool, Bench | SerdeBench] = {}
+        if not all(workload.needs_broker for workload in plan):
+            benches[False] = SerdeBench(core, Program([*weir_json().command]))
+        if any(workload.needs_broker for workload in plan):
+            benches[True] = bench = stack.enter_context(started_bench(librdkafka(), build_program("bench_data")))
+            setting = f"Kafka {DEFAULT_VERSION}; {setting}, broker on core {bench.broker_core}"
+        print(f"- {setting}\n", flush=True)
+        rows = measure_all(lambda workload: benches[workload.needs_broker], plan, options)
+    measured = {(row.workload, row.client) for row in rows}
     if failed := [f"{client.name} in {workload.name}" for workload, clients in plan.items() for client in clients
                   if (workload, client.name) not in measured]:
         raise ToolError(f"no results for {', '.join(failed)}; the causes are above")

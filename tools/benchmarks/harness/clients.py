@@ -82,6 +82,11 @@ def weir_streams_on_system_rocksdb() -> Client:
 
 
 @functools.cache
+def weir_json() -> Client:
+    return Client("weir", (build_program("bench_weir_json"),), "this checkout")
+
+
+@functools.cache
 def floor() -> Client:
     return Client("floor", (build_program("bench_floor"),), "this checkout")
 
@@ -118,6 +123,8 @@ BY_ACTION: dict[str, dict[str, Callable[[], Client]]] = {
     "produce": {"weir": weir, "librdkafka": librdkafka, "franz-go": franz_go, "java": java},
     "streams": {"weir": weir_streams, "weir-system-rocksdb": weir_streams_on_system_rocksdb, "java": java},
     "restore": {"weir": weir_streams, "weir-system-rocksdb": weir_streams_on_system_rocksdb, "java": java},
+    "json_read": {"weir": weir_json, "java": java},
+    "json_write": {"weir": weir_json, "java": java},
     "latency": {"weir": weir, "librdkafka": librdkafka},
     "idle": {"weir": weir},
     "idle_streams": {"weir": weir_streams},

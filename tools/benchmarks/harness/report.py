@@ -22,7 +22,7 @@ class Row:
     @property
     def has_cost(self) -> bool:
         """Whether the row is about CPU per record."""
-        return self.workload.action in ("consume", "produce", "streams", "restore")
+        return self.workload.action in ("consume", "produce", "streams", "restore", "json_read", "json_write")
 
     @property
     def costs(self) -> list[float]:

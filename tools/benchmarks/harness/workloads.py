@@ -30,6 +30,10 @@ class Workload:
     # The seconds after which a run counts as hung.
     timeout: int = 300
 
+    @property
+    def needs_broker(self) -> bool:
+        return self.action not in ("json_read", "json_write")
+
 
 # On one core, Java's clients get faster for about six runs.
 CONSUME = Workload("consume-100-none", "consume", 6_000_000, warm_ups=5, quick_divisor=2)
@@ -50,6 +54,8 @@ COMPARISON = (
     replace(COUNT, name="streams-window", topology="window"),
     replace(COUNT, name="streams-join", topology="join"),
     Workload("streams-restore", "restore", 1_000_000, fixed_size=True),
+    Workload("json-read", "json_read", 1_000_000, warm_ups=5, fixed_size=True),
+    Workload("json-write", "json_write", 1_000_000, warm_ups=5, fixed_size=True),
 )
 
 RESPONSIVENESS = (

@@ -1,3 +1,4 @@
+import com.fasterxml.jackson.databind.cfg.PackageVersion;
 import com.sun.management.OperatingSystemMXBean;
 import java.io.BufferedReader;
 import java.io.IOException;
@@ -75,6 +76,8 @@ public final class Peer {
             case "produce" -> ClientPeer.produce(job);
             case "streams" -> StreamsPeer.process(job);
             case "restore" -> StreamsPeer.restore(job);
+            case "json_read" -> JsonPeer.read(job);
+            case "json_write" -> JsonPeer.write(job);
             default -> throw new IllegalArgumentException("there is no action " + words[0]);
         };
     }
@@ -83,7 +86,8 @@ public final class Peer {
         if (arguments.length > 0) {
             Properties kafka = new Properties();
             kafka.load(Peer.class.getResourceAsStream("/kafka/kafka-version.properties"));
-            System.out.println(kafka.get("version") + " on JDK " + Runtime.version().feature());
+            System.out.println(kafka.get("version") + " with Jackson " + PackageVersion.VERSION + " on JDK "
+                + Runtime.version().feature());
             return;
         }
         try (BufferedReader jobs = new BufferedReader(new InputStreamReader(System.in))) {
