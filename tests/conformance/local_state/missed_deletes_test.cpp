@@ -11,14 +11,20 @@ using enum streams::ProcessingGuarantee;
 
 constexpr int keys = 100;
 
-const std::map<std::string, std::string> forgetful{{"cleanup.policy", "compact"},
-                                                   {"delete.retention.ms", "1000"},
-                                                   {"segment.ms", "100"},
-                                                   {"min.cleanable.dirty.ratio", "0"}};
+std::map<std::string, std::string> forgetful() {
+  std::map<std::string, std::string> configs{{"cleanup.policy", "compact"},
+                                             {"delete.retention.ms", "1000"},
+                                             {"segment.ms", "100"},
+                                             {"min.cleanable.dirty.ratio", "0"}};
+  // Older brokers take a delete to be as young as its segment, which each merge with a later segment renews. With room
+  // for only two entries in an index, the merges fall behind.
+  if (!broker_is_at_least(3, 1)) configs["segment.index.bytes"] = "24";
+  return configs;
+}
 
 struct Forgetful : Scene {
   explicit Forgetful(streams::ProcessingGuarantee guarantee) : Scene(guarantee) {
-    config.topic_configs = forgetful;
+    config.topic_configs = forgetful();
     config.topic_configs.erase("cleanup.policy");
   }
 
@@ -78,7 +84,7 @@ TEST_CASE("Nor does a standby that is cut off for that long", "[deletes]") {
 
 TEST_CASE("Nor does a global store", "[deletes]") {
   Forgetful app(at_least_once);
-  const std::string topic = create_topic(1, forgetful);
+  const std::string topic = create_topic(1, forgetful());
   Relay relay;
   Site site(Scene::global_table(topic), app.config);
   site.config.client = relay.client_config();
