@@ -4,7 +4,7 @@ string(REGEX MATCHALL "[0-9]+" version "${version}")
 list(JOIN version . version)
 project(weir VERSION ${version} DESCRIPTION "A Kafka client and Kafka Streams runtime for C++20" LANGUAGES CXX)
 
-option(WEIR_STREAMS "Build weir::streams, which needs RocksDB" ON)
+option(WEIR_STREAMS "Build weir::streams, which needs RocksDB and simdjson" ON)
 option(WEIR_INSTALL "Make the install and package targets" ${PROJECT_IS_TOP_LEVEL})
 option(WEIR_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(WEIR_PROGRAMS "Build the weir command and the examples" ${PROJECT_IS_TOP_LEVEL})

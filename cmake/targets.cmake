@@ -11,7 +11,7 @@ function(weir_configure_target target)
     # GCC 12 reports these inside std::string and std::optional, for correct code.
     target_compile_options(${target} PRIVATE -Wno-restrict -Wno-maybe-uninitialized)
   endif()
-  if(fmt_VERSION VERSION_GREATER_EQUAL 12)
+  if(NOT fmt_VERSION OR fmt_VERSION VERSION_GREATER_EQUAL 12)
     # The sources keep to fmt 9's API, which has fmt::format in <fmt/core.h> and lacks format_string::get().
     target_compile_definitions(${target} PRIVATE FMT_DEPRECATED_HEAVY_CORE FMT_DEPRECATED=)
   endif()
@@ -41,6 +41,23 @@ function(weir_merge_sources target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 endfunction()
 
+# Keeps what a library has compiled from its dependencies' headers apart from a program's own copy of them.
+function(weir_make_dependencies_private target)
+  set(script ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/private_symbols.sh)
+  set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${script})
+  # The script reads the symbols of machine code. The rest of a program can still be optimised when it is linked.
+  target_compile_options(${target} PRIVATE -fno-lto)
+  if(BUILD_SHARED_LIBS)
+    set(hidden ${CMAKE_CURRENT_BINARY_DIR}/${target}-$<CONFIG>.map)
+    add_custom_command(TARGET ${target} PRE_LINK VERBATIM COMMAND_EXPAND_LISTS
+                       COMMAND bash ${script} hide ${CMAKE_NM} ${hidden} $<TARGET_OBJECTS:${target}>)
+    target_link_options(${target} PRIVATE LINKER:--version-script=${hidden})
+  else()
+    add_custom_command(TARGET ${target} POST_BUILD VERBATIM
+                       COMMAND bash ${script} rename ${CMAKE_NM} ${CMAKE_OBJCOPY} $<TARGET_FILE:${target}>)
+  endif()
+endfunction()
+
 # Makes the library weir::<name> from the calling folder: include/ is public and src/ is not.
 function(weir_add_module name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "PUBLIC;PRIVATE")
@@ -51,6 +68,7 @@ function(weir_add_module name)
   add_library(weir::${name} ALIAS weir_${name})
   weir_configure_target(weir_${name})
   weir_merge_sources(weir_${name})
+  weir_make_dependencies_private(weir_${name})
   if(BUILD_SHARED_LIBS)
     # Nothing is marked for export, so a surrounding project's default of hidden symbols must not apply.
     set_target_properties(weir_${name} PROPERTIES CXX_VISIBILITY_PRESET default)

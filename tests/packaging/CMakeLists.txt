@@ -12,12 +12,14 @@ set(WEIR_WERROR @WEIR_WERROR@)
 
 add_custom_target(packaging_conformance)
 add_dependencies(packaging_conformance weir_cli weir_streams)
-add_test(NAME packaging_conformance COMMAND Python3::Interpreter -B -m unittest test_packaging
+add_test(NAME packaging_conformance COMMAND Python3::Interpreter -B -m unittest test_packaging test_symbols
          WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-set_tests_properties(packaging_conformance PROPERTIES LABELS conformance
-                     ENVIRONMENT "WEIR_BUILD_DIR=${PROJECT_BINARY_DIR};CXX=${CMAKE_CXX_COMPILER}")
+set(environment WEIR_BUILD_DIR=${PROJECT_BINARY_DIR} CXX=${CMAKE_CXX_COMPILER} PYTHONPATH=${PROJECT_SOURCE_DIR}/tools)
+set_tests_properties(packaging_conformance PROPERTIES LABELS conformance ENVIRONMENT "${environment}")
 
-# The test builds it outside the checkout. This target is there so that tools/lint knows its flags.
-add_library(packaged_program OBJECT EXCLUDE_FROM_ALL project/count_words.cpp)
+# The test builds these outside the checkout. This target is there so that tools/lint knows their flags.
+add_library(packaged_program OBJECT EXCLUDE_FROM_ALL project/count_words.cpp project/own_asio.cpp
+                                                     sample_module/src/sample.cpp)
 weir_configure_target(packaged_program)
+target_include_directories(packaged_program SYSTEM PRIVATE ${ASIO_INCLUDE_DIR} ${UTFCPP_INCLUDE_DIR})
 target_link_libraries(packaged_program PRIVATE weir::streams)

@@ -11,6 +11,8 @@ import uuid
 from pathlib import Path
 from typing import Any
 
+import other_asio
+
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
 BUILD = os.environ["WEIR_BUILD_DIR"]
@@ -53,6 +55,12 @@ class Packaging(unittest.TestCase):
         run("cmake", "-G", "Ninja", "-S", self.project, "-B", build, "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", *options)
         return build
 
+    def pkg_config(self, package: str) -> list[str]:
+        pc_files = next(self.prefix.rglob("pkgconfig"))
+        search_path = f"{pc_files}:{os.environ.get('PKG_CONFIG_PATH', '')}"
+        flags = run("pkg-config", "--cflags", "--libs", package, env={**os.environ, "PKG_CONFIG_PATH": search_path})
+        return [*flags.split(), f"-Wl,-rpath,{pc_files.parent}"]
+
     def check_counts(self, program: Path) -> None:
         topic = f"packaging-{uuid.uuid4().hex[:12]}"
         run(self.prefix / "bin/weir", "topics", "create", topic, "-b", BOOTSTRAP)
@@ -67,14 +75,17 @@ class Packaging(unittest.TestCase):
         run("cmake", "--build", build)
         self.check_counts(build / "count_words")
 
-        pc_files = next(self.prefix.rglob("pkgconfig"))
-        search_path = f"{pc_files}:{os.environ.get('PKG_CONFIG_PATH', '')}"
-        flags = run("pkg-config", "--cflags", "--libs", "weir-streams",
-                    env={**os.environ, "PKG_CONFIG_PATH": search_path}).split()
+        flags = self.pkg_config("weir-streams")
         self.assertTrue(any(Path(flag[2:], "weir/streams.hpp").exists() for flag in flags if flag.startswith("-I")))
-        run(os.environ["CXX"], next(build.rglob("count_words.cpp.o")), *flags, f"-Wl,-rpath,{pc_files.parent}",
-            "-o", build / "by_pkg_config")
+        run(os.environ["CXX"], next(build.rglob("count_words.cpp.o")), *flags, "-o", build / "by_pkg_config")
         self.check_counts(build / "by_pkg_config")
+
+    def test_a_program_brings_another_release_of_asio(self) -> None:
+        program = self.scratch / "own_asio"
+        run(os.environ["CXX"], "-std=c++20", f"-I{other_asio.headers()}", self.project / "own_asio.cpp",
+            *self.pkg_config("weir-client"), "-o", program)
+        self.assertEqual(run(program, BOOTSTRAP, timeout=120).splitlines(),
+                         [f"Asio {other_asio.VERSION}", "Weir has reached the cluster", "Asio has reached a broker"])
 
     def test_word_count_builds_from_a_git_url(self) -> None:
         # Laid out like the checkout, for ccache. Cloning empties the folder, so the build's is made afterwards.
@@ -101,6 +112,12 @@ class Packaging(unittest.TestCase):
         self.assertTrue(all(word.endswith("/include") for word in command.split() if word.startswith("-I")))
         self.assertEqual(compiled("-DWEIR_STREAMS=OFF"), (clients, []))
 
+    def test_a_fetched_copy_links_the_libraries_that_the_project_builds(self) -> None:
+        build = self.configure("own_libraries", *self.from_git, "-DOWN_LIBRARIES=fmt;re2;simdjson")
+        link = run("ninja", "-C", build, "-t", "commands", "count_words").splitlines()[-1]
+        self.assertEqual(sorted(set(re.findall(r"\S*(?:-l|lib|_)(?:fmt|re2|simdjson)\S*", link))),
+                         ["libown_fmt.a", "libown_re2.a", "libown_simdjson.a"])
+
     def test_no_program_links_librdkafka(self) -> None:
         programs = [program for program in Path(BUILD, "bin").iterdir() if program.name != "bench_librdkafka"]
         libraries = run("ldd", *programs)
@@ -118,5 +135,5 @@ class Packaging(unittest.TestCase):
         for name in ("librocksdb", "libisal", "libstdc++6"):
             self.assertIn(name, depends)
         # Only static libraries leave their dependencies for the user to link.
-        for name in ("librocksdb-dev", "libisal-dev"):
+        for name in ("librocksdb-dev", "libisal-dev", "libsimdjson-dev"):
             self.assertEqual(name in depends, "libweir_streams.a" in files, name)

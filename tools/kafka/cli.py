@@ -220,7 +220,7 @@ def main() -> None:
         elif options.command == "classpath":
             print(jars.classpath(options.version))
         elif options.command == "pythonpath":
-            print(wheel.pythonpath())
+            print(wheel.pythonpath(*wheel.CONFLUENT_KAFKA))
         else:
             fault(directory, options.command, options.node)
     except (ToolError, OSError) as error:

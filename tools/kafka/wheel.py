@@ -1,4 +1,4 @@
-"""Confluent's Python client, whose wheel bundles a librdkafka that is newer than Debian's and speaks KIP-848."""
+"""Python packages that the tests need, which pip installs once for each version."""
 
 import shutil
 import sys
@@ -6,27 +6,28 @@ from pathlib import Path
 
 from common import ToolError, cache_directory, install, locked, run, say
 
-VERSION = "2.16.2"
+# Its wheel bundles a librdkafka that is newer than Debian's and speaks KIP-848.
+CONFLUENT_KAFKA = ("confluent-kafka", "2.16.2")
 
 
-def pythonpath() -> Path:
-    """The folder from which this Python can import `confluent_kafka`."""
+def pythonpath(package: str, version: str) -> Path:
+    """The folder from which this Python can import the package."""
     cache = cache_directory("python")
-    folder = cache / f"confluent-kafka-{VERSION}-{sys.implementation.cache_tag}"
+    folder = cache / f"{package}-{version}-{sys.implementation.cache_tag}"
     with locked(cache):
         if not folder.exists():
-            download(folder)
+            download(package, version, folder)
     return folder
 
 
-def download(folder: Path) -> None:
+def download(package: str, version: str, folder: Path) -> None:
     install("pip")
-    say(f"Downloading confluent-kafka {VERSION} with pip into {folder}")
+    say(f"Downloading {package} {version} with pip into {folder}")
     partial = folder.with_name(folder.name + ".partial")
     shutil.rmtree(partial, ignore_errors=True)
     try:
         run([sys.executable, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--only-binary=:all:",
-             "--target", partial, f"confluent-kafka=={VERSION}"], timeout=1800)
+             "--target", partial, f"{package}=={version}"], timeout=1800)
     except ToolError as error:
-        raise ToolError(f"cannot download confluent-kafka {VERSION}: {error}") from error
+        raise ToolError(f"cannot download {package} {version}: {error}") from error
     partial.rename(folder)
