@@ -71,7 +71,7 @@ TEST_CASE("the limit on decompressed size is exact") {
   CHECK_THROWS_WITH(decompressed(codec, bytes, 10), mentions("more than the limit of 10 bytes"));
 }
 
-TEST_CASE("a stream that is cut off or followed by rubbish fails, and does not affect the next") {
+TEST_CASE("a stream that is cut off fails, and does not affect the next") {
   const Compression codec = GENERATE(gzip, snappy, lz4, zstd);
   std::mt19937_64 random(2);
   const std::string plain = runs(random, 2000, 20);
@@ -86,8 +86,26 @@ TEST_CASE("a stream that is cut off or followed by rubbish fails, and does not a
     REQUIRE(result.error().code() == ErrorCode::corrupt_batch);
     REQUIRE(decompressor.decompress(codec, whole).value()->view() == plain);
   }
-  CHECK_FALSE(decompressor.decompress(codec, whole + "?"));
-  CHECK_FALSE(decompressor.decompress(codec, whole + "rubbish that is longer than any header"));
+}
+
+TEST_CASE("padding after a stream is passed over, and so is other rubbish where a broker accepts it") {
+  const Compression codec = GENERATE(gzip, snappy, lz4, zstd);
+  CAPTURE(codec);
+  const std::string plain(100'000, 'p');
+  const std::string whole = compressed(codec, plain) + compressed(codec, "end");
+  Decompressor decompressor(BufferPool(0), plain.size() + 3);
+  const auto is_read = [&](const std::string& rest) {
+    const auto result = decompressor.decompress(codec, whole + rest);
+    return result && (*result)->view() == plain + "end";
+  };
+  for (const std::size_t size : {1, 2, 3, 4, 7, 8, 9, 10, 11, 19, 512, 70'000}) {
+    CAPTURE(size);
+    CHECK(is_read(std::string(size, '\0')));
+  }
+  CHECK(is_read("?") == (codec != zstd));
+  CHECK(is_read("rubbish that is longer than any header") == (codec == gzip || codec == lz4));
+  CHECK_FALSE(is_read(compressed(codec, "a third stream that is cut off").substr(0, 22)));
+  CHECK_FALSE(decompressor.decompress(codec, std::string(64, '\0')));
 }
 
 TEST_CASE("gzip's optional header fields are skipped and its checksum is verified") {

@@ -58,4 +58,7 @@ Error cut_off_stream();
 /// A copy of an LZ4 frame with a correct header checksum. Under magic 0, Kafka computed it over the wrong bytes.
 std::string repair_lz4_header(std::string_view frame);
 
+/// Whether what follows a stream is nothing, or zeros that a producer has left in its buffer.
+inline bool is_padding(std::string_view rest) { return rest.find_first_not_of('\0') == std::string_view::npos; }
+
 }  // namespace weir::protocol

@@ -39,24 +39,28 @@ class GzipEncoder final : public Encoder {
 class GzipDecoder final : public Decoder {
  public:
   Result<void> decode(std::string_view bytes, BoundedOutput& out) override {
-    while (!bytes.empty()) {
-      if (auto decoded = decode_member(bytes, out); !decoded) return decoded;
-    }
+    if (const int status = start_member(bytes); status != ISAL_DECOMP_OK) return failure(status);
+    // Brokers and Java pass over whatever follows a member and is not another one.
+    do {
+      if (auto decoded = finish_member(bytes, out); !decoded) return decoded;
+    } while (!bytes.empty() && start_member(bytes) == ISAL_DECOMP_OK);
     return {};
   }
 
  private:
-  /// Takes one gzip member off the front of `bytes`.
-  Result<void> decode_member(std::string_view& bytes, BoundedOutput& out) {
+  int start_member(std::string_view bytes) {
     isal_inflate_init(&state_);
     state_.next_in = isal_bytes(bytes.data());
     state_.avail_in = static_cast<std::uint32_t>(bytes.size());
     // Read apart from the data, because isal_inflate() cannot resume inside a header's optional fields.
     isal_gzip_header header{};
     isal_gzip_header_init(&header);
-    if (const int status = isal_read_gzip_header(&state_, &header); status != ISAL_DECOMP_OK) return failure(status);
-    state_.crc_flag = ISAL_GZIP_NO_HDR_VER;
+    return isal_read_gzip_header(&state_, &header);
+  }
 
+  /// Takes the member that has been started off the front of `bytes`.
+  Result<void> finish_member(std::string_view& bytes, BoundedOutput& out) {
+    state_.crc_flag = ISAL_GZIP_NO_HDR_VER;
     while (state_.block_state != ISAL_BLOCK_FINISH) {
       const auto room = out.room();
       if (!room) return room.error();

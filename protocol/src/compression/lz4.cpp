@@ -1,5 +1,6 @@
 #include <cstdint>
 #include <new>
+#include <string_view>
 
 #include <lz4frame.h>
 
@@ -8,6 +9,8 @@
 
 namespace weir::protocol {
 namespace {
+
+constexpr std::string_view lz4_frame_magic = "\x04\x22\x4d\x18";
 
 class Lz4Encoder final : public Encoder {
  public:
@@ -75,7 +78,8 @@ class Lz4Decoder final : public Decoder {
       if (LZ4F_isError(wanted)) return undecodable(LZ4F_getErrorName(wanted));
       out.advance(written);
       bytes.remove_prefix(taken);
-      if (bytes.empty() && wanted == 0) return {};
+      // Brokers and Java do not look at what follows a frame.
+      if (wanted == 0 && !bytes.starts_with(lz4_frame_magic)) return {};
       if (written == 0 && taken == 0) return cut_off_stream();
     }
   }

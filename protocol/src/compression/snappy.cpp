@@ -50,6 +50,8 @@ class SnappyDecoder final : public Decoder {
       if (length > bytes.size()) return cut_off_stream();
       if (auto decoded = decode_block(bytes.substr(0, length), out); !decoded) return decoded;
       bytes.remove_prefix(length);
+      // Brokers and Java take a rest that is too short for a length as the end.
+      if (bytes.size() < length_size || is_padding(bytes)) break;
     }
     return {};
   }

@@ -43,8 +43,8 @@ class ZstdDecoder final : public Decoder {
       const std::size_t wanted = ZSTD_decompressStream(context_.get(), &output, &input);
       if (ZSTD_isError(wanted)) return undecodable(ZSTD_getErrorName(wanted));
       out.advance(output.pos);
+      if (wanted == 0 && is_padding(bytes.substr(input.pos))) return {};
       if (input.pos < input.size) continue;
-      if (wanted == 0) return {};
       if (output.pos < output.size) return cut_off_stream();
     }
   }
