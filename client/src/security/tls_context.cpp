@@ -102,6 +102,20 @@ Result<void> set_identity(SSL_CTX* context, const SslConfig& config) {
           : Store::load("ssl.certificate.location", config.certificate_location, store_password));
 }
 
+/// A new context has the limits of the system's openssl.cnf, or 0 for none. They are never widened.
+Result<void> narrow_versions(SSL_CTX* context, long oldest, long newest) {
+  oldest = std::max(oldest, SSL_CTX_get_min_proto_version(context));
+  if (const long limit = SSL_CTX_get_max_proto_version(context); limit != 0) newest = std::min(newest, limit);
+  if (oldest > newest) {
+    return bad_tls_config(
+        "the system's OpenSSL configuration (MinProtocol, MaxProtocol) allows no version of TLS that "
+        "ssl.enabled.protocols and ssl.cipher.suites do");
+  }
+  SSL_CTX_set_min_proto_version(context, oldest);
+  SSL_CTX_set_max_proto_version(context, newest);
+  return {};
+}
+
 Result<void> set_versions_and_ciphers(SSL_CTX* context, const SslConfig& config) {
   const auto is_enabled = [&](std::string_view version) {
     return std::ranges::any_of(config.enabled_protocols, [&](const auto& name) { return same_word(name, version); });
@@ -134,9 +148,7 @@ Result<void> set_versions_and_ciphers(SSL_CTX* context, const SslConfig& config)
   }
   if (!has_1_2 && !has_1_3)
     return bad_tls_config("ssl.cipher.suites has no known suite for any of ssl.enabled.protocols");
-  SSL_CTX_set_min_proto_version(context, has_1_2 ? TLS1_2_VERSION : TLS1_3_VERSION);
-  SSL_CTX_set_max_proto_version(context, has_1_3 ? TLS1_3_VERSION : TLS1_2_VERSION);
-  return {};
+  return narrow_versions(context, has_1_2 ? TLS1_2_VERSION : TLS1_3_VERSION, has_1_3 ? TLS1_3_VERSION : TLS1_2_VERSION);
 }
 
 }  // namespace
