@@ -59,6 +59,7 @@ class LoopClient final : public NetworkClient, private EventLoop::Member, privat
     pool_.poll(now);
     run_tasks();
     deliver_outcomes();
+    metadata_.follow_identity();
 
     const std::uint64_t revision = metadata_.cluster()->revision;
     for (Machine* machine : machines_) machine->poll(now, *this);
@@ -138,7 +139,8 @@ Result<std::unique_ptr<NetworkClient>> NetworkClient::open(const ClientConfig& c
   auto security = Security::load(config, logger);
   if (!security) return security.error();
   ClientConfig threaded = config;
-  if (!threaded.network_thread) {
+  bind_to_one_cluster(threaded);
+  if (!threaded.network_thread || threaded.network_thread->is_inherited()) {
     auto thread = start_network_thread();
     if (!thread) return thread.error();
     threaded.network_thread = std::move(*thread);
@@ -148,7 +150,9 @@ Result<std::unique_ptr<NetworkClient>> NetworkClient::open(const ClientConfig& c
 
 std::unique_ptr<NetworkClient> NetworkClient::open_on(EventLoop& loop, const ClientConfig& config, Logger logger,
                                                       Options options) {
-  return std::make_unique<LoopClient>(loop, config, Security::load(config, logger).value(), logger, options);
+  ClientConfig bound = config;
+  bind_to_one_cluster(bound);
+  return std::make_unique<LoopClient>(loop, bound, Security::load(config, logger).value(), logger, options);
 }
 
 }  // namespace weir::client

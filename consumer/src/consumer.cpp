@@ -7,6 +7,7 @@
 #include <weir/consumer.hpp>
 #include <weir/metrics.hpp>
 
+#include "client/src/metadata/cluster_identity.hpp"
 #include "consumer/src/arguments.hpp"
 #include "consumer/src/consumer_impl.hpp"
 
@@ -76,6 +77,7 @@ std::vector<TopicPartition> Consumer::assignment() const {
 
 Result<Records> Consumer::poll(const Wait& wait) {
   if (auto allowed = Impl::check_outside_callback(impl_.get(), "poll()"); !allowed) return allowed.error();
+  if (auto strayed = impl_->context.config.client.cluster_identity->failure()) return *strayed;
   return impl_->poll(wait);
 }
 
@@ -144,6 +146,7 @@ Metrics Consumer::metrics() const {
 }
 
 Result<void> Consumer::close(const Wait& wait) {
+  if (impl_.is_inherited()) return Impl::check_open(nullptr);
   if (!Impl::check_open(impl_.get())) return {};
   if (auto allowed = Impl::check_outside_callback(impl_.get(), "close()"); !allowed) return allowed;
   return impl_->close(wait);

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <utility>
 
+#include "client/src/metadata/cluster_identity.hpp"
 #include "consumer/src/consumer_config.hpp"
 #include "consumer/src/group/classic_rebalancer.hpp"
 #include "consumer/src/group/consumer_rebalancer.hpp"
@@ -39,6 +40,7 @@ class Raised {
 Result<std::unique_ptr<Consumer::Impl>> Consumer::Impl::open(ConsumerConfig config) {
   if (auto valid = consumer::validate(config); !valid) return valid.error();
   config.client.client_id = client::choose_client_id(config.client, "consumer");
+  client::bind_to_one_cluster(config.client);
   if (!config.client.network_thread) {
     auto thread = start_network_thread();
     if (!thread) return thread.error();
@@ -123,7 +125,8 @@ void Consumer::Impl::stop_threads() {
 }
 
 Result<void> Consumer::Impl::check_open(const Impl* impl) {
-  if (!impl || !impl->context.network) return Error(ErrorCode::closed, "the consumer is closed");
+  if (!impl) return detail::Birthplace::absence_of("the consumer");
+  if (!impl->context.network) return Error(ErrorCode::closed, "the consumer is closed");
   return {};
 }
 

@@ -29,7 +29,7 @@ Result<std::unique_ptr<LocalStorage>> open_storage(const Config& config) {
   return LocalStorage::open({config.state_dir, config.application_id, memory, {config.client, name}});
 }
 
-Error moved_from_application() { return {ErrorCode::closed, "the application was moved from"}; }
+Error moved_from_application() { return weir::detail::Birthplace::absence_of("the application"); }
 
 }  // namespace
 

@@ -82,6 +82,7 @@ ClientConfig inner_client(const ClientConfig& shared, const ClientConfig& own, s
   config.log_level = shared.log_level;
   config.log_sink = shared.log_sink;
   config.network_thread = shared.network_thread;
+  config.cluster_identity = shared.cluster_identity;
   return config;
 }
 

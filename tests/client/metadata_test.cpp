@@ -209,6 +209,37 @@ TEST_CASE_METHOD(Updating, "brokers are forgotten once attempts have failed for 
   CHECK(cluster().brokers.size() == 2);
 }
 
+TEST_CASE_METHOD(Updating, "leave to create a topic is for one request, and does not outlast an outage") {
+  answer(orders({{}}));
+  const auto refuse = [&] {
+    auto sent = next_request();
+    const MetadataRequest request = sent.request();
+    sent.reply(cluster_with({orders({{}})}), now);
+    return request;
+  };
+  metadata.look_up("fills", true);
+  const MetadataRequest creating = refuse();
+  CHECK(creating.allow_auto_topic_creation);
+  CHECK(creating.topics->size() == 1);
+  CHECK(cluster().find_topic("orders"));
+  CHECK_FALSE(is_retrying());
+
+  auto refresh = next_request();
+  CHECK_FALSE(refresh->allow_auto_topic_creation);
+  CHECK(refresh->topics->size() == 2);
+  metadata.look_up("fills", true);
+  refresh.disconnect(now);
+  metadata.look_up("fills", true);
+  CHECK_FALSE(refuse().allow_auto_topic_creation);
+  CHECK_FALSE(is_retrying());
+
+  const auto shared = metadata.cluster();
+  metadata.forget({"fills"});
+  CHECK(shared->topic_errors.contains("fills"));
+  CHECK(cluster().topic_errors.empty());
+  CHECK(refuse().topics->size() == 1);
+}
+
 struct LookingUp {
   Sent<FindCoordinatorRequest> next_request() {
     REQUIRE(lookup.next_deadline() != never);

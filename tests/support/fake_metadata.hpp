@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -44,6 +45,20 @@ class FakeMetadata final : public client::MetadataSource {
 
   const std::shared_ptr<const client::Cluster>& cluster() const override { return cluster_; }
   void watch(client::TopicInterest next) override { interest = std::move(next); }
+  void look_up(const std::string& topic, bool may_create) override {
+    interest.topics.insert(topic);
+    if (may_create) creatable.insert(topic);
+    ++refreshes;
+  }
+  void forget(const std::vector<std::string>& topics) override {
+    update([&](client::Cluster& cluster) {
+      for (const std::string& topic : topics) {
+        interest.topics.erase(topic);
+        cluster.topics.erase(topic);
+        cluster.topic_errors.erase(topic);
+      }
+    });
+  }
   void request_refresh() override { ++refreshes; }
   void apply(const client::LeaderHint& hint) override {
     hints.push_back(hint);
@@ -52,6 +67,7 @@ class FakeMetadata final : public client::MetadataSource {
   const std::optional<Error>& failure() const override { return refresh_failure; }
 
   client::TopicInterest interest;
+  std::set<std::string> creatable;
   int refreshes = 0;
   std::vector<client::LeaderHint> hints;
   std::optional<Error> refresh_failure;

@@ -9,6 +9,7 @@
 
 #include <weir/admin_types.hpp>
 #include <weir/client_config.hpp>
+#include <weir/detail/process_local.hpp>
 #include <weir/result.hpp>
 #include <weir/topic_description.hpp>
 #include <weir/wait.hpp>
@@ -105,7 +106,7 @@ class Admin {
   class Impl;
   explicit Admin(std::unique_ptr<Impl> impl);
 
-  std::unique_ptr<Impl> impl_;
+  detail::ProcessLocal<Impl> impl_;
 };
 
 }  // namespace weir

@@ -14,6 +14,10 @@
 
 namespace weir {
 
+namespace detail {
+class ClusterIdentity;
+}  // namespace detail
+
 /// What consumers, producers, admins and streams have in common. A member is named after Java's key, without `.ms`,
 /// and has Java's default; docs/configuration.md describes each.
 struct ClientConfig {
@@ -50,6 +54,8 @@ struct ClientConfig {
   LogSink log_sink{};
   /// Empty gives the client a thread of its own.
   std::shared_ptr<NetworkThread> network_thread{};
+  /// Leave it empty. Through it, the parts of one consumer or application keep to the same cluster.
+  std::shared_ptr<detail::ClusterIdentity> cluster_identity{};
 
   /// Starts from the defaults. A bad value is an `invalid_config` error; a required key may still be missing. Keys of
   /// other clients and tools pass quietly. `sink` becomes `log_sink`, and is warned of each unknown key.

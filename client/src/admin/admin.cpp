@@ -4,6 +4,7 @@
 
 #include "client/src/admin/admin_impl.hpp"
 #include "client/src/config/validate.hpp"
+#include "client/src/metadata/cluster_identity.hpp"
 
 namespace weir {
 
@@ -11,6 +12,7 @@ Result<Admin> Admin::open(const ClientConfig& config) {
   if (auto valid = client::validate(config); !valid) return valid.error();
   ClientConfig named = config;
   named.client_id = client::choose_client_id(config, "admin");
+  client::bind_to_one_cluster(named);
   auto network = client::NetworkClient::open(named, client::Logger(named, named.client_id), {});
   if (!network) return network.error();
   return Admin(std::make_unique<Impl>(std::move(named), std::move(*network)));

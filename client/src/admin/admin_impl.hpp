@@ -13,7 +13,7 @@ namespace weir {
 
 class Admin::Impl {
  public:
-  static Error moved_from() { return {ErrorCode::closed, "the admin client was moved from"}; }
+  static Error moved_from() { return detail::Birthplace::absence_of("the admin client"); }
 
   Impl(ClientConfig config, std::unique_ptr<client::NetworkClient> network)
       : config_(std::move(config)), client_(std::move(network)) {}

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "client/src/metadata/cluster_identity.hpp"
 #include "client/src/metadata/coordinator_lookup.hpp"
 #include "client/src/metadata/metadata_response.hpp"
 #include "protocol/src/messages/find_coordinator.hpp"
@@ -31,6 +32,13 @@ Result<Cluster> Operation::look_up(Route route, const std::optional<std::vector<
   }
   const auto response = send(std::move(route), std::move(request));
   if (!response) return response.error();
+  // This may be the first answer that names the cluster.
+  if (const auto& identity = config_.cluster_identity) {
+    if (const Result<void> same = identity->check(response->cluster_id); !same) {
+      identity->fail(same.error());
+      return same.error();
+    }
+  }
   auto brokers = read_brokers(*response);
   if (!brokers) return brokers.error();
 

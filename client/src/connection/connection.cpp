@@ -43,10 +43,11 @@ void Connection::enqueue(const Route& route, std::unique_ptr<Call> call, Time no
 }
 
 Result<void> Connection::poll(Time now) {
-  if (state_ == State::closed) {
-    if (queued_.empty() || !backoff_.ready(now)) return {};
-    open(now);
+  if (state_ == State::closed && (queued_.empty() || !backoff_.ready(now))) return {};
+  if (const auto& cluster = context_.config.cluster_identity) {
+    if (auto strayed = cluster->failure()) return *strayed;
   }
+  if (state_ == State::closed) open(now);
   Result<void> result;
   if (state_ == State::connecting) result = await_socket();
   if (result && state_ != State::connecting) result = receive(now);
@@ -87,8 +88,8 @@ void Connection::open(Time now) {
   const ClientConfig& config = context_.config;
   const SocketOptions options{config.send_buffer_bytes, config.receive_buffer_bytes, failed_setups_};
   const auto& [tls, sasl] = context_.security;
-  session_ =
-      std::make_unique<Session>(sasl ? std::make_unique<Login>(*sasl, context_.worker, endpoint_.host) : nullptr);
+  session_ = std::make_unique<Session>(sasl ? std::make_unique<Login>(*sasl, context_.worker, endpoint_.host) : nullptr,
+                                       config.cluster_identity.get(), queued_.front().node);
   session_->socket = context_.transport.connect(endpoint_, options, context_.on_ready);
   if (tls) session_->socket = tls->wrap(std::move(session_->socket), endpoint_.host, context_.on_ready);
   session_->setup_deadline = after(now, config.socket_connection_setup_timeout);

@@ -80,7 +80,8 @@ class Connection {
 
   /// What lasts as long as one socket.
   struct Session {
-    explicit Session(std::unique_ptr<Login> login) : handshake(std::move(login)) {}
+    Session(std::unique_ptr<Login> login, detail::ClusterIdentity* cluster, NodeId node)
+        : handshake(std::move(login), cluster, node) {}
 
     std::unique_ptr<Socket> socket;
     Time setup_deadline = never;

@@ -100,9 +100,12 @@ Route ConnectionPool::choose_any(Route route, Time now) const {
   };
 
   std::size_t place = rotation_;
-  for (const auto& [node, broker] : brokers_) consider(node, broker.endpoint, place++ % brokers_.size());
+  for (const auto& [node, broker] : brokers_) {
+    consider(node, broker.endpoint, bootstrap_.size() + place++ % brokers_.size());
+  }
   if (best && std::get<Fitness>(*best) != Fitness::failed) return route;
-  for (const Endpoint& server : bootstrap_) consider(no_node, server, brokers_.size() + place++ % bootstrap_.size());
+  // An address that is both is tried as a bootstrap server, since it may have become another node's.
+  for (const Endpoint& server : bootstrap_) consider(no_node, server, place++ % bootstrap_.size());
   return route;
 }
 
@@ -118,9 +121,19 @@ void ConnectionPool::poll(Time now) {
       }
       if (polled) continue;
       has_broken_data_connection_ |= lane == Lane::data;
-      handle_failure(peer, connection, judge(peer, polled.error(), now), now);
+      const Error& error = polled.error();
+      const bool is_stranger = error.code() == ErrorCode::inconsistent_cluster_id;
+      handle_failure(peer, connection, is_stranger ? judge_stranger(endpoint, error) : judge(peer, error, now), now);
     }
   }
+}
+
+// A broker's old address may have been handed to another cluster, and then it is merely unreachable. Only the bootstrap
+// servers say which cluster the application is meant to use.
+Error ConnectionPool::judge_stranger(const Endpoint& endpoint, const Error& error) const {
+  detail::ClusterIdentity& cluster = *context_.config.cluster_identity;
+  if (std::ranges::count(bootstrap_, endpoint) > 0) cluster.fail(error);
+  return cluster.failure().value_or(Error(ErrorCode::network_error, error.cause()));
 }
 
 // A listener that expects another security protocol may just hang up, and so does a broker that restarts. It is taken

@@ -58,6 +58,7 @@ class ConnectionPool {
   Fitness fitness(const Endpoint& endpoint, Lane lane, Time now) const;
   Route choose_any(Route route, Time now) const;
   void note_address(const Route& route, Time now);
+  Error judge_stranger(const Endpoint& endpoint, const Error& error) const;
   Error judge(Peer& peer, const Error& error, Time now) const;
   void handle_failure(Peer& peer, Connection& connection, const Error& error, Time now);
   bool has_other_hope() const;

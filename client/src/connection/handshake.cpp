@@ -8,35 +8,65 @@
 
 #include "protocol/src/invariant.hpp"
 #include "protocol/src/messages/api_versions.hpp"
+#include "protocol/src/messages/metadata.hpp"
 
 namespace weir::client {
 
 using protocol::ApiKey;
 using protocol::ApiVersionsRequest;
+using protocol::MetadataRequest;
 using protocol::Version;
 using protocol::Versions;
 
-Handshake::Handshake(std::unique_ptr<Login> login)
-    : login_(std::move(login)), api_versions_version_(ApiVersionsRequest::versions.max) {}
+Handshake::Handshake(std::unique_ptr<Login> login, detail::ClusterIdentity* cluster, NodeId node)
+    : login_(std::move(login)),
+      cluster_(cluster),
+      cluster_id_(cluster != nullptr ? cluster->id() : std::nullopt),
+      node_(node),
+      proof_(cluster_id_ ? Proof::due : Proof::given),
+      api_versions_version_(ApiVersionsRequest::versions.max) {}
 
 std::optional<Handshake::Step> Handshake::next_step(Time now) {
-  if (state_ == State::done && login_) return next_login_step(now);
+  if (proof_ == Proof::awaited) return std::nullopt;
+  if (state_ == State::done && login_) {
+    if (auto call = login_->next_call(now)) return negotiated(std::move(call), "cannot log in with SASL");
+  }
+  if (is_logged_in() && proof_ == Proof::due) return ask_for_cluster_id();
   if (state_ != State::versions_due) return std::nullopt;
+
   move_to(State::awaiting_versions);
+  ApiVersionsRequest request{.client_software_name = "weir", .client_software_version = WEIR_VERSION};
+  if (cluster_id_ && node_ != no_node) {
+    request.cluster_id = cluster_id_;
+    request.node_id = node_;
+  }
   auto call = std::make_unique<TypedCall<ApiVersionsRequest>>(
-      ApiVersionsRequest{.client_software_name = "weir", .client_software_version = WEIR_VERSION},
-      [this](const Reply<ApiVersionsRequest>& reply, Time) { handle(*reply.response); });
+      std::move(request), [this](const Reply<ApiVersionsRequest>& reply, Time) { handle(*reply.response); });
   return Step{std::move(call), api_versions_version_};
 }
 
-std::optional<Handshake::Step> Handshake::next_login_step(Time now) {
-  auto call = login_->next_call(now);
-  if (!call) return std::nullopt;
+// An address may lead elsewhere each time that it is dialled, and brokers before Kafka 4.4 take anyone's requests.
+std::optional<Handshake::Step> Handshake::ask_for_cluster_id() {
+  proof_ = Proof::awaited;
+  const auto check = [this](const Reply<MetadataRequest>& reply, Time) {
+    if (const Result<void> same = cluster_->check(reply.response->cluster_id); !same) return fail(same.error());
+    proof_ = Proof::given;
+  };
+  return negotiated(
+      std::make_unique<TypedCall<MetadataRequest>>(MetadataRequest{.allow_auto_topic_creation = false}, check),
+      "cannot ask for the cluster id");
+}
+
+std::optional<Handshake::Step> Handshake::negotiated(std::unique_ptr<Call> call, const char* purpose) {
   const auto version = negotiate(call->api_key(), call->versions());
   if (version) return Step{std::move(call), *version};
-  failure_ = version.error().with_context("cannot log in with SASL");
-  move_to(State::failed);
+  fail(version.error().with_context(purpose));
   return std::nullopt;
+}
+
+void Handshake::fail(Error error) {
+  failure_ = std::move(error);
+  move_to(State::failed);
 }
 
 void Handshake::handle(const protocol::ApiVersionsResponse& response) {
@@ -49,9 +79,12 @@ void Handshake::handle(const protocol::ApiVersionsResponse& response) {
     api_versions_version_ = listed ? *listed : Version{0};
     return move_to(State::versions_due);
   }
+  if (response.error_code == ErrorCode::rebootstrap_required) {
+    return fail({ErrorCode::network_error, fmt::format("the address no longer leads to broker {} of cluster {}", node_,
+                                                       cluster_id_.value_or(""))});
+  }
   if (response.error_code != ErrorCode::none) {
-    failure_ = Error(response.error_code, "the broker refused to list the protocol versions that it supports");
-    return move_to(State::failed);
+    return fail({response.error_code, "the broker refused to list the protocol versions that it supports"});
   }
 
   auto features = std::make_shared<Features>();

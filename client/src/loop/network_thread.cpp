@@ -52,7 +52,10 @@ Result<std::shared_ptr<NetworkThread>> client::start_loop_thread(std::string_vie
   auto transport = open_asio_transport();
   if (!transport) return transport.error();
   try {
-    return std::make_shared<NetworkThread>(std::move(*transport), std::string(name));
+    const auto destroy = [](NetworkThread* thread) {
+      if (!thread->is_inherited()) delete thread;
+    };
+    return std::shared_ptr<NetworkThread>(new NetworkThread(std::move(*transport), std::string(name)), destroy);
   } catch (const std::system_error& refusal) {
     return Error(ErrorCode::system_error, refusal.what()).with_context("cannot start a thread");
   }

@@ -4,6 +4,7 @@
 #include <string>
 #include <thread>
 
+#include <weir/detail/process_local.hpp>
 #include <weir/network_thread.hpp>
 
 #include "client/src/loop/event_loop.hpp"
@@ -20,9 +21,12 @@ class NetworkThread {
   ~NetworkThread();
 
   client::EventLoop& loop() { return *loop_; }
+  /// In a child of `fork()` it does not run, and must be neither used nor destroyed.
+  bool is_inherited() const { return birthplace_.is_inherited(); }
 
  private:
   std::shared_ptr<client::EventLoop> loop_;
+  detail::Birthplace birthplace_;
   std::jthread thread_;
 };
 

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <weir/error_code.hpp>
 #include <weir/topic_description.hpp>
@@ -21,7 +22,8 @@ struct Broker {
   friend bool operator==(const Broker&, const Broker&) = default;
 };
 
-/// What the brokers last said about the cluster and the topics that a client uses. Shared as an immutable snapshot.
+/// What the brokers last said about the cluster and the topics that a client uses. A snapshot does not change while
+/// anyone holds a share of it.
 struct Cluster {
   /// Rises with each new snapshot; 0 is the empty one before any answer.
   std::uint64_t revision = 0;
@@ -33,6 +35,8 @@ struct Cluster {
   bool has_all_topics = false;
   /// Topics that were asked for and refused. One that is neither here nor in `topics` has had no answer yet.
   std::map<std::string, ErrorCode, std::less<>> topic_errors{};
+  /// If set, no other topic differs from the revision before.
+  std::optional<std::vector<std::string>> changed_topics{};
 
   const TopicDescription* find_topic(std::string_view name) const {
     const auto found = topics.find(name);

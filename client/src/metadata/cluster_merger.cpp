@@ -53,6 +53,36 @@ void keep_addresses_of_leaders(const Cluster& known, const TopicDescription& top
 
 Result<Cluster> ClusterMerger::merge(const Cluster& known, const protocol::MetadataResponse& response,
                                      const TopicInterest& interest, Time now) {
+  Result<Cluster> next = read(known, response, interest, now);
+  if (!next) return next;
+  const auto is_gone = [&](const auto& entry) { return !next->topics.contains(entry.first); };
+  std::erase_if(doubted_since_, is_gone);
+  std::erase_if(former_ids_, is_gone);
+  return next;
+}
+
+Result<void> ClusterMerger::merge_into(Cluster& cluster, const protocol::MetadataResponse& response,
+                                       const TopicInterest& asked, Time now) {
+  Result<Cluster> part = read(cluster, response, asked, now);
+  if (!part) return part.error();
+  for (const std::string& name : asked.topics) {
+    cluster.topics.erase(name);
+    cluster.topic_errors.erase(name);
+  }
+  // The other topics' leaders keep their addresses.
+  part->brokers.merge(cluster.brokers);
+  cluster.topics.merge(part->topics);
+  cluster.topic_errors.merge(part->topic_errors);
+  cluster.brokers = std::move(part->brokers);
+  cluster.revision = part->revision;
+  cluster.cluster_id = part->cluster_id;
+  cluster.controller = part->controller;
+  cluster.changed_topics.emplace(asked.topics.begin(), asked.topics.end());
+  return {};
+}
+
+Result<Cluster> ClusterMerger::read(const Cluster& known, const protocol::MetadataResponse& response,
+                                    const TopicInterest& interest, Time now) {
   auto brokers = read_brokers(response);
   if (!brokers) return brokers.error();
   Cluster next{.revision = known.revision + 1,
@@ -60,15 +90,13 @@ Result<Cluster> ClusterMerger::merge(const Cluster& known, const protocol::Metad
                .controller = brokers->contains(response.controller_id) ? response.controller_id : no_node,
                .brokers = std::move(*brokers),
                .has_all_topics = interest.all_topics};
-  const bool is_other_cluster = known.cluster_id && next.cluster_id && known.cluster_id != next.cluster_id;
-  if (is_other_cluster) logger_.warn("the cluster id has changed from {} to {}", *known.cluster_id, *next.cluster_id);
-
-  std::map<std::string, Time> doubts;
   for (auto& [name, answer] : read_answers(known, response, interest, next.brokers)) {
-    const TopicDescription* before = is_other_cluster ? nullptr : known.find_topic(name);
+    const TopicDescription* before = known.find_topic(name);
     if (before && merge_topic(*before, answer, now)) {
-      doubts.emplace(name, doubted_since_.try_emplace(name, now).first->second);
+      doubted_since_.try_emplace(name, now);
       keep_addresses_of_leaders(known, *answer, next);
+    } else {
+      doubted_since_.erase(name);
     }
     if (answer) {
       next.topics.emplace(name, std::move(*answer));
@@ -76,8 +104,6 @@ Result<Cluster> ClusterMerger::merge(const Cluster& known, const protocol::Metad
       next.topic_errors.emplace(name, answer.error().code());
     }
   }
-  doubted_since_ = std::move(doubts);
-  std::erase_if(former_ids_, [&](const auto& entry) { return !next.topics.contains(entry.first); });
   return next;
 }
 

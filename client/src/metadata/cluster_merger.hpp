@@ -23,10 +23,17 @@ class ClusterMerger {
   Result<Cluster> merge(const Cluster& known, const protocol::MetadataResponse& response, const TopicInterest& interest,
                         Time now);
 
-  /// Whether the last merge overruled the broker.
+  /// Brings the topics of `asked` up to date in `cluster`, at a cost that does not depend on its other topics.
+  Result<void> merge_into(Cluster& cluster, const protocol::MetadataResponse& response, const TopicInterest& asked,
+                          Time now);
+
+  /// Whether the broker's last word on some topic was overruled.
   bool has_doubts() const { return !doubted_since_.empty(); }
 
  private:
+  /// Holds only the topics of `interest`.
+  Result<Cluster> read(const Cluster& known, const protocol::MetadataResponse& response, const TopicInterest& interest,
+                       Time now);
   /// Returns whether it overruled the broker.
   bool merge_topic(const TopicDescription& known, Result<TopicDescription>& answer, Time now);
 

@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "client/src/metadata/cluster.hpp"
 
@@ -37,6 +38,13 @@ class MetadataSource {
 
   /// Replaces the topics to keep fresh. New ones are looked up at once.
   virtual void watch(TopicInterest interest) = 0;
+
+  /// For a client whose topics come and go, in place of `watch`. It asks about this topic alone, once, and then keeps
+  /// it fresh. Whoever still misses the topic in a later revision asks again; such repeats are spaced out by a backoff.
+  /// Only this request lets the broker create the topic, and only if `may_create`.
+  virtual void look_up(const std::string& topic, bool may_create) = 0;
+  /// Undoes `look_up`, and takes the topics out of the snapshot.
+  virtual void forget(const std::vector<std::string>& topics) = 0;
 
   /// Asks for a new snapshot. Cheap to repeat: refreshes are merged and spaced out by a backoff.
   virtual void request_refresh() = 0;

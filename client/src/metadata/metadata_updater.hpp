@@ -1,13 +1,17 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include <weir/client_config.hpp>
 
 #include "client/src/logger.hpp"
 #include "client/src/machine/backoff.hpp"
 #include "client/src/machine/machine.hpp"
+#include "client/src/metadata/cluster_identity.hpp"
 #include "client/src/metadata/cluster_merger.hpp"
 #include "client/src/metadata/metadata_source.hpp"
 
@@ -21,6 +25,8 @@ class MetadataUpdater final : public Machine, public MetadataSource {
 
   const std::shared_ptr<const Cluster>& cluster() const override { return cluster_; }
   void watch(TopicInterest interest) override;
+  void look_up(const std::string& topic, bool may_create) override;
+  void forget(const std::vector<std::string>& topics) override;
   void request_refresh() override { need_ = Need::required; }
   void apply(const LeaderHint& hint) override;
   const std::optional<Error>& failure() const override { return failure_; }
@@ -29,20 +35,30 @@ class MetadataUpdater final : public Machine, public MetadataSource {
   /// one attempt: it may have fallen idle.
   void suggest_refresh();
 
+  /// Makes it the lasting `failure` that the client, in whichever part, has been led to another cluster.
+  void follow_identity();
+
   void poll(Time now, Outbox& outbox) override;
   Time next_deadline() const override;
 
  private:
   enum class Need { none, suggested, required };
 
+  Time refresh_time() const;
+  Time look_up_time() const;
+  TopicInterest take_look_ups();
+  Result<void> accept_refresh(const protocol::MetadataResponse& response, const TopicInterest& asked, Time now);
+  Result<void> accept_look_up(const protocol::MetadataResponse& response, const TopicInterest& asked, Time now);
+  Cluster& own_cluster();
   void handle(const Reply<protocol::MetadataRequest>& reply, Time now);
   void handle_failure(const Error& error, Need need, Time now);
   bool watches_topics() const { return interest_.all_topics || !interest_.topics.empty(); }
-  bool is_incomplete() const;
+  bool is_incomplete(const TopicInterest& interest) const;
 
   Millis max_age_;
   Millis rebootstrap_trigger_;
   Logger logger_;
+  std::shared_ptr<detail::ClusterIdentity> identity_;
   ClusterMerger merger_;
   std::shared_ptr<const Cluster> cluster_ = std::make_shared<Cluster>();
   TopicInterest interest_;
@@ -55,9 +71,19 @@ class MetadataUpdater final : public Machine, public MetadataSource {
   Time expires_at_ = never;
   Time rebootstrap_at_ = never;
 
+  /// The topics to ask about by themselves, and whether the broker may create each.
+  std::map<std::string, bool> look_ups_;
+  bool has_new_look_ups_ = false;
+  /// Of the last request.
+  bool was_look_up_ = false;
+  /// Whether `look_up` is in use, so that a missing topic is asked about only for those who wait for it.
+  bool is_on_demand_ = false;
+  Backoff look_up_backoff_;
+
   struct InFlight {
     TopicInterest asked;
     Need need = Need::none;
+    bool is_look_up = false;
   };
   std::optional<InFlight> in_flight_;
 };

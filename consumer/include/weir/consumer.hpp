@@ -10,6 +10,7 @@
 #include <vector>
 
 #include <weir/consumer_config.hpp>
+#include <weir/detail/process_local.hpp>
 #include <weir/records.hpp>
 #include <weir/result.hpp>
 #include <weir/topic_description.hpp>
@@ -135,7 +136,7 @@ class Consumer {
   class Impl;
   explicit Consumer(std::unique_ptr<Impl> impl);
 
-  std::unique_ptr<Impl> impl_;
+  detail::ProcessLocal<Impl> impl_;
 };
 
 }  // namespace weir

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,7 +15,7 @@
 namespace weir::protocol {
 
 struct ApiVersionsResponse {
-  static constexpr Versions versions{0, 4}, flexible = since(3);
+  static constexpr Versions versions{0, 5}, flexible = since(3);
 
   struct ApiVersion {
     std::int16_t api_key = 0;
@@ -83,11 +84,16 @@ struct ApiVersionsRequest {
 
   std::string client_software_name{};
   std::string client_software_version{};
+  /// Both or neither. A broker that is another one answers `rebootstrap_required`.
+  std::optional<std::string> cluster_id{};
+  std::int32_t node_id = -1;
 
   static void fields(auto&& f) {
     using M = ApiVersionsRequest;
     f("client_software_name", &M::client_software_name, since(3));
     f("client_software_version", &M::client_software_version, since(3));
+    f("cluster_id", &M::cluster_id, since(5));
+    f("node_id", &M::node_id, since(5));
   }
 };
 

@@ -9,6 +9,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <weir/detail/process_local.hpp>
+
 #include "producer/src/partitioner.hpp"
 #include "streams/src/query/page_builder.hpp"
 #include "streams/src/runtime/failure.hpp"
@@ -75,6 +77,7 @@ class QueryDirectory::Source final : public detail::QuerySource {
  private:
   /// The partitions to read, of which there is at least one.
   std::vector<std::int32_t> route(const detail::QueryKey* key, std::optional<std::int32_t> partition) const {
+    if (birthplace_.is_inherited()) throw Exception(weir::detail::Birthplace::absence_of("the application"));
     if (directory_->stop_.stop_requested()) throw Exception({ErrorCode::closed, "the application has stopped"});
     const std::int32_t count = store_.subtopology ? directory_->partition_count(*store_.subtopology) : 0;
     if (count == 0) return {no_partition};
@@ -103,6 +106,7 @@ class QueryDirectory::Source final : public detail::QuerySource {
 
   std::shared_ptr<const QueryDirectory> directory_;
   const Store& store_;
+  weir::detail::Birthplace birthplace_;
 };
 
 QueryDirectory::QueryDirectory(const Plan& plan, std::stop_token stop) : stop_(std::move(stop)) {

@@ -10,6 +10,7 @@
 #include <typeinfo>
 #include <utility>
 
+#include <weir/detail/process_local.hpp>
 #include <weir/result.hpp>
 #include <weir/streams/query.hpp>
 #include <weir/streams/restore_progress.hpp>
@@ -137,7 +138,7 @@ class Application {
   Result<std::shared_ptr<const detail::QuerySource>> find_store(std::string_view name, detail::StoreKind kind,
                                                                 const std::type_info& options) const;
 
-  std::unique_ptr<Impl> impl_;
+  weir::detail::ProcessLocal<Impl> impl_;
 };
 
 }  // namespace weir::streams
