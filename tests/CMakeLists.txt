@@ -57,6 +57,7 @@ weir_add_test_program(schedule_tests schedules unit weir::consumer weir::produce
 weir_add_test_program(client_conformance conformance/client conformance weir::client)
 weir_add_test_program(consumer_conformance conformance/consumer conformance weir::consumer weir::producer)
 weir_add_test_program(producer_conformance conformance/producer conformance weir::consumer weir::producer)
+target_sources(producer_conformance PRIVATE conformance/outages/relay.cpp)
 weir_add_test_program(transactions_conformance conformance/transactions conformance weir::consumer weir::producer)
 weir_add_test_program(streams_conformance conformance/streams conformance weir::streams)
 weir_add_test_program(time_conformance conformance/time conformance weir::streams)

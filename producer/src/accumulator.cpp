@@ -4,7 +4,6 @@
 #include <bit>
 #include <utility>
 
-#include "producer/src/calls.hpp"
 #include "protocol/src/invariant.hpp"
 
 namespace weir::producer {
@@ -53,7 +52,7 @@ inline Accumulator::Placement Accumulator::place(std::string_view topic, std::op
   }
   Topic& known = *last_topic_;
   if (partition.value_or(0) >= known.partition_count) return {};
-  if (partition) return {&known, known.partitions[*partition]};
+  if (partition) return {&known, known.partitions[*partition], false, true};
   if (const std::optional<std::uint32_t> hash = hash_key(partitioner_, key)) {
     return {&known, known.partitions[*hash % static_cast<std::uint32_t>(known.partition_count)]};
   }
@@ -73,6 +72,7 @@ inline Accumulator::Placement Accumulator::place(std::string_view topic, std::op
     if (batch->callbacks.empty()) batch->callbacks = deliveries_.recycled_callback_list();
     batch->callbacks.push_back({std::move(callback), record.timestamp, batch->record_count});
   }
+  if (placement.is_by_caller) batch->placed_by_caller.add(batch->record_count);
   ++batch->record_count;
   return true;
 }
@@ -83,6 +83,7 @@ Appended Accumulator::make_room_and_append(Placement placement, const protocol::
   if (size_alone > max_record_size_) return Appended::too_large;
   if (!placement.partition) return Appended::unknown_partition;
 
+  placement.topic->was_used = true;
   seal_if_full(*placement.partition, record);
   // Moving on only between batches leaves no half-filled one behind.
   StickyPartitioner& sticky = placement.topic->sticky;
@@ -129,13 +130,13 @@ bool Accumulator::make_room(Partition& partition, const protocol::NewRecord& rec
   if (!open) {
     partition.open = std::make_unique<Batch>();
     open = partition.open.get();
-    open->destination = &partition.destination;
+    open->destination = partition.destination;
     open->created = hooks_.now();
     open->bytes = buffers_.acquire(size);
     open->builder = protocol::BatchBuilder(std::move(*open->bytes));
     if (!std::exchange(partition.is_listed, true)) listed_.push_back(&partition);
     if (std::exchange(partition.transaction, transaction_) != transaction_) {
-      joined_.push_back(&partition.destination);
+      joined_.push_back(partition.destination.get());
       has_news_ = true;
     }
     if (linger_end(partition) < next_linger_end_) {
@@ -166,7 +167,7 @@ void Accumulator::seal(Partition& partition) {
 }
 
 void Accumulator::add_ready(BatchPtr batch) {
-  has_news_ |= !partitions_[batch->destination->index].sender_has_unsent;
+  has_news_ |= !partitions_[batch->destination->index].sender_has_unsent || !reshaped_.empty();
   ready_.push_back(std::move(batch));
 }
 
@@ -196,7 +197,9 @@ bool Accumulator::has_sealed() {
 std::int32_t Accumulator::partition_count(std::string_view topic) {
   const std::scoped_lock lock(mutex_);
   const auto found = topics_.find(topic);
-  return found == topics_.end() ? 0 : found->second->partition_count;
+  if (found == topics_.end()) return 0;
+  found->second->was_used = true;
+  return found->second->partition_count;
 }
 
 void Accumulator::refuse(Error reason) {
@@ -207,11 +210,11 @@ void Accumulator::refuse(Error reason) {
   unlock_and_wake(lock);
 }
 
-void Accumulator::close() {
+void Accumulator::close(Error reason) {
   const std::scoped_lock lock(mutex_);
   is_refusing_ = true;
   is_closed_ = true;
-  refusal_ = closed_error();
+  refusal_ = std::move(reason);
 }
 
 void Accumulator::admit() {
@@ -230,26 +233,114 @@ std::vector<const Destination*> Accumulator::take_joined() {
   return std::exchange(joined_, {});
 }
 
+void Accumulator::update(const std::string& name, const TopicDescription* description) {
+  const std::scoped_lock lock(mutex_);
+  follow(name, description);
+}
+
 void Accumulator::update(const client::Cluster& cluster) {
   const std::scoped_lock lock(mutex_);
-  for (const auto& [name, topic] : topics_) topic->partition_count = 0;
-  for (const auto& [name, description] : cluster.topics) {
-    if (description.partitions.empty()) continue;
-    auto found = topics_.find(name);
-    if (found == topics_.end()) {
-      auto added = std::make_unique<Topic>(Topic{name, StickyPartitioner(seed_)});
-      const std::string_view key = added->name;
-      found = topics_.emplace(key, std::move(added)).first;
-    }
-    Topic& topic = *found->second;
-    while (topic.partitions.size() < description.partitions.size()) {
-      const auto number = static_cast<std::int32_t>(topic.partitions.size());
-      partitions_.push_back({.destination = {{name, number}, partitions_.size()}});
-      topic.partitions.push_back(&partitions_.back());
-    }
-    topic.partition_count = static_cast<std::int32_t>(description.partitions.size());
-    topic.sticky.update(description);
+  for (const auto& [name, topic] : topics_) {
+    if (!cluster.find_topic(name)) follow(topic->name, nullptr);
   }
+  for (const auto& [name, description] : cluster.topics) follow(name, &description);
+}
+
+void Accumulator::follow(const std::string& name, const TopicDescription* description) {
+  auto found = topics_.find(name);
+  if (description == nullptr || description->partitions.empty()) {
+    if (found == topics_.end()) return;
+    found->second->is_known = false;
+    found->second->partition_count = 0;
+    return;
+  }
+  if (found == topics_.end()) {
+    auto added = std::make_unique<Topic>(Topic{name, StickyPartitioner(seed_)});
+    const std::string_view key = added->name;
+    found = topics_.emplace(key, std::move(added)).first;
+  }
+  Topic& topic = *found->second;
+  const auto count = static_cast<std::int32_t>(description->partitions.size());
+  while (std::ssize(topic.partitions) < count) {
+    topic.partitions.push_back(&add_partition({name, static_cast<std::int32_t>(topic.partitions.size())}));
+  }
+  // A topic cannot lose partitions, so that shows a new one even where brokers give no ids.
+  const bool has_new_id = !topic.id.is_zero() && !description->id.is_zero() && description->id != topic.id;
+  if (count < topic.described_count || (has_new_id && count != topic.described_count)) {
+    reshaped_.insert(name);
+    for (Partition* partition : topic.partitions) {
+      if (partition->open) seal(*partition);
+    }
+  }
+  topic.id = description->id;
+  topic.described_count = count;
+  topic.is_known = true;
+  topic.partition_count = reshaped_.contains(name) ? 0 : count;
+  topic.sticky.update(*description);
+}
+
+Accumulator::Partition& Accumulator::add_partition(TopicPartition name) {
+  if (free_indexes_.empty()) {
+    free_indexes_.push_back(partitions_.size());
+    partitions_.emplace_back();
+  }
+  const std::size_t index = free_indexes_.back();
+  free_indexes_.pop_back();
+  partitions_[index].destination = std::make_shared<Destination>(Destination{std::move(name), index});
+  return partitions_[index];
+}
+
+std::vector<Accumulator::Reshaped> Accumulator::reshaped() {
+  const std::scoped_lock lock(mutex_);
+  std::vector<Reshaped> all;
+  for (const std::string& name : reshaped_) {
+    const Topic& topic = *topics_.at(name);
+    Reshaped one{name, {}, static_cast<std::size_t>(topic.described_count), true};
+    for (const Partition* partition : topic.partitions) {
+      one.destinations.push_back(partition->destination);
+      one.is_drained &= partition->sealed_count == 0;
+    }
+    all.push_back(std::move(one));
+  }
+  return all;
+}
+
+void Accumulator::resume(const std::string& name) {
+  const std::scoped_lock lock(mutex_);
+  Topic& topic = *topics_.at(name);
+  topic.partition_count = topic.is_known ? topic.described_count : 0;
+  reshaped_.erase(name);
+}
+
+bool Accumulator::take_use(const std::string& name) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = topics_.find(name);
+  if (found == topics_.end()) return false;
+  const auto is_filling = [](const Partition* partition) { return partition->open != nullptr; };
+  return std::exchange(found->second->was_used, false) || std::ranges::any_of(found->second->partitions, is_filling);
+}
+
+std::optional<std::vector<DestinationPtr>> Accumulator::forget(const std::string& name,
+                                                               const std::function<bool(const Destination&)>& is_busy) {
+  const std::scoped_lock lock(mutex_);
+  std::vector<DestinationPtr> dropped;
+  const auto found = topics_.find(name);
+  if (found == topics_.end()) return dropped;
+  const Topic& topic = *found->second;
+  const auto has_batches = [&](const Partition* partition) {
+    return partition->open || partition->has_unsent() || is_busy(*partition->destination);
+  };
+  if (topic.was_used || reshaped_.contains(name) || std::ranges::any_of(topic.partitions, has_batches)) {
+    return std::nullopt;
+  }
+  for (Partition* partition : topic.partitions) {
+    free_indexes_.push_back(partition->destination->index);
+    dropped.push_back(std::move(partition->destination));
+    *partition = {.is_listed = partition->is_listed};
+  }
+  last_topic_ = nullptr;
+  topics_.erase(found);
+  return dropped;
 }
 
 Time Accumulator::drain(Time now, std::span<const Destination* const> caught_up, std::vector<BatchPtr>& out) {

@@ -7,6 +7,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -42,6 +43,17 @@ class Accumulator {
     std::function<void(BatchPtr)> compress;
   };
 
+  /// A topic that has been created again with another number of partitions. It takes no records until `resume`, so
+  /// that none overtakes those that the sender has yet to move to their new partitions.
+  struct Reshaped {
+    std::string topic;
+    /// All that it has ever had, of which the first `partition_count` exist.
+    std::vector<DestinationPtr> destinations;
+    std::size_t partition_count = 0;
+    /// Whether the sender has all of its batches.
+    bool is_drained = false;
+  };
+
   Accumulator(const ProducerConfig& config, MemoryBudget& memory, DeliveryQueue& deliveries, Hooks hooks,
               std::uint32_t seed);
 
@@ -58,7 +70,7 @@ class Accumulator {
   /// Seals all batches and refuses further records, for this reason.
   void refuse(Error reason);
   /// Refuses further records for good.
-  void close();
+  void close(Error reason);
   /// Takes records again, for a new transaction.
   void admit();
   /// The reason for the last `Appended::refused`.
@@ -66,7 +78,19 @@ class Accumulator {
   /// The partitions that have had their first record since `admit`, each once.
   std::vector<const Destination*> take_joined();
 
+  /// Follows what the brokers say of a topic: null if they do not know it.
+  void update(const std::string& name, const TopicDescription* description);
+  /// The same for all topics.
   void update(const client::Cluster& cluster);
+  std::vector<Reshaped> reshaped();
+  void resume(const std::string& name);
+
+  /// Whether the topic has been counted or has had a batch here since the last call.
+  bool take_use(const std::string& name);
+  /// Drops an unused topic and gives its destinations, unless it has batches here or `is_busy` is true of one of them.
+  std::optional<std::vector<DestinationPtr>> forget(const std::string& name,
+                                                    const std::function<bool(const Destination&)>& is_busy);
+
   void add_encoded(BatchPtr batch);
 
   /// Moves the batches that can be sent to `out`, which is empty, and returns when to call again.
@@ -75,7 +99,7 @@ class Accumulator {
 
  private:
   struct Partition {
-    Destination destination;
+    DestinationPtr destination{};
     BatchPtr open{};
     std::size_t last_batch_size = 0;
     /// Sealed batches that have not been drained.
@@ -91,10 +115,15 @@ class Accumulator {
   struct Topic {
     std::string name;
     StickyPartitioner sticky;
-    /// 0 while the brokers do not know the topic.
+    /// 0 while the brokers do not know the topic, or it is reshaped.
     std::int32_t partition_count = 0;
     /// Never shrinks.
     std::vector<Partition*> partitions{};
+    /// As last described, even if it is unknown or reshaped now.
+    Uuid id{};
+    std::int32_t described_count = 0;
+    bool is_known = false;
+    bool was_used = false;
   };
 
   /// A record and the partition that it is meant for.
@@ -102,6 +131,7 @@ class Accumulator {
     Topic* topic = nullptr;
     Partition* partition = nullptr;
     bool is_sticky = false;
+    bool is_by_caller = false;
   };
 
   Placement place(std::string_view topic, std::optional<std::int32_t> partition, const NullableBytes& key);
@@ -109,6 +139,8 @@ class Accumulator {
   Appended make_room_and_append(Placement placement, const protocol::NewRecord& record, DeliveryCallback& callback,
                                 MemoryBudget::Claim& claim);
   bool make_room(Partition& partition, const protocol::NewRecord& record, MemoryBudget::Claim& claim);
+  void follow(const std::string& name, const TopicDescription* description);
+  Partition& add_partition(TopicPartition name);
   void seal_if_full(Partition& partition, const protocol::NewRecord& record);
   void seal(Partition& partition);
   void seal_open();
@@ -140,6 +172,8 @@ class Accumulator {
   absl::flat_hash_map<std::string_view, std::unique_ptr<Topic>> topics_;
   /// By `Destination::index`.
   std::deque<Partition> partitions_;
+  std::vector<std::size_t> free_indexes_;
+  std::set<std::string> reshaped_;
   /// Every partition with an open batch, and some that had one.
   std::vector<Partition*> listed_;
   std::vector<BatchPtr> ready_;

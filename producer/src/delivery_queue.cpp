@@ -7,7 +7,8 @@ namespace weir::producer {
 
 DeliveryQueue::DeliveryQueue(const ProducerConfig& config, MemoryBudget& memory, Progress& progress,
                              client::Logger logger)
-    : memory_(memory),
+    : is_transactional_(!config.transactional_id.empty()),
+      memory_(memory),
       progress_(progress),
       logger_(std::move(logger)),
       spare_lists_(static_cast<std::size_t>(config.buffer_memory) / 4 / sizeof(PendingCallback)) {}
@@ -47,14 +48,13 @@ void DeliveryQueue::finish(std::vector<BatchPtr>& batches) {
     callback_count += batch->callbacks.size();
   }
   memory_.release_batches(reserved_bytes, callback_count * sizeof(PendingCallback));
+  std::optional<Error> to_log;
   {
     const std::scoped_lock lock(mutex_);
     for (BatchPtr& batch : batches) {
       const std::int64_t unheard = batch->record_count - std::ssize(batch->callbacks);
-      if (batch->outcome.error && unheard > 0) {
-        unheard_failure_count_ += unheard;
-        if (!unheard_failure_) unheard_failure_ = batch->outcome.error;
-      }
+      const std::optional<Error>& error = batch->outcome.error;
+      if (error && unheard > 0 && note_losses(*error, unheard)) to_log = error;
       if (batch->callbacks.empty()) {
         retire(*batch);
       } else {
@@ -64,6 +64,10 @@ void DeliveryQueue::finish(std::vector<BatchPtr>& batches) {
     has_due_ = !due_.empty();
   }
   batches.clear();
+  // A transaction cannot commit without them, and whoever discards callbacks logs what is lost.
+  if (to_log && !is_transactional_ && !discards_) {
+    logger_.warn("a record without a callback was not delivered: {}", to_log->message());
+  }
   progress_.announce();
 }
 
@@ -98,8 +102,7 @@ void DeliveryQueue::run_callbacks_of(const Batch& batch) {
   if (discards_) {
     if (!outcome.error) return;
     const std::scoped_lock lock(mutex_);
-    unheard_failure_count_ += std::ssize(batch.callbacks);
-    if (!unheard_failure_) unheard_failure_ = outcome.error;
+    note_losses(*outcome.error, std::ssize(batch.callbacks));
     return;
   }
   Delivery delivery{.topic = batch.destination->partition.topic,
@@ -142,19 +145,41 @@ void DeliveryQueue::retire(Batch& batch) {
   if (capacity > 0) spare_lists_.put(std::move(batch.callbacks), capacity);
 }
 
+// Requires the lock. Returns whether they are the first since the last flush.
+bool DeliveryQueue::note_losses(const Error& error, std::int64_t count) {
+  for (Losses* losses : {&unflushed_, &fresh_}) {
+    losses->count += count;
+    if (!losses->first) losses->first = error;
+  }
+  has_fresh_failure_ = true;
+  return unflushed_.count == count;
+}
+
+std::optional<Error> DeliveryQueue::take(Losses& losses) const {
+  const Losses taken = std::exchange(losses, {});
+  if (!taken.first) return std::nullopt;
+  const Error error = taken.first->with_context(
+      taken.count == 1 ? "an earlier record failed" : fmt::format("{} earlier records failed; the first", taken.count));
+  // Repeating the call would succeed, and so hide the loss.
+  return is_transactional_ ? error : error.with_recovery(Recovery::fatal);
+}
+
 std::optional<Error> DeliveryQueue::take_unheard_failure() {
   const std::scoped_lock lock(mutex_);
-  return std::exchange(unheard_failure_, std::nullopt);
+  fresh_ = {};
+  has_fresh_failure_ = false;
+  return take(unflushed_);
+}
+
+std::optional<Error> DeliveryQueue::take_fresh_failure() {
+  const std::scoped_lock lock(mutex_);
+  has_fresh_failure_ = false;
+  return take(fresh_);
 }
 
 std::optional<Error> DeliveryQueue::take_callback_failure() {
   const std::scoped_lock lock(mutex_);
   return std::exchange(callback_failure_, std::nullopt);
-}
-
-std::int64_t DeliveryQueue::unheard_failure_count() const {
-  const std::scoped_lock lock(mutex_);
-  return unheard_failure_count_;
 }
 
 std::vector<PendingCallback> DeliveryQueue::recycled_callback_list() {

@@ -45,10 +45,12 @@ class DeliveryQueue {
 
   /// The first failure, since the last call, of a record without a callback.
   std::optional<Error> take_unheard_failure();
+  /// The same since the last call of either. It leaves the failure for `take_unheard_failure` too, so that a flush
+  /// which succeeds still vouches for every record since the last.
+  std::optional<Error> take_fresh_failure();
+  bool has_fresh_failure() const { return has_fresh_failure_.load(std::memory_order_relaxed); }
   /// The first exception, since the last call, that a callback threw.
   std::optional<Error> take_callback_failure();
-  /// How many records have failed with no callback to hear of it.
-  std::int64_t unheard_failure_count() const;
 
   /// An empty list, with the capacity of one that has been used before if there is one.
   std::vector<PendingCallback> recycled_callback_list();
@@ -56,17 +58,27 @@ class DeliveryQueue {
   Meter& meter() { return meter_; }
 
  private:
+  /// Failed records that no callback has heard of.
+  struct Losses {
+    std::int64_t count = 0;
+    std::optional<Error> first{};
+  };
+
+  bool note_losses(const Error& error, std::int64_t count);
+  std::optional<Error> take(Losses& losses) const;
   std::size_t run_due();
   void run_callbacks_of(const Batch& batch);
   void note_exception(const Batch& batch, const char* what);
   void retire(Batch& batch);
 
+  const bool is_transactional_;
   MemoryBudget& memory_;
   Progress& progress_;
   client::Logger logger_;
   Meter meter_;
 
   std::atomic<bool> has_due_ = false;
+  std::atomic<bool> has_fresh_failure_ = false;
   std::atomic<bool> discards_ = false;
   std::atomic<std::thread::id> runner_;
   /// Belongs to the runner.
@@ -76,8 +88,8 @@ class DeliveryQueue {
   std::vector<BatchPtr> due_;
   std::uint64_t round_ = 0;
   std::map<std::uint64_t, std::int64_t> unreported_by_round_;
-  std::optional<Error> unheard_failure_;
-  std::int64_t unheard_failure_count_ = 0;
+  Losses unflushed_;
+  Losses fresh_;
   std::optional<Error> callback_failure_;
   protocol::Spares<std::vector<PendingCallback>> spare_lists_;
 };

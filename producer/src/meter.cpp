@@ -32,6 +32,17 @@ Result<void> Meter::on_abort(Result<void> outcome) {
   return outcome;
 }
 
+void Meter::forget(const std::string& topic) {
+  const std::scoped_lock lock(mutex_);
+  const auto entry = figures_.topics.extract(topic);
+  if (!entry) return;
+  Topic& rest = figures_.topics[""];
+  rest.records += entry.mapped().records;
+  rest.failed_records += entry.mapped().failed_records;
+  rest.batches += entry.mapped().batches;
+  rest.bytes += entry.mapped().bytes;
+}
+
 Metrics Meter::snapshot(const ProducerConfig& config, std::size_t buffered_bytes, std::int64_t retries) const {
   std::unique_lock lock(mutex_);
   const Figures figures = figures_;

@@ -21,6 +21,9 @@ class Meter {
   Result<void> on_commit(Time start, Result<void> outcome);
   Result<void> on_abort(Result<void> outcome);
 
+  /// Adds the topic's counts to those of the name "", so that sums never fall.
+  void forget(const std::string& topic);
+
   Metrics snapshot(const ProducerConfig& config, std::size_t buffered_bytes, std::int64_t retries) const;
 
  private:

@@ -173,6 +173,7 @@ void PartitionQueue::handle_failure(const Entries::iterator& failed, const Attem
   const auto record_count = static_cast<std::size_t>(entry.batch->record_count);
   if (blames_records(code) && record_count > std::max<std::size_t>(result.invalid_records, 1)) {
     move_to(entry, Stage::splitting);
+    ++splits_;
     context_.split({&destination_, entry.ticket, entry.batch->bytes});
     return;
   }
@@ -227,6 +228,7 @@ void PartitionQueue::leave_out(const Entries::iterator& refused, const Error& er
 
 // The halves share out the batch's sequences, so those of the batches behind stay right.
 void PartitionQueue::handle(std::uint64_t ticket, Halves halves) {
+  --splits_;
   const auto second = find(ticket, Stage::splitting);
   if (second == entries_.end()) return;
   move_to(*second, Stage::waiting);
@@ -237,6 +239,17 @@ void PartitionQueue::handle(std::uint64_t ticket, Halves halves) {
               .may_be_written = second->may_be_written};
   if (first.sequence) second->sequence = advance_sequence(*first.sequence, first.batch->record_count);
   entries_.insert(second, std::move(first));
+}
+
+bool PartitionQueue::has_batch_in_doubt() const { return std::ranges::any_of(entries_, &Entry::may_be_written); }
+
+std::vector<BatchPtr> PartitionQueue::recall() {
+  std::vector<BatchPtr> batches;
+  for (Entry& entry : std::exchange(entries_, {})) {
+    (entry.stage == Stage::done ? context_.finished : batches).push_back(std::move(entry.batch));
+  }
+  if (producer_id_) numbering_ = Numbering::refused;
+  return batches;
 }
 
 Time PartitionQueue::expiry() const {

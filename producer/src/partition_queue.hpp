@@ -56,6 +56,10 @@ class PartitionQueue {
   /// Whether the newest batch has yet to be sent.
   bool has_unsent() const { return !entries_.empty() && entries_.back().stage == Stage::waiting; }
   bool lacks_producer_id() const { return context_.identity && !producer_id_; }
+  /// Whether a request or a split is under way, even one whose batch has expired.
+  bool awaits_answer() const { return in_flight_ > 0 || splits_ > 0; }
+  /// What its batches have been numbered under, if any have.
+  const std::optional<ProducerId>& producer_id() const { return producer_id_; }
   client::NodeId leader() const { return leader_; }
   /// What the last attempt failed with, unless one has succeeded since.
   const std::optional<Error>& last_error() const { return last_error_; }
@@ -69,6 +73,11 @@ class PartitionQueue {
   Attempt start();
   void handle(std::uint64_t ticket, AttemptResult result, Time now);
   void handle(std::uint64_t ticket, Halves halves);
+
+  /// Whether an attempt at one of its batches may have been written.
+  bool has_batch_in_doubt() const;
+  /// Gives up the batches that have no outcome. Requires no transactions, and that it awaits no answer.
+  std::vector<BatchPtr> recall();
 
   /// When the oldest batch runs out of `delivery.timeout.ms`.
   Time expiry() const;
@@ -132,6 +141,7 @@ class PartitionQueue {
 
   /// Counts unanswered attempts, even those whose batch has expired.
   std::int32_t in_flight_ = 0;
+  std::int32_t splits_ = 0;
   client::NodeId in_flight_to_ = client::no_node;
   std::uint64_t last_ticket_ = 0;
   RetryBackoff backoff_;

@@ -1,24 +1,35 @@
 #include "producer/src/sender.hpp"
 
 #include <algorithm>
+#include <iterator>
+#include <span>
 #include <utility>
 
 #include "producer/src/producer_config.hpp"
 #include "producer/src/topic_errors.hpp"
 
 namespace weir::producer {
+namespace {
+
+bool is_topic_gone(const Outcome& outcome) {
+  return outcome.error && (outcome.error->code() == ErrorCode::unknown_topic_id ||
+                           outcome.error->code() == ErrorCode::unknown_topic_or_partition);
+}
+
+}  // namespace
 
 Sender::Sender(const ProducerConfig& config, Accumulator& accumulator, DeliveryQueue& deliveries,
-               client::MetadataSource& metadata, Hooks hooks, client::Logger logger)
+               client::MetadataSource& metadata, TopicWatcher& topics, Hooks hooks, client::Logger logger)
     : config_(config),
       accumulator_(accumulator),
       deliveries_(deliveries),
       metadata_(metadata),
+      topics_(topics),
       connection_failure_(std::move(hooks.connection_failure)),
       identity_(config.client),
       transactions_(config.transactional_id.empty()
                         ? nullptr
-                        : std::make_unique<TransactionManager>(config, accumulator, logger)),
+                        : std::make_unique<TransactionManager>(config, accumulator, topics, logger)),
       context_{config, is_idempotent(config) && !transactions_ ? &identity_ : nullptr, transactions_.get(),
                std::move(logger), std::move(hooks.split)} {}
 
@@ -28,10 +39,41 @@ void Sender::poll(Time now, client::Outbox& outbox) {
   if (!caught_up_.empty()) take_turn(now, outbox);
   if (!caught_up_.empty()) next_deadline_ = now;
   deliveries_.finish(context_.finished);
+
+  if (!caught_up_.empty() || (transactions_ && !transactions_->is_between_transactions())) return;
+  bool has_released = false;
+  const Time sweep = topics_.forget_idle(now, [&](const std::string& topic) {
+    const bool is_released = release_topic(topic);
+    has_released |= is_released;
+    return is_released;
+  });
+  next_deadline_ = has_released ? now : std::min(next_deadline_, sweep);
+}
+
+bool Sender::release_topic(const std::string& topic) {
+  const auto dropped = accumulator_.forget(topic, [this](const Destination& destination) {
+    const Slot* slot = find_slot(destination);
+    return slot != nullptr && (slot->is_active || slot->queue.awaits_answer());
+  });
+  if (!dropped) return false;
+  for (const DestinationPtr& destination : *dropped) {
+    const Slot* slot = find_slot(*destination);
+    if (slot == nullptr) continue;
+    // The partition's next batch will start from sequence 0, which under this epoch the broker would take for a repeat.
+    if (const std::optional<ProducerId>& used = slot->queue.producer_id(); used && transactions_) {
+      transactions_->retire(*used);
+    } else if (used) {
+      identity_.retire(*used);
+    }
+    slots_[destination->index].reset();
+  }
+  deliveries_.meter().forget(topic);
+  return true;
 }
 
 void Sender::take_turn(Time now, client::Outbox& outbox) {
   take_batches(now);
+  for (const Accumulator::Reshaped& topic : accumulator_.reshaped()) move_batches(topic);
   const std::optional<Error> refusal = identity_.take_refusal();
   for (Slot* slot : active_) {
     PartitionQueue& queue = slot->queue;
@@ -65,22 +107,68 @@ void Sender::poll_transactions(Time now, client::Outbox& outbox) {
   const bool is_idle =
       active_.empty() && std::ranges::all_of(requests_in_flight_, [](const auto& entry) { return entry.second == 0; });
   transactions_->poll(now, outbox, is_idle);
+  if (transactions_->take_doubt_of_metadata()) metadata_.request_refresh();
   next_deadline_ = std::min(next_deadline_, transactions_->next_deadline());
 }
 
 void Sender::take_batches(Time now) {
   next_deadline_ = accumulator_.drain(now, caught_up_, drained_);
   caught_up_.clear();
-  for (BatchPtr& batch : drained_) {
-    const Destination& destination = *batch->destination;
-    if (destination.index >= slots_.size()) slots_.resize(destination.index + 1);
-    std::unique_ptr<Slot>& slot = slots_[destination.index];
-    if (!slot) slot = std::make_unique<Slot>(destination, context_);
-    if (!std::exchange(slot->is_active, true)) active_.push_back(slot.get());
-    slot->has_unsent = true;
-    slot->queue.push(std::move(batch));
-  }
+  for (BatchPtr& batch : drained_) enqueue(std::move(batch));
   drained_.clear();
+}
+
+void Sender::enqueue(BatchPtr batch) {
+  const Destination& destination = *batch->destination;
+  if (destination.index >= slots_.size()) slots_.resize(destination.index + 1);
+  std::unique_ptr<Slot>& slot = slots_[destination.index];
+  if (!slot) slot = std::make_unique<Slot>(destination, context_);
+  if (!std::exchange(slot->is_active, true)) active_.push_back(slot.get());
+  slot->has_unsent = true;
+  slot->queue.push(std::move(batch));
+}
+
+Sender::Slot* Sender::find_slot(const Destination& destination) const {
+  return destination.index < slots_.size() ? slots_[destination.index].get() : nullptr;
+}
+
+// The batches were filled for a topic that is gone. Once none is under way, their records are partitioned anew.
+void Sender::move_batches(const Accumulator::Reshaped& topic) {
+  std::vector<Slot*> slots;
+  for (const DestinationPtr& destination : topic.destinations) {
+    if (Slot* slot = find_slot(*destination)) slots.push_back(slot);
+  }
+  const bool must_wait =
+      !topic.is_drained || std::ranges::any_of(slots, [](const Slot* slot) { return slot->queue.awaits_answer(); });
+  for (Slot* slot : slots) slot->is_held = must_wait;
+  if (must_wait) return;
+
+  const auto exists = [&](const PartitionQueue& queue) {
+    return std::cmp_less(queue.destination().partition.partition, topic.partition_count);
+  };
+  const Error gone(ErrorCode::unknown_topic_or_partition,
+                   fmt::format("the topic was deleted and created again with {} partitions", topic.partition_count));
+  std::vector<BatchPtr> batches;
+  for (Slot* slot : slots) {
+    if (transactions_) {
+      // What it wrote to the old topic is lost, so it has to start again.
+      slot->queue.fail_waiting(gone);
+    } else if (!exists(slot->queue) || !slot->queue.has_batch_in_doubt()) {
+      // One that the new topic may hold stays, so that its sequence shows the broker whether it is a repeat.
+      std::ranges::move(slot->queue.recall(), std::back_inserter(batches));
+    }
+  }
+  std::ranges::stable_sort(batches, {}, [](const BatchPtr& batch) { return batch->created; });
+
+  protocol::Compressor compressor;
+  const auto partitions = std::span(topic.destinations).first(topic.partition_count);
+  for (const BatchPtr& batch : batches) {
+    for (BatchPtr& part : repartition(*batch, partitions, config_.partitioner, compressor)) enqueue(std::move(part));
+  }
+  for (Slot* slot : slots) {
+    if (!exists(slot->queue)) slot->queue.fail_waiting(gone);
+  }
+  topics_.resume(topic.topic);
 }
 
 // Returns whether batches may leave.
@@ -101,8 +189,8 @@ bool Sender::check_lease(Time now) {
 void Sender::check_route(PartitionQueue& queue) {
   queue.follow(*metadata_.cluster());
   if (queue.leader() != client::no_node || queue.empty()) return;
-  metadata_.request_refresh();
   const auto& [topic, partition] = queue.destination().partition;
+  topics_.look_up(topic, TopicWatcher::Asker::record);
   std::optional<Error> cause = metadata_.failure();
   if (!cause) cause = why_missing(*metadata_.cluster(), topic, partition);
   if (cause && cause->recovery() == Recovery::fatal) queue.fail_waiting(*cause);
@@ -148,7 +236,7 @@ bool Sender::send_round(Time now, client::Outbox& outbox) {
   // Those served go to the back, so that a full request does not leave out the same partitions each time.
   auto unserved_end = active_.begin();
   for (Slot* slot : active_) {
-    if (serve(slot->queue)) {
+    if (!slot->is_held && serve(slot->queue)) {
       served_.push_back(slot);
     } else {
       *unserved_end++ = slot;
@@ -183,13 +271,16 @@ void Sender::handle(client::NodeId leader, const std::vector<Attempt>& attempts,
   std::vector<AttemptResult> results = read_produce_reply(config_, attempts, reply);
   for (std::size_t i = 0; i < attempts.size(); ++i) {
     AttemptResult& result = results[i];
+    PartitionQueue& queue = slots_[attempts[i].destination->index]->queue;
     if (result.hint) {
       metadata_.apply(*result.hint);
+    } else if (is_topic_gone(result.outcome) && !queue.empty()) {
+      topics_.look_up(queue.destination().partition.topic, TopicWatcher::Asker::record);
     } else if (result.outcome.error && result.outcome.error->recovery() == Recovery::retry &&
                result.outcome.error->code() != ErrorCode::concurrent_transactions) {
       metadata_.request_refresh();
     }
-    slots_[attempts[i].destination->index]->queue.handle(attempts[i].ticket, std::move(result), now);
+    queue.handle(attempts[i].ticket, std::move(result), now);
   }
 }
 

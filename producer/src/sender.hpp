@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -17,6 +18,7 @@
 #include "producer/src/delivery_queue.hpp"
 #include "producer/src/partition_queue.hpp"
 #include "producer/src/producer_identity.hpp"
+#include "producer/src/topic_watcher.hpp"
 #include "producer/src/transaction_manager.hpp"
 
 namespace weir::producer {
@@ -34,7 +36,7 @@ class Sender final : public client::Machine {
 
   /// Everything passed by reference outlives the sender.
   Sender(const ProducerConfig& config, Accumulator& accumulator, DeliveryQueue& deliveries,
-         client::MetadataSource& metadata, Hooks hooks, client::Logger logger);
+         client::MetadataSource& metadata, TopicWatcher& topics, Hooks hooks, client::Logger logger);
 
   /// Null without a `transactional.id`. To be used on the sender's thread.
   TransactionManager* transactions() { return transactions_.get(); }
@@ -59,10 +61,16 @@ class Sender final : public client::Machine {
     bool is_active = false;
     /// What the accumulator believes.
     bool has_unsent = false;
+    /// Whether it sends nothing for now, because its topic is reshaped.
+    bool is_held = false;
   };
 
   void take_turn(Time now, client::Outbox& outbox);
   void take_batches(Time now);
+  void enqueue(BatchPtr batch);
+  Slot* find_slot(const Destination& destination) const;
+  void move_batches(const Accumulator::Reshaped& topic);
+  bool release_topic(const std::string& topic);
   void poll_transactions(Time now, client::Outbox& outbox);
   bool check_lease(Time now);
   void check_route(PartitionQueue& queue);
@@ -76,6 +84,7 @@ class Sender final : public client::Machine {
   Accumulator& accumulator_;
   DeliveryQueue& deliveries_;
   client::MetadataSource& metadata_;
+  TopicWatcher& topics_;
   std::function<std::optional<Error>()> connection_failure_;
   ProducerIdentity identity_;
   std::unique_ptr<TransactionManager> transactions_;

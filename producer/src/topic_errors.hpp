@@ -13,6 +13,10 @@ namespace weir::producer {
 /// Fails with `invalid_topic` if no broker would accept the name.
 Result<void> check_topic_name(std::string_view topic);
 
+/// Why the brokers have not described the topic.
+Error topic_refusal(std::string_view topic, ErrorCode code);
+Error partition_out_of_range(std::string_view topic, std::int32_t partition, std::int64_t partition_count);
+
 /// Why the brokers' last answer lacks this partition. Empty if it has it, or if there is no answer about the topic.
 /// The error is fatal if waiting will not help.
 std::optional<Error> why_missing(const client::Cluster& cluster, std::string_view topic, std::int32_t partition);

@@ -1,12 +1,16 @@
 #include "producer/src/topic_watcher.hpp"
 
 #include <algorithm>
-#include <chrono>
+#include <utility>
+#include <vector>
+
+#include "producer/src/topic_errors.hpp"
 
 namespace weir::producer {
 namespace {
 
-constexpr client::Millis min_patience = std::chrono::minutes(5);
+constexpr int sweeps_per_idle_time = 4;
+constexpr client::Millis min_sweep_interval{100};
 
 bool is_same(const std::optional<Error>& a, const std::optional<Error>& b) {
   return a && b ? a->code() == b->code() && a->cause() == b->cause() : !a && !b;
@@ -14,47 +18,94 @@ bool is_same(const std::optional<Error>& a, const std::optional<Error>& b) {
 
 }  // namespace
 
-// The patience outlasts any batch that waits for a deleted topic to return.
 TopicWatcher::TopicWatcher(const ProducerConfig& config, client::MetadataSource& metadata, Accumulator& accumulator,
                            Progress& progress)
-    : patience_(std::max(min_patience, config.delivery_timeout)),
+    : max_idle_(config.metadata_max_idle),
+      allows_creation_(config.allow_auto_create_topics),
       metadata_(metadata),
       accumulator_(accumulator),
-      progress_(progress),
-      interest_{.allow_auto_create = config.allow_auto_create_topics} {}
+      progress_(progress) {}
 
-void TopicWatcher::look_up(const std::string& topic) {
-  refused_since_.erase(topic);
-  if (interest_.topics.insert(topic).second) {
-    metadata_.watch(interest_);
-  } else {
-    metadata_.request_refresh();
+void TopicWatcher::look_up(const std::string& topic, Asker asker) {
+  idle_since_[topic] = client::never;
+  metadata_.look_up(topic, allows_creation_ && asker == Asker::record);
+}
+
+Uuid TopicWatcher::id_of(const std::string& topic) {
+  if (idle_since_.insert_or_assign(topic, client::never).second) metadata_.look_up(topic, false);
+  const TopicDescription* known = metadata_.cluster()->find_topic(topic);
+  return known != nullptr ? known->id : Uuid{};
+}
+
+void TopicWatcher::resume(const std::string& topic) {
+  accumulator_.resume(topic);
+  progress_.announce();
+}
+
+Time TopicWatcher::forget_idle(Time now, const std::function<bool(const std::string&)>& release) {
+  if (idle_since_.empty()) return client::never;
+  if (now < next_sweep_) return next_sweep_;
+  next_sweep_ = client::after(now, std::max(max_idle_ / sweeps_per_idle_time, min_sweep_interval));
+
+  std::vector<std::string> forgotten;
+  for (auto& [topic, since] : idle_since_) {
+    if (accumulator_.take_use(topic) || since == client::never || awaits_answer(topic)) {
+      since = now;
+    } else if (now >= client::after(since, max_idle_) && release(topic)) {
+      forgotten.push_back(topic);
+    }
   }
+  if (forgotten.empty()) return next_sweep_;
+  for (const std::string& topic : forgotten) idle_since_.erase(topic);
+  metadata_.forget(forgotten);
+  return next_sweep_;
 }
 
-TopicWatcher::View TopicWatcher::view() const {
+bool TopicWatcher::awaits_answer(const std::string& topic) const {
+  const client::Cluster& cluster = *metadata_.cluster();
+  return !metadata_.failure() && !cluster.find_topic(topic) && !cluster.topic_errors.contains(topic);
+}
+
+TopicWatcher::View TopicWatcher::view(std::string_view topic, std::int32_t partition) const {
   const std::scoped_lock lock(mutex_);
-  return view_;
+  View seen{revision_, accumulator_.partition_count(topic), failure_};
+  if (seen.cause || partition < seen.partition_count) return seen;
+  if (seen.partition_count > 0) {
+    seen.cause = partition_out_of_range(topic, partition, seen.partition_count);
+  } else if (const auto refusal = refusals_.find(topic); refusal != refusals_.end()) {
+    seen.cause = topic_refusal(topic, refusal->second);
+  }
+  return seen;
 }
 
-void TopicWatcher::poll(Time now, client::Outbox& /*outbox*/) {
-  const bool is_new = metadata_.cluster()->revision != view_.cluster->revision;
-  if (!is_new && is_same(metadata_.failure(), view_.failure)) return;
-  if (is_new) accumulator_.update(*metadata_.cluster());
+void TopicWatcher::poll(Time /*now*/, client::Outbox& /*outbox*/) {
+  const client::Cluster& cluster = *metadata_.cluster();
+  const bool has_new_failure = !is_same(metadata_.failure(), failure_);
+  if (cluster.revision == revision_ && !has_new_failure) return;
   {
     const std::scoped_lock lock(mutex_);
-    view_ = {metadata_.cluster(), metadata_.failure()};
+    if (cluster.revision != revision_) follow(cluster);
+    failure_ = metadata_.failure();
+  }
+  if (has_new_failure && failure_ && failure_->code() == ErrorCode::inconsistent_cluster_id) {
+    accumulator_.close(*failure_);
   }
   progress_.announce();
-  forget_refused(now);
 }
 
-void TopicWatcher::forget_refused(Time now) {
-  const auto& refusals = view_.cluster->topic_errors;
-  std::erase_if(refused_since_, [&](const auto& entry) { return !refusals.contains(entry.first); });
-  for (const auto& [topic, code] : refusals) {
-    const Time since = refused_since_.try_emplace(topic, now).first->second;
-    if (now >= client::after(since, patience_) && interest_.topics.erase(topic) > 0) metadata_.watch(interest_);
+void TopicWatcher::follow(const client::Cluster& cluster) {
+  const bool is_next = std::exchange(revision_, cluster.revision) + 1 == cluster.revision;
+  if (!is_next || !cluster.changed_topics) {
+    accumulator_.update(cluster);
+    refusals_ = cluster.topic_errors;
+    return;
+  }
+  for (const std::string& topic : *cluster.changed_topics) {
+    accumulator_.update(topic, cluster.find_topic(topic));
+    refusals_.erase(topic);
+    if (const auto refusal = cluster.topic_errors.find(topic); refusal != cluster.topic_errors.end()) {
+      refusals_.insert(*refusal);
+    }
   }
 }
 

@@ -1,5 +1,7 @@
 #include "producer/src/transaction_calls.hpp"
 
+#include <cstddef>
+#include <tuple>
 #include <utility>
 
 #include "producer/src/calls.hpp"
@@ -9,6 +11,9 @@ namespace weir::producer {
 namespace {
 
 using Done = TransactionManager::Done;
+
+// A broker's offset.metadata.max.bytes, by default.
+constexpr std::size_t max_offset_metadata_bytes = 4096;
 
 Result<void> check_offsets(const Offsets& offsets, const GroupMetadata& group) {
   if (group.group_id.empty()) {
@@ -23,6 +28,12 @@ Result<void> check_offsets(const Offsets& offsets, const GroupMetadata& group) {
       return Error(ErrorCode::invalid_argument, "neither a partition nor an offset can be negative")
           .with_partition(partition)
           .with_offset(position.offset);
+    }
+    if (position.metadata.size() > max_offset_metadata_bytes) {
+      return Error(ErrorCode::offset_metadata_too_large,
+                   fmt::format("the offset's metadata takes {} bytes, and at most {} can be committed",
+                               position.metadata.size(), max_offset_metadata_bytes))
+          .with_partition(partition);
     }
   }
   return {};
@@ -60,7 +71,7 @@ Result<void> TransactionCalls::send_offsets(const Offsets& offsets, const GroupM
   std::unique_lock lock(mutex_);
   if (Result<void> allowed = check("send_offsets_to_transaction"); !allowed) return allowed;
   lock.unlock();
-  if (Result<void> valid = check_offsets(offsets, group); !valid) return valid;
+  if (Result<void> valid = check_offsets(offsets, group); !valid) return spoil(valid.error());
   const OutcomePtr outcome = start([this, copy = offsets, member = group](Done done, Time now) mutable {
     manager_->send_offsets(std::move(copy), std::move(member), std::move(done), now);
   });
@@ -69,12 +80,19 @@ Result<void> TransactionCalls::send_offsets(const Offsets& offsets, const GroupM
   return unfinished("the offsets are still being sent, and a commit will wait for them", waited, wait);
 }
 
+Error TransactionCalls::spoil(const Error& refusal) {
+  if (!manager_) return refusal;
+  return ask([this, refusal](const Done& done, Time) { done(manager_->spoil(refusal)); }).error();
+}
+
 Result<void> TransactionCalls::close(const Wait& wait) {
   is_closed_ = true;
   const OutcomePtr outcome = start([this](Done done, Time) { manager_->close(std::move(done)); });
   const Waited waited = await(*outcome, deadline_of(wait, config_.max_block), wait.stop());
   if (waited == Waited::done) return result_of(*outcome);
   const Error error = unfinished("the last transaction is left for the coordinator to end", waited, wait);
+  // Once this is answered the manager has had a whole turn, which is enough if no broker needs to be told.
+  std::ignore = ask([](const Done& done, Time) { done({}); });
   return outcome->is_known ? outcome->result : error.with_recovery(Recovery::fatal);
 }
 

@@ -36,6 +36,9 @@ class TransactionCalls {
   Result<void> commit(const Wait& wait);
   Result<void> abort(const Wait& wait);
 
+  /// Leaves an open transaction able only to abort, and gives the error for the call that was refused.
+  Error spoil(const Error& refusal);
+
   /// Requires a manager. Later calls fail with `closed`.
   Result<void> close(const Wait& wait);
   /// Ends the calls that still wait, because the manager's thread has gone.

@@ -118,15 +118,20 @@ std::optional<Error> find_error(const protocol::AddOffsetsToTxnResponse& respons
 }
 
 std::optional<Error> find_error(const protocol::TxnOffsetCommitResponse& response, const Offsets& offsets,
-                                const std::string& group_id) {
+                                const TopicNames& names, const std::string& group_id) {
+  using enum ErrorCode;
   Answers answers;
   for (const auto& topic : response.topics) {
-    for (const auto& [partition, code] : topic.partitions) answers[{topic.name, partition}] = code;
+    const auto by_id = topic.topic_id.is_zero() ? names.end() : names.find(topic.topic_id);
+    const std::string& name = by_id != names.end() ? by_id->second : topic.name;
+    for (const auto& [partition, code] : topic.partitions) {
+      // Version 6 tells these two apart. An application sees the same code whatever its brokers' release.
+      answers[{name, partition}] = code == group_id_not_found || code == stale_member_epoch ? illegal_generation : code;
+    }
   }
   std::optional<Error> error =
       worst_error(answers, std::views::keys(offsets), fmt::format("group {} did not take the offset", group_id));
   if (!error) return error;
-  using enum ErrorCode;
   const ErrorCode code = error->code();
   const bool is_zombie = code == illegal_generation || code == unknown_member_id || code == fenced_instance_id;
   return is_zombie ? error->with_context("the consumer's partitions may have a new owner") : error;
@@ -148,7 +153,7 @@ Recovery recovery_from_batch(ErrorCode code) {
   using enum ErrorCode;
   const bool is_fatal = code == producer_fenced || code == transactional_id_authorization_failed ||
                         code == cluster_authorization_failed || code == invalid_producer_id_mapping ||
-                        code == unsupported_version || code == closed;
+                        code == unsupported_version || code == inconsistent_cluster_id || code == closed;
   return is_fatal ? Recovery::fatal : Recovery::abort_transaction;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -32,13 +33,16 @@ protocol::AddPartitionsToTxnRequest add_partitions_request(const std::string& tr
 protocol::TxnOffsetCommitRequest offset_commit_request(const std::string& transactional_id, ProducerId producer,
                                                        const Offsets& offsets, const GroupMetadata& group);
 
+/// For a response that has ids in place of names.
+using TopicNames = std::map<Uuid, std::string>;
+
 /// Each gives the worst error in a response. Its recovery is `retry` if the request should be repeated.
 std::optional<Error> find_error(const protocol::InitProducerIdResponse& response, const ProducerConfig& config);
 std::optional<Error> find_error(const protocol::AddPartitionsToTxnResponse& response,
                                 std::span<const TopicPartition> partitions);
 std::optional<Error> find_error(const protocol::AddOffsetsToTxnResponse& response, const std::string& group_id);
 std::optional<Error> find_error(const protocol::TxnOffsetCommitResponse& response, const Offsets& offsets,
-                                const std::string& group_id);
+                                const TopicNames& names, const std::string& group_id);
 std::optional<Error> find_error(const protocol::EndTxnResponse& response, TransactionProtocol protocol);
 
 /// What is left to do after a batch has failed for good with this code: `abort_transaction` or `fatal`.

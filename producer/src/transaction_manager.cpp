@@ -10,9 +10,11 @@
 
 namespace weir::producer {
 
-TransactionManager::TransactionManager(const ProducerConfig& config, Accumulator& accumulator, client::Logger logger)
+TransactionManager::TransactionManager(const ProducerConfig& config, Accumulator& accumulator, TopicWatcher& topics,
+                                       client::Logger logger)
     : config_(config),
       accumulator_(accumulator),
+      topics_(topics),
       logger_(std::move(logger)),
       coordinator_(client::CoordinatorType::transaction, config.transactional_id, config.client),
       backoff_(config.client) {
@@ -55,6 +57,11 @@ void TransactionManager::abort(Done done) {
   failure_.reset();
   move_to(State::aborting);
   drop_unsent(Error(ErrorCode::transaction_aborted, "the transaction was aborted").with_recovery(Recovery::retry));
+}
+
+Error TransactionManager::spoil(const Error& refusal) {
+  if (state_ == State::abort_only) return refusal.with_recovery(Recovery::abort_transaction);
+  return state_ == State::open ? fail(refusal, Recovery::abort_transaction) : refusal;
 }
 
 bool TransactionManager::expect(State wanted, const Done& done) const {

@@ -6,12 +6,14 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "client/src/logger.hpp"
 #include "client/src/metadata/coordinator_lookup.hpp"
 #include "producer/src/accumulator.hpp"
 #include "producer/src/retry_backoff.hpp"
+#include "producer/src/topic_watcher.hpp"
 #include "producer/src/transaction_exchange.hpp"
 
 namespace weir::producer {
@@ -24,7 +26,8 @@ class TransactionManager {
   using Done = std::function<void(Result<void>)>;
 
   /// The references outlive the manager.
-  TransactionManager(const ProducerConfig& config, Accumulator& accumulator, client::Logger logger);
+  TransactionManager(const ProducerConfig& config, Accumulator& accumulator, TopicWatcher& topics,
+                     client::Logger logger);
 
   void init(Done done);
   void begin(const Done& done);
@@ -33,6 +36,16 @@ class TransactionManager {
   void abort(Done done);
   /// Lets a commit or an abort finish, and aborts an open transaction. Fails if that discards anything.
   void close(Done done) { on_closed_ = std::move(done); }
+
+  /// Notes that a call has refused a record or offsets, so that an open transaction can only abort. Gives the error to
+  /// report for that call.
+  Error spoil(const Error& refusal);
+
+  bool is_between_transactions() const { return state_ == State::uninitialized || state_ == State::ready; }
+  /// Between transactions: makes sure that no later batch is numbered under `used`.
+  void retire(ProducerId used) { needs_epoch_ |= used == id_; }
+  /// Whether a coordinator has denied knowing a topic or partition since the last call.
+  bool take_doubt_of_metadata() { return std::exchange(doubts_metadata_, false); }
 
   /// Why a coordinator has yet to do what it was asked, if that is known.
   std::optional<Error> obstacle() const;
@@ -96,13 +109,15 @@ class TransactionManager {
   void complete_transaction();
 
   template <class Request>
-  void send(client::CoordinatorLookup& coordinator, Request request, client::Outbox& outbox, auto check, auto accept);
+  void send(client::CoordinatorLookup& coordinator, Request request, client::Outbox& outbox, auto check, auto accept,
+            protocol::Version newest = Request::versions.max);
   void note_exchange(protocol::ApiKey api, const client::Exchange& exchange, bool is_answered);
   void note_doubt(protocol::ApiKey api);
   void handle_refusal(protocol::ApiKey api, const Error& error);
 
   const ProducerConfig& config_;
   Accumulator& accumulator_;
+  TopicWatcher& topics_;
   const client::Logger logger_;
   client::CoordinatorLookup coordinator_;
   std::map<std::string, client::CoordinatorLookup> group_coordinators_;
@@ -124,6 +139,7 @@ class TransactionManager {
   TransactionProtocol offered_protocol_ = TransactionProtocol::v1;
 
   bool is_in_flight_ = false;
+  bool doubts_metadata_ = false;
   RetryBackoff backoff_;
   std::optional<Error> last_error_;
   Time next_deadline_ = client::never;

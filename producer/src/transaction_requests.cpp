@@ -1,5 +1,6 @@
 // The half of `TransactionManager` that talks to coordinators.
 
+#include <algorithm>
 #include <utility>
 
 #include "producer/src/transaction_manager.hpp"
@@ -12,7 +13,7 @@ using protocol::ApiKey;
 /// none. Nothing is kept for a retry: the next poll sees what is still to do.
 template <class Request>
 void TransactionManager::send(client::CoordinatorLookup& coordinator, Request request, client::Outbox& outbox,
-                              auto check, auto accept) {
+                              auto check, auto accept, protocol::Version newest) {
   if (const std::optional<Error> failure = coordinator.failure(); failure && failure->recovery() != Recovery::retry) {
     coordinator.clear_failure();
     return handle_refusal(Request::api_key, *failure);
@@ -20,6 +21,7 @@ void TransactionManager::send(client::CoordinatorLookup& coordinator, Request re
   std::optional<client::Route> route = coordinator.route();
   if (!route) return;
   route->versions = versions_under(protocol_, Request::api_key);
+  route->versions.max = std::min(route->versions.max, newest);
   is_in_flight_ = true;
   const auto handle = [this, &coordinator, check, accept](const client::Reply<Request>& reply, Time now) {
     is_in_flight_ = false;
@@ -34,6 +36,8 @@ void TransactionManager::send(client::CoordinatorLookup& coordinator, Request re
     error = error->with_broker(reply.exchange.node);
     if (error->recovery() != Recovery::retry) return handle_refusal(Request::api_key, *error);
     logger_.debug("retrying {}: {}", to_string(Request::api_key), error->message());
+    doubts_metadata_ |=
+        error->code() == ErrorCode::unknown_topic_or_partition || error->code() == ErrorCode::unknown_topic_id;
     // The coordinator may have timed out in writing its log, and still apply the request.
     if (error->code() != ErrorCode::concurrent_transactions) note_doubt(Request::api_key);
     if (!coordinator.note_failure(reply.exchange.node, error->code(), now)) backoff_.failed(error->code(), now);
@@ -148,15 +152,28 @@ void TransactionManager::commit_offsets(const OffsetCommit& commit, client::Outb
   const std::string group_id = commit.group.group_id;
   client::CoordinatorLookup& coordinator =
       group_coordinators_.try_emplace(group_id, client::CoordinatorType::group, group_id, config_.client).first->second;
+  // Until the topics' ids are known, their names do.
+  constexpr protocol::Version last_with_names = 5;
+  auto request = offset_commit_request(config_.transactional_id, id_, commit.offsets, commit.group);
+  protocol::Version newest = protocol::TxnOffsetCommitRequest::versions.max;
+  TopicNames names;
+  for (auto& topic : request.topics) {
+    if (protocol_ == TransactionProtocol::v2) topic.topic_id = topics_.id_of(topic.name);
+    if (topic.topic_id.is_zero()) newest = last_with_names;
+    names[topic.topic_id] = topic.name;
+  }
   send(
-      coordinator, offset_commit_request(config_.transactional_id, id_, commit.offsets, commit.group), outbox,
-      [offsets = commit.offsets, group_id](const auto& response) { return find_error(response, offsets, group_id); },
+      coordinator, std::move(request), outbox,
+      [offsets = commit.offsets, names, group_id](const auto& response) {
+        return find_error(response, offsets, names, group_id);
+      },
       [this](const auto&) {
         // Empty if the transaction has failed or is being aborted.
         if (transaction_.offset_commits.empty()) return;
         transaction_.offset_commits.front().done({});
         transaction_.offset_commits.pop_front();
-      });
+      },
+      newest);
   // Under v2 this request opens the transaction, even if it then fails.
   if (is_in_flight_) transaction_.started = Started::yes;
 }

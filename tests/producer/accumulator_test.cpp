@@ -298,21 +298,5 @@ TEST_CASE("batches that outgrow their first buffer do not each leave a large one
   CHECK(allocated_bytes() - before < 300 * std::ssize(hundred_bytes));
 }
 
-TEST_CASE("a topic that stays unknown is forgotten once nobody asks for it") {
-  ProducerRig rig;
-  rig.watcher.look_up("t");
-  rig.watcher.look_up("gone");
-  const auto refuse_after = [&](client::Millis elapsed) {
-    rig.metadata.refuse_topic("gone", ErrorCode::unknown_topic_or_partition);
-    rig.step(elapsed);
-  };
-  refuse_after(0min);
-  rig.watcher.look_up("gone");
-  refuse_after(6min);
-  CHECK(rig.metadata.interest.topics == std::set<std::string>{"gone", "t"});
-  refuse_after(6min);
-  CHECK(rig.metadata.interest.topics == std::set<std::string>{"t"});
-}
-
 }  // namespace
 }  // namespace weir::test

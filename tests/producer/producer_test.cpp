@@ -96,6 +96,8 @@ TEST_CASE("transaction calls say what they lack, and end in time without a broke
   Producer producer = Producer::open(config).value();
   check_failure(producer.send({.topic = "t"}), ErrorCode::illegal_state, "init_transactions");
   check_failure(producer.send_offsets_to_transaction({}, {}), ErrorCode::invalid_argument, "group");
+  check_failure(producer.send_offsets_to_transaction({{{"t", 0}, {1, -1, std::string(4097, 'm')}}}, {"g"}),
+                ErrorCode::offset_metadata_too_large, "4097 bytes");
   check_failure(producer.send_offsets_to_transaction({{{"t", 0}, {-1}}}, {"g"}), ErrorCode::invalid_argument, "t-0");
   check_failure(producer.init_transactions(), ErrorCode::timed_out, port.address());
   check_failure(producer.begin_transaction(), ErrorCode::illegal_state, "init_transactions() again");
@@ -153,7 +155,7 @@ TEST_CASE("a stop token or a close ends the calls that block") {
   CHECK(counted.error().code() == expected);
 }
 
-TEST_CASE("every call on a closed producer fails") {
+TEST_CASE("every call on a closed producer fails, except another close") {
   const Port port;
   Producer producer = Producer::open(port.config()).value();
   producer.close().value();
@@ -161,7 +163,10 @@ TEST_CASE("every call on a closed producer fails") {
   check_failure(producer.poll(1h), ErrorCode::closed, "closed");
   check_failure(producer.flush(), ErrorCode::closed, "closed");
   check_failure(producer.partition_count("t"), ErrorCode::closed, "closed");
-  check_failure(producer.close(), ErrorCode::closed, "closed");
+  CHECK(producer.close());
+  Producer other = std::move(producer);
+  producer = std::move(other);
+  CHECK(other.close());  // NOLINT(bugprone-use-after-move)
 }
 
 }  // namespace

@@ -153,6 +153,7 @@ struct ProducerRig {
                           accumulator,
                           deliveries,
                           metadata,
+                          watcher,
                           {.split = [this](producer::SplitRequest split) { to_split.push_back(std::move(split)); },
                            .connection_failure = [this] { return connection_failure; }},
                           {}};

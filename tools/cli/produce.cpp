@@ -69,7 +69,7 @@ class ProduceCommand {
         producer_(Producer::open(config_).value()) {}
 
   void run() {
-    const auto partition_count = producer_.partition_count(options_.topic, {options_.client.timeout, stop_});
+    const auto partition_count = producer_.prepare_topic(options_.topic, {options_.client.timeout, stop_});
     if (!partition_count && stop_.stop_requested()) return;
     check_partition(options_.topic, options_.partition, partition_count.value());
 

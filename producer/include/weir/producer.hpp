@@ -8,6 +8,7 @@
 #include <span>
 #include <string_view>
 
+#include <weir/detail/process_local.hpp>
 #include <weir/producer_config.hpp>
 #include <weir/record.hpp>
 #include <weir/result.hpp>
@@ -60,7 +61,11 @@ struct Delivery {
 using DeliveryCallback = std::function<void(const Delivery&)>;
 
 /// Writes records in batches, by default idempotently. Any number of threads may use one producer at once,
-/// but all their calls must have returned before it is moved or destroyed.
+/// but all their calls must have returned before it is moved or destroyed. In a child of `fork()`, the calls of a
+/// producer that the parent opened fail with `closed`, and its destructor does nothing.
+///
+/// When a record that has no callback fails, the next `send()` or `poll()` returns that failure, and so does the next
+/// `flush()` or `close()`. Unlike the call's own errors, it names a partition.
 class Producer {
  public:
   /// Checks the config and starts the threads. It does not wait for a broker.
@@ -69,24 +74,27 @@ class Producer {
   /// A producer that was moved from answers `closed`. Assignment ends the old one as the destructor does.
   Producer(Producer&&) noexcept;
   Producer& operator=(Producer&&) noexcept;
-  /// Waits a few seconds at most for what is unsent, runs no callback, and logs what it had to drop.
-  /// It aborts an open transaction. Call `close()` to learn the outcome.
+  /// Waits as `close()` does, but only for a second while an exception unwinds the stack. It runs no callback, and logs
+  /// what fails as an error. Call `close()` to learn the outcome, or `abandon()` not to wait.
   ~Producer();
 
   /// Queues a record. Blocks, by default for at most `max.block.ms`, only while the topic's partitions are unknown or
-  /// `buffer.memory` is full. After an error the record is not queued and the callback does not run.
+  /// `buffer.memory` is full. After an error the record is not queued and the callback does not run, and an open
+  /// transaction can only abort, except as `commit_despite_refusals` allows.
   Result<void> send(const ProducerRecord& record, DeliveryCallback callback = {}, const Wait& wait = {});
 
   /// Runs the callbacks of finished deliveries, waiting for the first if there is none. Returns how many ran,
-  /// which is 0 after a timeout. Unlike in `Consumer::poll()`, a wait without a timeout has no limit.
-  Result<std::size_t> poll(const Wait& wait);
+  /// which is 0 after a timeout. A wait without a timeout has no limit.
+  Result<std::size_t> poll(const Wait& wait = {});
 
   /// Sends everything queued so far and waits for its outcome, by default until `delivery.timeout.ms` decides it.
   /// Returns the first failure since the last flush among records that had no callback, so none is lost unheard.
   Result<void> flush(const Wait& wait = {});
 
-  /// Blocks, by default for at most `max.block.ms`, only while the topic is unknown.
+  /// Blocks, by default for at most `max.block.ms`, only while the topic is unknown. It never creates the topic.
   Result<std::int32_t> partition_count(std::string_view topic, const Wait& wait = {});
+  /// The same on behalf of a record that is about to be sent, so a broker that creates topics on demand creates it.
+  Result<std::int32_t> prepare_topic(std::string_view topic, const Wait& wait = {});
 
   /// Waits for no broker. It also works inside a callback, and after `close()`.
   Metrics metrics() const;
@@ -100,7 +108,8 @@ class Producer {
   //  - `retry`: the wait ended but the work goes on. An init, commit or abort must be called again, and nothing else
   //    but `close()` is allowed until it has returned its outcome.
   //  - `abort_transaction`: call `abort_transaction()`, and the producer can begin another.
-  //  - `fatal`: close the producer. Only `illegal_state` and errors in the arguments leave it as it was.
+  //  - `fatal`: close the producer. Only `illegal_state`, and a record that `commit_despite_refusals` leaves out,
+  //    leave it as it was.
   // A producer has one transaction at a time, whichever threads send. A `send()` that races with a commit or abort may
   // be refused with `illegal_state`, so finish the sends first.
 
@@ -109,7 +118,8 @@ class Producer {
   /// Waits for no broker.
   Result<void> begin_transaction();
   /// Has the group's offsets committed if and when the transaction is. Pass the consumer's current
-  /// `group_metadata()`, by which the group refuses a member that has lost its partitions.
+  /// `group_metadata()`, by which the group refuses a member that has lost its partitions. An offset's metadata may
+  /// take 4,096 bytes. If the offsets are refused, the transaction can only abort.
   Result<void> send_offsets_to_transaction(const Offsets& offsets, const GroupMetadata& group, const Wait& wait = {});
   /// Delivers the transaction's records, runs their callbacks and commits. One failed delivery makes it fail,
   /// except as `commit_despite_refusals` allows.
@@ -117,16 +127,21 @@ class Producer {
   /// Fails the records that are unsent with `transaction_aborted`, and aborts. It does not rewind any consumer.
   Result<void> abort_transaction(const Wait& wait = {});
 
-  /// Flushes, fails whatever is still open when the wait ends, and stops. Later calls fail with `closed`.
+  /// Flushes, fails whatever is still open when the wait ends, and stops. Later calls fail with `closed`, but
+  /// another `close()` succeeds and does nothing.
   /// A transactional producer instead finishes a commit or abort that is under way, by default for at most
   /// `max.block.ms`. It aborts an open transaction, and fails with `transaction_aborted` unless that was empty.
   Result<void> close(const Wait& wait = {});
+
+  /// Closes without waiting or running a callback, and logs how many records that drops. An open transaction is left
+  /// for its coordinator to abort. Like `close()`, it cannot be called from a callback.
+  void abandon();
 
  private:
   class Impl;
   explicit Producer(std::unique_ptr<Impl> impl);
 
-  std::unique_ptr<Impl> impl_;
+  detail::ProcessLocal<Impl> impl_;
 };
 
 }  // namespace weir

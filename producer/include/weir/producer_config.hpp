@@ -62,8 +62,8 @@ struct ProducerConfig {
   /// Empty means no transactions.
   std::string transactional_id{};
   std::chrono::milliseconds transaction_timeout{60'000};
-  /// Lets a transaction go on without a record that a broker refuses as too large or invalid, provided that a callback
-  /// hears of it. It has no key, since it takes code that deals with such a record.
+  /// Lets a transaction go on without a record that is too large or invalid, provided that `send()` or a callback
+  /// reports it. It has no key, since it takes code that deals with such a record.
   bool commit_despite_refusals = false;
 
   /// As `ClientConfig::from_properties`, whose keys it reads too.

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <weir/error_code.hpp>
+#include <weir/topic_partition.hpp>
 
 #include "protocol/src/messages/api_key.hpp"
 #include "protocol/src/wire/versions.hpp"
@@ -14,7 +15,7 @@
 namespace weir::protocol {
 
 struct TxnOffsetCommitResponse {
-  static constexpr Versions versions{0, 5}, flexible = since(3);
+  static constexpr Versions versions{0, 6}, flexible = since(3);
 
   struct Partition {
     std::int32_t partition_index = 0;
@@ -30,10 +31,12 @@ struct TxnOffsetCommitResponse {
   struct Topic {
     std::string name{};
     std::vector<Partition> partitions{};
+    Uuid topic_id{};
 
     static void fields(auto&& f) {
       using M = Topic;
-      f("name", &M::name);
+      f("name", &M::name, until(5));
+      f("topic_id", &M::topic_id, since(6));
       f("partitions", &M::partitions);
     }
   };
@@ -71,10 +74,12 @@ struct TxnOffsetCommitRequest {
   struct Topic {
     std::string name{};
     std::vector<Partition> partitions{};
+    Uuid topic_id{};
 
     static void fields(auto&& f) {
       using M = Topic;
-      f("name", &M::name);
+      f("name", &M::name, until(5));
+      f("topic_id", &M::topic_id, since(6));
       f("partitions", &M::partitions);
     }
   };

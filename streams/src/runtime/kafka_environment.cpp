@@ -6,6 +6,7 @@
 
 #include <weir/admin.hpp>
 
+#include "client/src/metadata/cluster_identity.hpp"
 #include "client/src/system_clocks.hpp"
 #include "streams/src/assignment/source_patterns.hpp"
 #include "streams/src/assignment/stored/audit.hpp"
@@ -174,7 +175,7 @@ class ComputedTopics {
       if (!opened) return opened.error();
       producer_.emplace(std::move(*opened));
     }
-    if (auto count = producer_->partition_count(topic, wait); !count) return count.error();
+    if (auto count = producer_->prepare_topic(topic, wait); !count) return count.error();
     known_.emplace(topic);
     return {};
   }
@@ -191,6 +192,8 @@ class KafkaProducer final : public OutputProducer {
       : producer_(std::move(producer)),
         computed_(std::move(computed)),
         listed_(clients, [this] { return producer_.metrics(); }) {}
+  // A thread that has not closed it has failed, and commits none of what is left.
+  ~KafkaProducer() override { producer_.abandon(); }
 
   Result<void> send(const ProducerRecord& record, DeliveryCallback callback, const Wait& wait) override {
     if (computed_) {
@@ -345,6 +348,7 @@ class KafkaEnvironment final : public Environment {
 }  // namespace
 
 Result<std::unique_ptr<Environment>> open_kafka_environment(Config config, TopologyFacts facts) {
+  client::bind_to_one_cluster(config.client);
   if (!config.client.network_thread) {
     auto thread = start_network_thread();
     if (!thread) return thread.error();

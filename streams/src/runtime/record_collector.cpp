@@ -12,6 +12,12 @@ namespace {
 /// If the brokers take longer, the next producer or the transaction's timeout ends it.
 constexpr std::chrono::seconds longest_abort{5};
 
+/// To the producer's caller a lost record is lost for good, but a thread can make it again from its input.
+Error as_cause_of_rollback(const Error& error) {
+  const bool may_pass = is_retriable(error.code()) || error.code() == ErrorCode::unknown_member_id;
+  return may_pass ? error.with_recovery(Recovery::retry) : error;
+}
+
 }  // namespace
 
 bool means_transaction_lost(const Error& error) {
@@ -57,9 +63,12 @@ Result<void> RecordCollector::try_send(const ProducerRecord& record, DeliveryCal
   throw_if_failed();
   begin_transaction();
   auto sent = producer_->send(record, std::move(callback), wait_);
-  if (!sent && !concerns_only_the_record(sent.error())) [[unlikely]] {
-    check(sent, "cannot write a record");
+  if (sent) [[likely]] {
+    return sent;
   }
+  // An error that names a partition is an earlier record's, which no handler may blame on this one.
+  if (sent.error().partition()) check(as_cause_of_rollback(sent.error()), "cannot write a record");
+  if (!concerns_only_the_record(sent.error())) check(sent, "cannot write a record");
   return sent;
 }
 
@@ -163,7 +172,7 @@ void RecordCollector::begin_transaction() {
 }
 
 void RecordCollector::await_deliveries() {
-  if (auto flushed = producer_->flush(wait_); !flushed) fail(flushed.error());
+  if (auto flushed = producer_->flush(wait_); !flushed) fail(as_cause_of_rollback(flushed.error()));
 }
 
 void RecordCollector::remember(const Error& error) {

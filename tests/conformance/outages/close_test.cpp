@@ -156,8 +156,15 @@ TEST_CASE("a consumer under the consumer protocol ends by its deadline in every 
 
 TEST_CASE("a producer ends by its deadline in every state") {
   const std::string topic = create_topic(1);
+  // The destructor waits as long as these let close() wait.
+  const auto config_for = [](const Scene& scene, const std::string& transactional_id) {
+    ProducerConfig config{
+        .client = scene.cluster, .max_block = 5s, .delivery_timeout = 5s, .transactional_id = transactional_id};
+    config.client.request_timeout = 4s;
+    return config;
+  };
   const auto with_unsent = [&](Scene& scene, const std::string& transactional_id) {
-    Producer producer = Producer::open({.client = scene.cluster, .transactional_id = transactional_id}).value();
+    Producer producer = Producer::open(config_for(scene, transactional_id)).value();
     if (!transactional_id.empty()) {
       producer.init_transactions().value();
       producer.begin_transaction().value();
@@ -184,11 +191,11 @@ TEST_CASE("a producer ends by its deadline in every state") {
   };
   states["in init_transactions()"] = [&](Scene& scene) {
     scene.begin_outage();
-    Producer producer = Producer::open({.client = scene.cluster, .transactional_id = unique_name("tx")}).value();
+    Producer producer = Producer::open(config_for(scene, unique_name("tx"))).value();
     std::ignore = producer.init_transactions(0ms);
     scene.end(std::move(producer));
   };
-  end_in_every_way(states, 3s);
+  end_in_every_way(states, 5s);
 }
 
 /// An application that commits nothing by itself for a minute.
