@@ -87,6 +87,8 @@ BatchPtr split_off_first(Batch& batch, Halves halves) {
 
 std::vector<BatchPtr> repartition(Batch& batch, std::span<const DestinationPtr> partitions, Partitioner partitioner,
                                   protocol::Compressor& compressor) {
+  // A batch that has never been sent has no checksum yet.
+  protocol::stamp_batch(*batch.bytes, {});
   const protocol::BatchHeader header = protocol::read_batch_header(batch.bytes->view()).value().value();
   const auto former = static_cast<std::uint32_t>(batch.destination->partition.partition);
   std::map<std::size_t, BatchPtr> parts;

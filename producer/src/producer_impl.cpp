@@ -193,7 +193,10 @@ bool Producer::Impl::keep_looking(Lookup& lookup) {
   lookup.partition_count = view.partition_count;
   if (lookup.partition < view.partition_count) return true;
   if (std::exchange(lookup.asked_at_revision, view.revision) != view.revision) {
-    post([this, topic = std::string(lookup.topic), asker = lookup.asker](Time) { topics_.look_up(topic, asker); });
+    post([this, topic = std::string(lookup.topic), asker = lookup.asker](Time) {
+      const bool exists = topics_.view(topic, 0).partition_count > 0;
+      topics_.look_up(topic, exists ? TopicWatcher::Asker::query : asker);
+    });
   }
   lookup.cause = std::move(view.cause);
   return !lookup.cause || lookup.cause->recovery() != Recovery::fatal;

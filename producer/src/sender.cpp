@@ -1,7 +1,6 @@
 #include "producer/src/sender.hpp"
 
 #include <algorithm>
-#include <iterator>
 #include <span>
 #include <utility>
 
@@ -148,21 +147,23 @@ void Sender::move_batches(const Accumulator::Reshaped& topic) {
   };
   const Error gone(ErrorCode::unknown_topic_or_partition,
                    fmt::format("the topic was deleted and created again with {} partitions", topic.partition_count));
-  std::vector<BatchPtr> batches;
+  std::multimap<Time, BatchPtr> by_age;
   for (Slot* slot : slots) {
     if (transactions_) {
       // What it wrote to the old topic is lost, so it has to start again.
       slot->queue.fail_waiting(gone);
     } else if (!exists(slot->queue) || !slot->queue.has_batch_in_doubt()) {
       // One that the new topic may hold stays, so that its sequence shows the broker whether it is a repeat.
-      std::ranges::move(slot->queue.recall(), std::back_inserter(batches));
+      for (BatchPtr& batch : slot->queue.recall()) {
+        const Time created = batch->created;
+        by_age.emplace(created, std::move(batch));
+      }
     }
   }
-  std::ranges::stable_sort(batches, {}, [](const BatchPtr& batch) { return batch->created; });
 
   protocol::Compressor compressor;
   const auto partitions = std::span(topic.destinations).first(topic.partition_count);
-  for (const BatchPtr& batch : batches) {
+  for (const auto& [created, batch] : by_age) {
     for (BatchPtr& part : repartition(*batch, partitions, config_.partitioner, compressor)) enqueue(std::move(part));
   }
   for (Slot* slot : slots) {

@@ -165,7 +165,7 @@ TEST_CASE("records that cannot be queued are refused") {
   rig.metadata.refuse_topic("t", ErrorCode::unknown_topic_or_partition);
   rig.step();
   CHECK(rig.add("v") == Appended::unknown_partition);
-  rig.accumulator.close();
+  rig.accumulator.close({ErrorCode::closed, "the producer is closed"});
   CHECK(rig.add("v") == Appended::refused);
 }
 

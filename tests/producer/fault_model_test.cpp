@@ -90,7 +90,7 @@ class Simulation {
 
   /// As when the deadline of `close()` has come. The brokers may still apply what is on its way.
   void close() {
-    rig.accumulator.close();
+    rig.accumulator.close({ErrorCode::closed, "the producer is closed"});
     rig.accumulator.seal_all();
     step({});
     rig.sender.abort(Error(ErrorCode::closed, "the producer closed"), rig.now);

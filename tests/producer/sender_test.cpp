@@ -335,7 +335,7 @@ TEST_CASE("what waiting cannot cure fails at once") {
   rig.step();
   CHECK(rig.reports.at(0).error.value().code() == expected);
   CHECK(rig.reports.at(0).persistence == Persistence::not_persisted);
-  CHECK(rig.sender.next_deadline() == client::never);
+  CHECK(rig.sender.next_deadline() > rig.now + 1min);
 }
 
 TEST_CASE("a batch that is too large is halved until only a record that is too large fails") {

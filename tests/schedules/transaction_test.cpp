@@ -163,7 +163,7 @@ class TransactionSchedule final : public Schedule {
   void close() {
     is_closing_ = true;
     bool is_closed = false;
-    rig_.accumulator.close();
+    rig_.accumulator.close({ErrorCode::closed, "the producer is closed"});
     manager().close([&](const Result<void>&) { expect(!std::exchange(is_closed, true), "a close ends once"); });
     for (int moves = pick(10); moves > 0; --moves, pass(50ms)) move_network();
     // Otherwise the deadline of the close has come.

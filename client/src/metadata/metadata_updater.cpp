@@ -145,6 +145,10 @@ void MetadataUpdater::handle(const Reply<MetadataRequest>& reply, Time now) {
   if (!accepted) return handle_failure(accepted.error(), sent.need, now);
   failure_.reset();
   rebootstrap_at_ = never;
+  // Whoever missed these has them now, and leave to create one must not linger until after its deletion.
+  for (const std::string& name : sent.asked.topics) {
+    if (cluster_->find_topic(name)) look_ups_.erase(name);
+  }
   if (is_incomplete(sent.is_look_up ? sent.asked : interest_)) request_refresh();
 }
 
