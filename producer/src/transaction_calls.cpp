@@ -1,7 +1,9 @@
 #include "producer/src/transaction_calls.hpp"
 
+#include <tuple>
 #include <utility>
 
+#include "client/src/commit_metadata.hpp"
 #include "producer/src/calls.hpp"
 #include "producer/src/topic_errors.hpp"
 
@@ -24,6 +26,7 @@ Result<void> check_offsets(const Offsets& offsets, const GroupMetadata& group) {
           .with_partition(partition)
           .with_offset(position.offset);
     }
+    if (auto fits = client::check_commit_metadata(partition, position); !fits) return fits;
   }
   return {};
 }
@@ -60,7 +63,7 @@ Result<void> TransactionCalls::send_offsets(const Offsets& offsets, const GroupM
   std::unique_lock lock(mutex_);
   if (Result<void> allowed = check("send_offsets_to_transaction"); !allowed) return allowed;
   lock.unlock();
-  if (Result<void> valid = check_offsets(offsets, group); !valid) return valid;
+  if (Result<void> valid = check_offsets(offsets, group); !valid) return spoil(valid.error());
   const OutcomePtr outcome = start([this, copy = offsets, member = group](Done done, Time now) mutable {
     manager_->send_offsets(std::move(copy), std::move(member), std::move(done), now);
   });
@@ -69,12 +72,19 @@ Result<void> TransactionCalls::send_offsets(const Offsets& offsets, const GroupM
   return unfinished("the offsets are still being sent, and a commit will wait for them", waited, wait);
 }
 
+Error TransactionCalls::spoil(const Error& refusal) {
+  if (!manager_) return refusal;
+  return ask([this, refusal](const Done& done, Time) { done(manager_->spoil(refusal)); }).error();
+}
+
 Result<void> TransactionCalls::close(const Wait& wait) {
   is_closed_ = true;
   const OutcomePtr outcome = start([this](Done done, Time) { manager_->close(std::move(done)); });
   const Waited waited = await(*outcome, deadline_of(wait, config_.max_block), wait.stop());
   if (waited == Waited::done) return result_of(*outcome);
   const Error error = unfinished("the last transaction is left for the coordinator to end", waited, wait);
+  // Once this is answered the manager has had a whole turn, which is enough if no broker needs to be told.
+  std::ignore = ask([](const Done& done, Time) { done({}); });
   return outcome->is_known ? outcome->result : error.with_recovery(Recovery::fatal);
 }
 
