@@ -48,7 +48,7 @@ std::vector<Record> read_to(Consumer& consumer, const TopicPartition& partition,
 
 // Markers are written after a commit or an abort has returned.
 Strings settled_values(const ClientConfig& cluster, const TopicPartition& partition) {
-  Consumer all = Consumer::open({.client = cluster}).value();
+  Consumer all = Consumer::open({.client = cluster, .isolation_level = IsolationLevel::read_uncommitted}).value();
   Consumer committed = Consumer::open(committed_reader(cluster)).value();
   std::int64_t end = 0;
   repeat_until("no transaction was open", [&] {
