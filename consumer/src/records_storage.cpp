@@ -65,6 +65,8 @@ void RecordsStorage::lend(Records& records, const std::shared_ptr<consumer::Loan
 }
 
 void RecycleStorage::operator()(RecordsStorage* storage) const noexcept {
+  // In a child of fork(), the pools' locks may be held by threads that it does not have.
+  if (storage->birthplace_.is_inherited()) return;
   std::unique_ptr<RecordsStorage> owned(storage);
   owned->loan_.reset();
   owned->stretches_.clear();

@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include <weir/detail/process_local.hpp>
 #include <weir/records.hpp>
 
 #include "consumer/src/fetch/messages.hpp"
@@ -75,6 +76,7 @@ class RecordsStorage {
   std::vector<consumer::Unfinished> stretches_;
   std::optional<consumer::Loans::Loan> loan_;
   std::weak_ptr<Pool> home_;
+  Birthplace birthplace_;
 };
 
 }  // namespace weir::detail

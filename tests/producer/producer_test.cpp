@@ -97,7 +97,7 @@ TEST_CASE("transaction calls say what they lack, and end in time without a broke
   check_failure(producer.send({.topic = "t"}), ErrorCode::illegal_state, "init_transactions");
   check_failure(producer.send_offsets_to_transaction({}, {}), ErrorCode::invalid_argument, "group");
   check_failure(producer.send_offsets_to_transaction({{{"t", 0}, {1, -1, std::string(4097, 'm')}}}, {"g"}),
-                ErrorCode::offset_metadata_too_large, "4097 bytes");
+                ErrorCode::offset_metadata_too_large, "4096 bytes, not 4097");
   check_failure(producer.send_offsets_to_transaction({{{"t", 0}, {-1}}}, {"g"}), ErrorCode::invalid_argument, "t-0");
   check_failure(producer.init_transactions(), ErrorCode::timed_out, port.address());
   check_failure(producer.begin_transaction(), ErrorCode::illegal_state, "init_transactions() again");

@@ -39,7 +39,9 @@ TEST_CASE("in a forked child inherited clients fail and end at once, new ones wo
   consumer->subscribe({topic}).value();
   producer->send({.topic = topic, .value = "before"}).value();
   producer->flush().value();
-  REQUIRE(next_value(*consumer) == "before");
+  Records held = consumer->poll(1min).value();
+  REQUIRE(held.size() == 1);
+  CHECK(held[0].value == "before");
   producer->send({.topic = topic, .value = "lingering"}).value();
 
   CHECK(succeeds_in_child([&] {
@@ -52,6 +54,7 @@ TEST_CASE("in a forked child inherited clients fail and end at once, new ones wo
     require_inherited(admin->describe_cluster());
     *producer = Producer::open({.client = shared}).value();
     producer->send({.topic = topic, .value = "from the child"}).value();
+    held = {};
     producer.reset();
     consumer.reset();
     admin.reset();
