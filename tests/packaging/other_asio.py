@@ -10,7 +10,7 @@ from kafka import wheel
 
 VERSION = "1.36.0"
 # It holds only headers, so it serves on any processor.
-PACKAGE = f"https://conda.anaconda.org/conda-forge/linux-64/asio-{VERSION}-hecca717_0.conda"
+PACKAGE = f"linux-64/asio-{VERSION}-hecca717_0.conda"
 SHA256 = "b7a0bfa9b721a489c7d5aac4511063a12a07a17712738024f48b6c349bcce214"
 
 
@@ -26,10 +26,12 @@ def headers() -> Path:
 def download(folder: Path) -> None:
     # Debian has no conda client, and pip has this one.
     sys.path.append(str(wheel.pythonpath("py-rattler", "0.28.0")))
+    from rattler import Channel
     from rattler.networking import Client
     from rattler.package_streaming import download_and_extract
 
     partial = folder.with_name(folder.name + ".partial")
     shutil.rmtree(partial, ignore_errors=True)
-    asyncio.run(download_and_extract(Client(), PACKAGE, partial, bytes.fromhex(SHA256)))
+    url = Channel("conda-forge").base_url + PACKAGE
+    asyncio.run(download_and_extract(Client(), url, partial, bytes.fromhex(SHA256)))
     partial.rename(folder)

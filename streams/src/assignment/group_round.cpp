@@ -49,11 +49,13 @@ bool GroupRound::is_free_for(const TaskId& task, const Member& member) const {
   return owners == owners_.end() || (owners->second.members.size() == 1 && owners->second.members[0] == &member);
 }
 
+bool GroupRound::asks_for_shutdown(const Member& member) {
+  return member.request && static_cast<MemberError>(member.request->error) == MemberError::shutdown_requested;
+}
+
 std::optional<Uuid> GroupRound::shutdown_requester() const {
   for (const auto& [id, member] : members_) {
-    if (member.request && static_cast<MemberError>(member.request->error) == MemberError::shutdown_requested) {
-      return member.request->process_id;
-    }
+    if (asks_for_shutdown(member)) return member.request->process_id;
   }
   return std::nullopt;
 }
@@ -199,7 +201,12 @@ void GroupRound::postpone(const Uuid& incarnation) {
 }
 
 void GroupRound::fail(const Error& error) {
-  for (auto& [id, member] : members_) set_error(member.answer, error);
+  // A member that leaves starts a rebalance, which can keep this round's answers from the others. So one that asks for
+  // a shutdown is told last, and its request stands until they have gone.
+  const bool all_ask = std::ranges::all_of(members_, [](const auto& entry) { return asks_for_shutdown(entry.second); });
+  for (auto& [id, member] : members_) {
+    if (all_ask || !asks_for_shutdown(member)) set_error(member.answer, error);
+  }
 }
 
 GroupAssignment GroupRound::finish() && {

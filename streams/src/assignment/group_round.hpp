@@ -64,6 +64,7 @@ class GroupRound {
     std::vector<const Member*> members{};
   };
 
+  static bool asks_for_shutdown(const Member& member);
   void record_ownership(const Member& member);
   bool is_free_for(const TaskId& task, const Member& member) const;
   std::vector<const Member*> newest_first() const;

@@ -17,12 +17,7 @@
 
 #include <absl/cleanup/cleanup.h>
 #include <fmt/core.h>
-
-// On-Demand is all inline, and its layout depends on compiler flags. Under another name, the linker cannot mix it with
-// a program's own copy.
-#define ondemand weir_ondemand
 #include <simdjson.h>
-#undef ondemand
 
 #include <weir/streams/detail/json_type.hpp>
 
@@ -34,7 +29,7 @@
 namespace weir::detail {
 namespace {
 
-namespace od = simdjson::weir_ondemand;
+namespace od = simdjson::ondemand;
 namespace numbers = simdjson::builtin::numberparsing;
 using Subject = JsonFailure::Subject;
 

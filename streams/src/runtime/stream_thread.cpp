@@ -332,6 +332,7 @@ ThreadReport StreamThread::prepare_join() {
   // An input that cannot be read would open one with its dead letter.
   if (collector_.is_transactional()) in_callback([&] { tasks_.hold_input(); });
   joining_ = true;
+  has_sent_shutdown_request_ = report_.error == MemberError::shutdown_requested;
   report_.offset_sums = tasks_.offset_sums();
   return report_;
 }
@@ -342,7 +343,8 @@ void StreamThread::on_assignment(ThreadAssignment assignment) {
   // It outranks a commit that has failed in this poll, after which the thread would go on.
   if (heard_shutdown_request_ && assignment.error && !abandoned_) callback_failure_ = assignment.error;
   // A request to shut down may have come too late for the join that ends here.
-  follow_up_rebalance_ = assignment.follow_up_rebalance || (abandoned_ && !heard_shutdown_request_);
+  follow_up_rebalance_ =
+      assignment.follow_up_rebalance || (abandoned_ && !has_sent_shutdown_request_ && !heard_shutdown_request_);
   report_.tasks.clear();
   for (const auto& task : assignment.tasks) report_.tasks.push_back({task.id, TaskRole::active});
   for (const TaskId task : assignment.standby_tasks) report_.tasks.push_back({task, TaskRole::standby});

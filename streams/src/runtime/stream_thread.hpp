@@ -93,6 +93,7 @@ class StreamThread final : private GroupParticipant {
   bool fenced_ = false;
   /// Set once the tasks are gone for good. The consumer's callbacks then do nothing.
   bool abandoned_ = false;
+  bool has_sent_shutdown_request_ = false;
   bool heard_shutdown_request_ = false;
   /// What went wrong inside the consumer's callbacks, to be thrown when its call has returned.
   std::optional<Error> callback_failure_;

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include <weir/admin.hpp>
+#include <weir/consumer.hpp>
 #include <weir/producer.hpp>
 
 #include "tests/conformance/outages/relay.hpp"
@@ -109,7 +110,7 @@ TEST_CASE("a transaction can only abort once a call has refused a part of it") {
   producer.begin_transaction().value();
   producer.send_offsets_to_transaction(offsets, {group}).value();
   producer.commit_transaction().value();
-  CHECK(Admin::open(client_config())->list_group_offsets(group).value() == offsets);
+  CHECK(Consumer::open({.client = client_config(), .group_id = group})->committed({{topic, 0}}).value() == offsets);
   producer.close().value();
 }
 

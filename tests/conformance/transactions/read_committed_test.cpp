@@ -205,7 +205,8 @@ TEST_CASE("under read_committed the end and the lag stop at the first open trans
   config.max_poll_records = 1;
   Consumer consumer = Consumer::open(config).value();
   CHECK(consumer.end_offsets({partition})->at(partition) == 3);
-  CHECK(Consumer::open({.client = client_config()})->end_offsets({partition})->at(partition) == 5);
+  config.isolation_level = IsolationLevel::read_uncommitted;
+  CHECK(Consumer::open(config)->end_offsets({partition})->at(partition) == 5);
   consumer.assign({partition}).value();
   read_to(consumer, partition, 1);
   CHECK(consumer.current_lag(partition) == 2);

@@ -119,14 +119,20 @@ TEST_CASE_METHOD(WordCount, "While the cluster does not answer, tasks stay where
   CHECK(task_counts() == Counts{2, 2});
 }
 
-TEST_CASE_METHOD(WordCount, "One member can shut the application down", "[assignment]") {
-  add("a", 1);
+TEST_CASE_METHOD(WordCount, "One member can shut the application down, and is told once the others have gone",
+                 "[assignment]") {
+  const FakeMember& other = add("a", 1);
   rebalance();
-  FakeMember& b = add("b", 2);
-  b.report.error = MemberError::shutdown_requested;
-  const Error error = failure();
-  CHECK(error.code() == ErrorCode::closed);
-  CHECK_THAT(error.cause(), mentions(to_string(b.report.process_id)));
+  FakeMember& asking = add("b", 2);
+  asking.report.error = MemberError::shutdown_requested;
+  rebalance();
+  CHECK(other.told.error.value().code() == ErrorCode::closed);
+  CHECK_THAT(other.told.error->cause(), mentions(to_string(asking.report.process_id)));
+  CHECK((!asking.told.error && !asking.told.follow_up_rebalance && asking.owned.empty()));
+
+  members.pop_front();
+  rebalance();
+  CHECK(asking.told.error.value().code() == ErrorCode::closed);
 }
 
 TEST_CASE_METHOD(WordCount, "A task that changes consumer goes to nobody first", "[assignment]") {
