@@ -85,12 +85,12 @@ Result<Records> Consumer::poll(const Wait& wait) {
 
 Result<void> Consumer::pause(const std::vector<TopicPartition>& partitions) {
   return Impl::change_all(impl_.get(), partitions,
-                          [](auto& subscriptions, auto& partition) { subscriptions.set_paused(partition, true); });
+                          [](auto& context, auto& partition) { context.subscriptions.set_paused(partition, true); });
 }
 
 Result<void> Consumer::resume(const std::vector<TopicPartition>& partitions) {
   return Impl::change_all(impl_.get(), partitions,
-                          [](auto& subscriptions, auto& partition) { subscriptions.set_paused(partition, false); });
+                          [](auto& context, auto& partition) { context.subscriptions.set_paused(partition, false); });
 }
 
 std::vector<TopicPartition> Consumer::paused() const {

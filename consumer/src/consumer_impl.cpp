@@ -151,14 +151,11 @@ Result<consumer::AssignedPartition*> Consumer::Impl::find_assigned(Impl* impl, c
 }
 
 Result<void> Consumer::Impl::change_all(Impl* impl, const std::vector<TopicPartition>& partitions,
-                                        void (*change)(consumer::SubscriptionState&, consumer::AssignedPartition&)) {
+                                        void (*change)(consumer::Context&, consumer::AssignedPartition&)) {
   for (const TopicPartition& partition : partitions) {
     if (auto assigned = find_assigned(impl, partition); !assigned) return assigned.error();
   }
-  // So that a seek also clears what an exception has destroyed just now.
-  if (!partitions.empty()) impl->context.finished.collect_abandoned();
-  for (const TopicPartition& partition : partitions)
-    change(impl->context.subscriptions, **find_assigned(impl, partition));
+  for (const TopicPartition& partition : partitions) change(impl->context, **find_assigned(impl, partition));
   return check_open(impl);
 }
 
@@ -234,7 +231,7 @@ Result<Records> Consumer::Impl::poll(const Wait& wait) {
     if (auto going_on = check_interruption(limit); !going_on) return going_on.error();
     context.mailbox.deliver();
     commits.run_callbacks();
-    rebalancer->poll(now);
+    if (!resolver.holds_join()) rebalancer->poll(now);
     // Positions move only when this call returns, so this covers earlier polls alone.
     commits.auto_commit(now);
 
@@ -252,10 +249,10 @@ Result<Records> Consumer::Impl::poll(const Wait& wait) {
     if (rebalancer->fencing()) return *rebalancer->fencing();
     if (end >= limit.deadline) return records;
 
-    context.mailbox.wait(
-        std::min({limit.deadline, rebalancer->next_deadline(), commits.next_deadline(), resolver.next_deadline(),
-                  context.meter.next_deadline(), after(end, context.config.max_poll_interval / 2)}),
-        limit.stop, limit.heeds_wakeup);
+    const Time rebalance_at = resolver.holds_join() ? client::never : rebalancer->next_deadline();
+    context.mailbox.wait(std::min({limit.deadline, rebalance_at, commits.next_deadline(), resolver.next_deadline(),
+                                   context.meter.next_deadline(), after(end, context.config.max_poll_interval / 2)}),
+                         limit.stop, limit.heeds_wakeup);
   }
 }
 

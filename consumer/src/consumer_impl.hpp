@@ -42,7 +42,7 @@ class Consumer::Impl {
 
   /// Changes all the partitions or, if one is not assigned, none.
   static Result<void> change_all(Impl* impl, const std::vector<TopicPartition>& partitions,
-                                 void (*change)(consumer::SubscriptionState&, consumer::AssignedPartition&));
+                                 void (*change)(consumer::Context&, consumer::AssignedPartition&));
   static Result<PartitionOffsets> list_offsets(Impl* impl, const std::map<TopicPartition, Timestamp>& times,
                                                const Wait& wait);
 

@@ -162,23 +162,24 @@ Result<void> Consumer::seek(const TopicPartition& partition, const OffsetAndMeta
   const auto assigned = Impl::find_assigned(impl_.get(), partition);
   if (!assigned) return assigned.error();
   if (auto valid = consumer::check_offset(partition, position.offset); !valid) return valid;
-  impl_->context.finished.collect_abandoned();
   consumer::AssignedPartition& moved = **assigned;
+  impl_->context.finished.note_seek(moved, position.offset);
   impl_->context.subscriptions.seek(moved, {position.offset, position.leader_epoch});
   moved.sought = position.offset;
-  moved.abandoned.reset();
   return {};
 }
 
 Result<void> Consumer::seek_to_beginning(const std::vector<TopicPartition>& partitions) {
-  return Impl::change_all(impl_.get(), partitions, [](auto& subscriptions, auto& partition) {
-    subscriptions.request_reset(partition, OffsetReset::earliest);
+  return Impl::change_all(impl_.get(), partitions, [](auto& context, auto& partition) {
+    context.finished.note_seek(partition, 0);
+    context.subscriptions.request_reset(partition, OffsetReset::earliest);
   });
 }
 
 Result<void> Consumer::seek_to_end(const std::vector<TopicPartition>& partitions) {
-  return Impl::change_all(impl_.get(), partitions, [](auto& subscriptions, auto& partition) {
-    subscriptions.request_reset(partition, OffsetReset::latest);
+  return Impl::change_all(impl_.get(), partitions, [](auto& context, auto& partition) {
+    context.finished.note_seek(partition, 0);
+    context.subscriptions.request_reset(partition, OffsetReset::latest);
   });
 }
 

@@ -17,19 +17,29 @@ void FinishedWork::lend(Records& records) { detail::RecordsStorage::lend(records
 void FinishedWork::collect_abandoned() {
   for (const Unfinished& stretch : loans_->take_abandoned()) {
     AssignedPartition* partition = held_up_by(stretch);
-    if (!partition) continue;
-    std::optional<Unfinished>& abandoned = partition->abandoned;
-    if (abandoned && held_up_by(*abandoned)) {
-      if (stretch.start.offset < abandoned->start.offset) abandoned->start = stretch.start;
-      abandoned->end = std::max(abandoned->end, stretch.end);
-      continue;
-    }
-    abandoned = stretch;
+    if (!partition || stretch.is_read_again) continue;
+    std::vector<Unfinished>& abandoned = partition->abandoned;
+    if (!abandoned.empty() && !held_up_by(abandoned.front()))
+      std::erase_if(abandoned, [this](const Unfinished& earlier) { return !held_up_by(earlier); });
+    abandoned.push_back(stretch);
+    if (abandoned.size() > 1) continue;
     logger_.warn(
         "an exception has destroyed the records of {} from offset {} on, so automatic commits stop there; "
         "seek back to read them again, or commit to pass over them",
         to_string(*stretch.partition), stretch.start.offset);
   }
+}
+
+void FinishedWork::note_seek(AssignedPartition& partition, std::int64_t offset) {
+  const auto starts_there = [&](const Unfinished& stretch) {
+    return stretch.partition == partition.name && stretch.start.offset == offset;
+  };
+  const bool is_at_a_start =
+      std::ranges::any_of(loans_->unfinished(), starts_there) || std::ranges::any_of(partition.abandoned, starts_there);
+  const std::int64_t kept_up_to = is_at_a_start ? offset : offset - 1;
+  loans_->note_seek(partition.name.get(), kept_up_to);
+  collect_abandoned();
+  std::erase_if(partition.abandoned, [&](const Unfinished& stretch) { return stretch.end > kept_up_to; });
 }
 
 void FinishedWork::note_commit(const Offsets& offsets) {
@@ -40,9 +50,8 @@ void FinishedWork::note_commit(const Offsets& offsets) {
 
 Offsets FinishedWork::offsets() const {
   std::vector<Unfinished> stretches = loans_->unfinished();
-  for (const auto& [name, partition] : subscriptions_.partitions()) {
-    if (partition.abandoned) stretches.push_back(*partition.abandoned);
-  }
+  for (const auto& [name, partition] : subscriptions_.partitions())
+    stretches.insert(stretches.end(), partition.abandoned.begin(), partition.abandoned.end());
   Offsets finished = subscriptions_.positions();
   for (const Unfinished& stretch : stretches) {
     const AssignedPartition* partition = held_up_by(stretch);

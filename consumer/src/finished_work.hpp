@@ -18,8 +18,11 @@ class FinishedWork {
 
   /// Takes note of what a poll is about to return.
   void lend(Records& records);
-  /// Passes what exceptions have destroyed on to its partitions, where a seek clears it.
+  /// Passes what exceptions have destroyed on to its partitions.
   void collect_abandoned();
+  /// The application answers for failed records by seeking to any of them, or just past the last. It has not answered
+  /// for earlier ones.
+  void note_seek(AssignedPartition& partition, std::int64_t offset);
   /// What the application commits itself is finished, whoever still holds it.
   void note_commit(const Offsets& offsets);
 

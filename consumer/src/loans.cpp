@@ -49,6 +49,15 @@ std::vector<Unfinished> Loans::take_abandoned() {
   return stretches;
 }
 
+void Loans::note_seek(const TopicPartition* partition, std::int64_t offset) {
+  const std::scoped_lock lock(mutex_);
+  for (Entry& entry : alive_) {
+    for (Unfinished& stretch : entry.stretches) {
+      if (stretch.partition.get() == partition && stretch.end > offset) stretch.is_read_again = true;
+    }
+  }
+}
+
 void Loans::append(const Entries& entries, std::vector<Unfinished>& stretches) {
   for (const Entry& entry : entries) stretches.insert(stretches.end(), entry.stretches.begin(), entry.stretches.end());
 }

@@ -20,6 +20,8 @@ struct Unfinished {
   std::shared_ptr<const TopicPartition> partition{};
   FetchPosition start{};
   std::int64_t end = 0;
+  /// Whether the application has sought back to it, so that it will be read again however this copy ends.
+  bool is_read_again = false;
 };
 
 /// Knows which `Records` are alive, and which an exception has destroyed. Thread-safe. A loan takes the lock once at
@@ -51,6 +53,8 @@ class Loans {
   std::vector<Unfinished> unfinished() const;
   /// Of the `Records` that exceptions have destroyed since the last call. Takes no lock if there are none.
   std::vector<Unfinished> take_abandoned();
+  /// Sets `is_read_again` on the partition's living stretches that end beyond `offset`.
+  void note_seek(const TopicPartition* partition, std::int64_t offset);
 
  private:
   static void append(const Entries& entries, std::vector<Unfinished>& stretches);

@@ -68,7 +68,6 @@ void SubscriptionState::seek(AssignedPartition& partition, const FetchPosition& 
 }
 
 void SubscriptionState::request_reset(AssignedPartition& partition, OffsetReset reset, ResetCause cause) {
-  if (cause == ResetCause::asked) partition.abandoned.reset();
   partition.position.reset();
   partition.end_offset.reset();
   partition.reset = reset;

@@ -45,8 +45,8 @@ struct AssignedPartition {
   /// The last run in which a failed lookup was logged.
   RunId delay_logged_in = 0;
 
-  /// Spans the records that exceptions have destroyed since the application last moved the position.
-  std::optional<Unfinished> abandoned{};
+  /// What exceptions have destroyed, unless the application has sought back to it since.
+  std::vector<Unfinished> abandoned{};
   /// The application has declared all before this offset finished.
   std::int64_t committed_by_hand = 0;
 

@@ -32,6 +32,7 @@ TopicWatcher::TopicWatcher(const ConsumerConfig& config, client::Logger logger, 
 
 void TopicWatcher::handle(WatchTopics topics, Time /*now*/) {
   watched_ = std::move(topics);
+  std::erase_if(seen_, [&](const std::string& topic) { return !watched_.own.contains(topic); });
   viewed_revision_.reset();
   update_interest();
 }
@@ -45,6 +46,7 @@ void TopicWatcher::watch_for_queries(std::set<std::string> topics) {
 void TopicWatcher::poll(Time now, client::Outbox& /*outbox*/) {
   alarm_.reset();
   update_view();
+  note_seen_topics();
   track(has_interest() ? metadata_.failure() : std::nullopt, false, next_cluster_report_, now);
 
   std::erase_if(topic_faults_, [&](const auto& entry) { return !view_.refusals.contains(entry.first); });
@@ -66,14 +68,23 @@ void TopicWatcher::poll(Time now, client::Outbox& /*outbox*/) {
   }
 }
 
+void TopicWatcher::note_seen_topics() {
+  if (seen_.size() == watched_.own.size()) return;
+  for (const std::string& topic : watched_.own) {
+    if (view_.partition_counts.contains(topic)) seen_.insert(topic);
+  }
+  if (seen_.size() == watched_.own.size()) update_interest();
+}
+
 void TopicWatcher::update_interest() {
-  // A pattern reads what exists, and must not bring back a topic that has been deleted.
+  // A topic that has been deleted must not be brought back, and a pattern reads only what exists.
+  const bool awaits_creation = !watched_.pattern && seen_.size() < watched_.own.size();
   // Where the broker finds its matches, they are needed only to commit where a new group starts.
   const bool needs_matches =
       config_.group_protocol == GroupProtocol::classic || config_.auto_offset_reset == OffsetReset::latest;
   client::TopicInterest interest{.topics = watched_.own,
                                  .all_topics = watched_.pattern && needs_matches,
-                                 .allow_auto_create = config_.allow_auto_create_topics && !watched_.pattern};
+                                 .allow_auto_create = config_.allow_auto_create_topics && awaits_creation};
   interest.topics.insert(watched_.group.begin(), watched_.group.end());
   interest.topics.insert(queried_.begin(), queried_.end());
   metadata_.watch(std::move(interest));

@@ -75,6 +75,7 @@ class TopicWatcher final : public client::Machine {
     client::Time next_report = client::never;
   };
 
+  void note_seen_topics();
   void update_interest();
   void update_view();
   bool has_interest() const { return !watched_.own.empty() || watched_.pattern; }
@@ -87,6 +88,8 @@ class TopicWatcher final : public client::Machine {
   Application application_;
 
   WatchTopics watched_;
+  /// Those of its own topics that have existed.
+  std::set<std::string> seen_;
   std::set<std::string> queried_;
   std::optional<std::uint64_t> viewed_revision_;
   TopicView view_;

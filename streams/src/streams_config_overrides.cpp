@@ -115,7 +115,7 @@ void apply_overrides(const From& from, To& to) {
   if constexpr (std::is_aggregate_v<From>) {
     pair_members(
         &from, [&](std::string_view /*key*/, auto source, auto target) { apply_overrides(from.*source, to.*target); });
-  } else if constexpr (requires { from.has_value(); }) {
+  } else if constexpr (requires { from.has_value(); } && !std::is_same_v<From, To>) {
     if (from) to = *from;
   } else if constexpr (requires { from.empty(); }) {
     if (!from.empty()) to = from;

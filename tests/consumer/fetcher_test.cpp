@@ -311,5 +311,17 @@ TEST_CASE_METHOD(Listing,
   CHECK(reports.back().code() == sasl_authentication_failed);
 }
 
+TEST_CASE_METHOD(Listing, "a broker may create a topic that is awaited, but none that has been deleted") {
+  watcher.handle({.own = {"t"}}, now);
+  CHECK(metadata.interest.allow_auto_create);
+  metadata.set_topic("t", {1});
+  step();
+  CHECK(!metadata.interest.allow_auto_create);
+  metadata.refuse_topic("t", unknown_topic_or_partition);
+  watcher.handle({.own = {"t"}}, now);
+  step();
+  CHECK(!metadata.interest.allow_auto_create);
+}
+
 }  // namespace
 }  // namespace weir::consumer

@@ -29,6 +29,10 @@ Escapes judge_escapes(std::string_view written) {
     const std::string_view rest = written.substr(at + 1);
     // The last backslash of a value continues it with nothing.
     if (trim(rest).empty()) return Escapes::accidental;
+    // To librdkafka's tools, this next line is a comment or a setting.
+    const std::string_view next_line = rest.substr(1, rest.find('\n', 1) - 1);
+    if (rest[0] == '\n' && (next_line.starts_with('#') || next_line.find('=') != std::string_view::npos))
+      return Escapes::accidental;
     if (rest[0] == '\n' || rest[0] == ':' || rest[0] == '=' || same_word(rest.substr(0, 5), "u005c")) continue;
     if (std::string_view("\\u#!").find(rest[0]) == std::string_view::npos) return Escapes::accidental;
     worst = Escapes::javas;

@@ -103,8 +103,10 @@ Result<void> read(const Table& table, const Properties& properties, const std::v
   for (const auto& [rank, entry, key] : matches) {
     // Once stored, the secret could reach a log or a broker as part of a name.
     if (!key->setting.is_secret && has_secret_setting(entry->value)) {
-      return bad_config(entry, fmt::format("{} runs on into another setting: remove the backslash that ends its line",
-                                           trim(entry->key)));
+      return bad_config(
+          entry,
+          fmt::format("{} runs on into another setting: give each a line of its own, with no backslash at its end",
+                      trim(entry->key)));
     }
     if (!key->setting.parse(trim(entry->value)) || !key->setting.is_valid()) return bad_value(*key, entry);
     entries[key->name] = entry;

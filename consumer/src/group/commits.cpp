@@ -37,15 +37,16 @@ void Commits::commit_async(Offsets offsets, CommitCallback callback, IfMissing i
        std::move(done));
 }
 
-void Commits::commit_first(Offsets offsets, TopicIds ids, std::function<void(Result<Offsets>)> done) {
-  if (!member_) return done(member_.error());
+void Commits::commit_first(Offsets offsets, TopicIds ids, bool as_outsider, std::function<void(Result<Offsets>)> done) {
+  const Result<GroupMetadata> member = as_outsider ? GroupMetadata{.group_id = context_.config.group_id} : member_;
+  if (!member) return done(member.error());
   ++open_commits_;
   auto relayed = context_.mailbox.relay<Result<Offsets>>([this, done = std::move(done)](Result<Offsets> result) {
     --open_commits_;
     done(std::move(result));
   });
   const Time deadline = after(Clock::now(), context_.config.client.request_timeout);
-  context_.heartbeat->send(FirstCommit{std::move(offsets), std::move(ids), *member_, deadline, std::move(relayed)});
+  context_.heartbeat->send(FirstCommit{std::move(offsets), std::move(ids), *member, deadline, std::move(relayed)});
 }
 
 void Commits::auto_commit(Time now) {

@@ -28,7 +28,7 @@ class Commits {
   Outcome commit(Offsets offsets, client::Time deadline, IfMissing if_missing);
   void commit_async(Offsets offsets, CommitCallback callback, IfMissing if_missing);
   /// See `FirstCommit`. `done` runs on this thread, and may do so at once.
-  void commit_first(Offsets offsets, TopicIds ids, std::function<void(Result<Offsets>)> done);
+  void commit_first(Offsets offsets, TopicIds ids, bool as_outsider, std::function<void(Result<Offsets>)> done);
 
   bool is_automatic() const { return context_.config.enable_auto_commit && context_.heartbeat; }
   /// Commits the finished work if `auto.commit.interval.ms` has passed.

@@ -18,7 +18,10 @@ void GroupStart::note_subscription() {
   } else if (!subscriptions.pattern()) {
     topics.insert(subscriptions.topics().begin(), subscriptions.topics().end());
   }
-  if (topics == topics_ && subscriptions.pattern() == pattern_) return;
+  const bool is_subscribed = subscriptions.is_subscribed();
+  const bool has_changed_mode = std::exchange(was_subscribed_, is_subscribed) != is_subscribed;
+  if (has_changed_mode) holds_join_ = is_subscribed;
+  if (!has_changed_mode && topics == topics_ && subscriptions.pattern() == pattern_) return;
   topics_ = std::move(topics);
   pattern_ = subscriptions.pattern();
   ++subscription_number_;
@@ -51,6 +54,8 @@ void GroupStart::poll(Time now) {
   drop_outdated_starts();
   ask_ends(now);
   commit(now);
+  if (holds_join_ && knows_age() && !is_committing_ && (starts_.empty() || alarm_.has_come(gather_until_, now)))
+    holds_join_ = false;
   place_waiting();
 }
 
@@ -64,15 +69,18 @@ std::optional<std::set<TopicPartition>> GroupStart::partitions_of_topics() const
     if (pattern_ ? !std::ranges::binary_search(view.matches, topic) : !topics_.contains(topic)) continue;
     for (std::int32_t number = 0; number < count; ++number) partitions.insert({topic, number});
   }
-  // A consumer that an ACL keeps from all its topics has not started yet.
-  const auto is_denied = [](const auto& refusal) { return !is_retriable(refusal.second); };
-  if (partitions.empty() && std::ranges::any_of(view.refusals, is_denied)) return std::nullopt;
   return partitions;
 }
 
 void GroupStart::ask_age(Time now) {
   auto partitions = partitions_of_topics();
   if (!partitions) return;
+  // A consumer that an ACL keeps from all its topics has not started yet.
+  const auto is_denied = [](const auto& refusal) { return !is_retriable(refusal.second); };
+  if (partitions->empty() && std::ranges::any_of(context_.topics.refusals, is_denied)) {
+    holds_join_ = false;
+    return;
+  }
   age_ = partitions->empty() ? Age::is_new : Age::being_asked;
   if (partitions->empty()) return;
   auto answer = context_.mailbox.relay<PartitionAnswers<CommittedOffset>>(
@@ -96,7 +104,9 @@ void GroupStart::take_age(const PartitionAnswers<CommittedOffset>& answers) {
   } else if (std::ranges::none_of(answers, [](const auto& answer) { return answer.second.has_value(); })) {
     const Error& error = answers.front().second.error();
     age_ = Age::unknown;
-    ask_age_at_ = error.recovery() == Recovery::retry ? after_pause() : client::never;
+    const bool may_pass = error.recovery() == Recovery::retry;
+    ask_age_at_ = may_pass ? after_pause() : client::never;
+    holds_join_ = holds_join_ && may_pass;
     for (const auto& [name, run] : Runs(waiting_)) fail_if_waiting(name, error);
   } else {
     age_ = Age::is_new;
@@ -166,17 +176,24 @@ void GroupStart::commit(Time now) {
     offsets[name] = {start.position->offset, start.position->leader_epoch};
     if (!start.position->topic_id.is_zero()) ids[name.topic] = start.position->topic_id;
   }
-  if (!is_needed && !(wants_commit_ && !offsets.empty() && alarm_.has_come(commit_at_, now))) return;
+  if (offsets.empty()) return;
+  const bool is_due = is_needed || holds_join_ || (wants_commit_ && alarm_.has_come(commit_at_, now));
+  if (!is_due) return;
   if (lacks_ends && !alarm_.has_come(gather_until_, now)) return;
   wants_commit_ = is_committing_ = true;
-  commits_.commit_first(offsets, std::move(ids), [this, offsets, unplaced](const Result<Offsets>& outcome) {
-    take_commit(offsets, unplaced, outcome);
-  });
+  commits_.commit_first(
+      offsets, std::move(ids), holds_join_,
+      [this, offsets, unplaced](const Result<Offsets>& outcome) { take_commit(offsets, unplaced, outcome); });
 }
 
 void GroupStart::take_commit(const Offsets& offered, const Runs& unplaced, const Result<Offsets>& outcome) {
   is_committing_ = false;
   needs_turn_ = true;
+  if (std::exchange(holds_join_, false) && !outcome && outcome.error().code() == ErrorCode::unknown_member_id) {
+    age_ = Age::has_members;
+    starts_.clear();
+    return;
+  }
   if (!outcome && outcome.error().recovery() == Recovery::fatal) {
     context_.logger.warn("cannot commit where the group starts: {}", outcome.error().message());
     wants_commit_ = false;
@@ -200,14 +217,13 @@ void GroupStart::take_commit(const Offsets& offered, const Runs& unplaced, const
 }
 
 void GroupStart::place_waiting() {
-  const bool knows_age = age_ == Age::is_new || age_ == Age::has_offsets;
   std::erase_if(waiting_, [&](const auto& entry) {
     AssignedPartition* partition = find_in(waiting_, entry.first);
     if (!partition) return true;
     const auto start = starts_.find(entry.first);
     if (start == starts_.end()) {
-      if (knows_age) context_.subscriptions.request_reset(*partition, OffsetReset::earliest, ResetCause::policy);
-      return knows_age;
+      if (knows_age()) context_.subscriptions.request_reset(*partition, OffsetReset::earliest, ResetCause::policy);
+      return knows_age();
     }
     if (start->second.is_released) context_.subscriptions.seek(*partition, start->second.position.value());
     return start->second.is_released;

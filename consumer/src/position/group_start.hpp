@@ -16,12 +16,13 @@ namespace weir::consumer {
 
 /// Decides where a group's partition without a committed offset starts under `auto.offset.reset=latest`.
 ///
-/// A group is new if it has no offset in any of this consumer's topics. Then it starts at their ends, and the first
-/// member that needs one of these commits them all, also those of other members. So in a group that has offsets, a
-/// partition without one has appeared since, and starts at its beginning.
+/// A group is new if it has no offset in any of this consumer's topics, and no members. Then it starts at their ends,
+/// which its first member commits before it joins. So in any other group, a partition without an offset has appeared
+/// since, and starts at its beginning. A coordinator takes an outsider's commit only while the group has no members,
+/// which is how a newcomer learns of those that started before their topics existed.
 ///
-/// Members that start together may each commit. That skips nothing, since each has looked up its ends before it found
-/// that nothing was committed, and so before any member had a position.
+/// Members that start together may each commit. That skips nothing, since none has joined until then.
+/// Without a subscription, or if that commit fails, the ends are committed when the first of them is needed.
 class GroupStart {
  public:
   /// Hears why a partition that was handed to `place()` has no position yet. It must be handed in again.
@@ -34,18 +35,21 @@ class GroupStart {
   /// The metadata or the assignment has changed.
   void note_change() { needs_turn_ = true; }
 
-  /// The consumer has asked for a committed offset. One that seeks all its partitions never does, and commits no start.
+  /// The consumer has asked for a committed offset. One that seeks all its partitions never does.
   void note_reliance() { is_relied_on_ = true; }
   /// Takes a partition that has no committed offset. A later `poll()` gives it a position, or has it reset.
   void place(const AssignedPartition& partition);
   /// A partition has been reset to this beginning. That is committed if the next consumer might take the group for new.
   void note_beginning(const TopicPartition& partition, const FetchPosition& position);
 
+  /// Whether the consumer must not join its group yet.
+  bool holds_join() const { return holds_join_; }
+
   void poll(client::Time now);
   client::Time next_deadline() const { return needs_turn_ ? client::Time{} : alarm_.at(); }
 
  private:
-  enum class Age { unknown, being_asked, is_new, has_offsets };
+  enum class Age { unknown, being_asked, is_new, has_members, has_offsets };
   using Runs = std::map<TopicPartition, RunId>;
 
   /// Where a partition starts, until that is committed.
@@ -65,6 +69,7 @@ class GroupStart {
   void take_ends(const PartitionAnswers<ListedOffset>& answers);
   void commit(client::Time now);
   void take_commit(const Offsets& offered, const Runs& unplaced, const Result<Offsets>& outcome);
+  bool knows_age() const { return age_ != Age::unknown && age_ != Age::being_asked; }
   void place_waiting();
   /// Null if the partition has gone, or has been given a position otherwise.
   AssignedPartition* find_in(const Runs& runs, const TopicPartition& name);
@@ -87,6 +92,8 @@ class GroupStart {
   Runs waiting_;
   /// Until then the commit waits for all ends. After that, a partition without a leader holds up no other.
   client::Time gather_until_{};
+  bool was_subscribed_ = false;
+  bool holds_join_ = false;
   bool is_relied_on_ = false;
   bool wants_commit_ = false;
   bool is_committing_ = false;

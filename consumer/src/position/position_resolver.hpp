@@ -24,6 +24,9 @@ class PositionResolver {
   void note_subscription();
   void note_metadata();
 
+  /// Whether the group's start has to be settled before the consumer joins.
+  bool holds_join() const { return start_ && start_->holds_join(); }
+
   void poll(client::Time now);
   client::Time next_deadline() const { return std::min(alarm_.at(), start_ ? start_->next_deadline() : client::never); }
 

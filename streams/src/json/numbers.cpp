@@ -21,7 +21,8 @@ constexpr std::uint32_t million = 1'000'000;
 /// Grisu2 prints a shortest decimal that is within half a unit in the last place, less an error of about a thousandth
 /// of a unit. Decimals of up to 15 digits are several units apart, so if one is within 0.49 units, that is the one.
 std::optional<std::uint64_t> exact_millionths(double magnitude) {
-  if (!(magnitude >= 0.001 && magnitude < 1e9)) return std::nullopt;
+  const bool is_in_range = magnitude >= 0.001 && magnitude < 1e9;
+  if (!is_in_range) return std::nullopt;
   const auto bits = std::bit_cast<std::uint64_t>(magnitude);
   constexpr std::uint64_t hidden_bit = std::uint64_t{1} << 52;
   // The magnitude is significand / 2^shift, with a shift from 23 to 62.

@@ -127,14 +127,34 @@ TEST_CASE_METHOD(Working, "automatic commits stop at a Records that an exception
     again = {};
     CHECK(committed() == 20);
   }
-  SECTION("until a seek past it") {
-    consumer->seek(partition, 30).value();
+  SECTION("until a seek just past it") {
+    consumer->seek(partition, 20).value();
+    next();
     CHECK(committed() == 30);
   }
   SECTION("until a commit past it") {
     consumer->commit({{partition, {20}}}).value();
     CHECK(committed() == 30);
   }
+}
+
+TEST_CASE_METHOD(Working, "a seek to a later failure does not answer for an earlier one") {
+  fail_on_a_worker(next());
+  const bool are_adjacent = GENERATE(true, false);
+  if (!are_adjacent) next();
+  fail_on_a_worker(next());
+  consumer->seek(partition, are_adjacent ? 10 : 20).value();
+  next();
+  CHECK(committed() == 0);
+}
+
+TEST_CASE_METHOD(Working, "a Records that fails after a seek back to it holds nothing up") {
+  Records stale = next();
+  consumer->seek(partition, 5).value();
+  next();
+  CHECK(committed() == 0);
+  fail_on_a_worker(std::move(stale));
+  CHECK(committed() == 15);
 }
 
 }  // namespace

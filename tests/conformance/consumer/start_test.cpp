@@ -63,6 +63,22 @@ struct Latest : Members {
     CHECK((records.size() == 5 && records.front().topic == topic + "-later"));
   }
 
+  /// The first member has had nothing to commit, and does not poll while the second starts.
+  void check_newcomer_after_late_topic() {
+    const std::string later = unique_name("later");
+    Member& elder = add(config, {later});
+    poll_until("it had joined", [&] { return !elder.consumer.group_metadata().member_id.empty(); });
+    admin.create_topic({.name = later, .partitions = 2}).value();
+    for (const std::int32_t number : {0, 1}) fill({later, number}, 5);
+    Consumer& newcomer = add(config, {later}).consumer;
+    repeat_until("the group had heard of the newcomer", [&] {
+      all.back().poll();
+      return admin.describe_group(config.group_id).value().members.size() == 2;
+    });
+    poll_until("all records came", [&] { return record_count() >= 10; });
+    CHECK(newcomer.close());
+  }
+
   ConsumerConfig config = consumer_config(unique_name("group"));
   Admin admin = Admin::open(client_config()).value();
   const std::string topic = create_topic(2);
@@ -117,6 +133,15 @@ TEST_CASE_METHOD(Latest, "a partition that is added is read from its beginning")
   if (all.empty()) add(config, {topic});
   poll_until("its records came", [&] { return record_count() == 5; });
   CHECK(all.front().records.front().partition == 2);
+}
+
+TEST_CASE_METHOD(Latest, "a newcomer skips nothing of a topic that its group has waited for") {
+  check_newcomer_after_late_topic();
+}
+
+TEST_CASE_METHOD(Latest, "a newcomer skips nothing of such a topic under the consumer protocol", "[kip848]") {
+  use_consumer_protocol();
+  check_newcomer_after_late_topic();
 }
 
 TEST_CASE_METHOD(Latest, "a pattern's later match is read from its beginning") { check_later_match(); }

@@ -13,7 +13,8 @@ TEST_CASE("A backslash that Java would swallow is refused with both readings", "
         R"(librdkafka's tools as "CORP\tom". Write \\ for a backslash, or remove it)");
   CHECK_THAT(refusal<ConsumerConfig>(R"(group.id=a\b)"), mentions(R"("ab")") && mentions(R"("a\b")"));
   for (const char* line : {R"(sasl.password=hunt\er2#1)", R"(ssl.key.password=hunt\ner2)", "sasl.password=hunt\\",
-                           "sasl.password=hunt\\ \n", "sasl.password=hunt\\\r\n\r\n", R"(admin.sasl.password=\hunt)"}) {
+                           "sasl.password=hunt\\ \n", "sasl.password=hunt\\\r\n\r\n", R"(admin.sasl.password=\hunt)",
+                           "sasl.password=hunt\\\n# note", "sasl.password=hunt\\\nmy.key=1"}) {
     CAPTURE(line);
     CHECK_THAT(refusal<streams::Config>(with_sasl + line),
                mentions("app.properties:2") && mentions("Java") && mentions("librdkafka") && !mentions("hunt"));

@@ -1,5 +1,6 @@
 #include <array>
 #include <cstdint>
+#include <limits>
 #include <map>
 #include <optional>
 #include <set>
@@ -128,6 +129,19 @@ TEST_CASE("A number has to fit in a container that nlohmann-json converts", "[js
   for (const char* text : {"[128]", "[-129]", "[1.5]"}) {
     CHECK_THAT(refusal<std::set<std::int8_t>>(text), mentions("not an integer from -128 to 127"));
   }
+}
+
+TEST_CASE("A container that nlohmann-json converts changes no value, in reading or in writing", "[json]") {
+  CHECK_THAT(refusal<std::set<int>>("[true]"), mentions("integer"));
+  CHECK_THAT(refusal<std::set<float>>("[1e300]"), mentions("a number that fits"));
+  CHECK_THAT((refusal<std::array<double, 2>>("[1,2,3]")), mentions("too many elements"));
+  CHECK_THAT((refusal<std::tuple<int, int>>("[1,2,3]")), mentions("too many elements"));
+
+  CHECK(text_of(std::map<Action, double>{{Action::sell, 1.5}}) == R"([["SELL",1.5]])");
+  CHECK_THROWS_WITH(text_of(std::set{Action::unlisted}), mentions("must be one of"));
+  CHECK_THROWS_WITH(text_of(std::map<Action, int>{{Action::unlisted, 1}}), mentions("must be one of"));
+  CHECK_THROWS_WITH(text_of(std::tuple{1, std::vector{Action::unlisted}}), mentions("must be one of"));
+  CHECK_THROWS_WITH(text_of(std::array{1.0, std::numeric_limits<double>::infinity()}), mentions("an infinity"));
 }
 
 TEST_CASE("Structs and types with conversions can hold each other", "[json]") {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -175,6 +176,9 @@ concept JsonTuple = requires { std::tuple_size<T>::value; };
 /// into containers, but cannot look into a type that has its own conversions.
 template <class T>
 void check_json_for(const nlohmann::json& json) {
+  if constexpr (JsonTuple<T>) {
+    if (json.is_array() && json.size() > std::tuple_size_v<T>) refuse_json("has too many elements");
+  }
   if constexpr (std::is_enum_v<T>) {
     const auto& spellings = json_spellings<T>();
     if (!spellings.empty()) {
@@ -190,7 +194,9 @@ void check_json_for(const nlohmann::json& json) {
     constexpr auto max = static_cast<std::uint64_t>(std::numeric_limits<T>::max());
     const bool fits = json.is_number_unsigned() ? json.get<std::uint64_t>() <= max
                                                 : json.is_number_integer() && json.get<std::int64_t>() >= min;
-    if (json.is_number() && !fits) refuse_json_integer(min, max);
+    if (json.is_boolean() || (json.is_number() && !fits)) refuse_json_integer(min, max);
+  } else if constexpr (std::floating_point<T>) {
+    if (json.is_boolean() || (json.is_number() && std::isinf(json.get<T>()))) refuse_json("must be a number that fits");
   } else if constexpr (JsonRange<T>) {
     if (json.is_array()) {
       for (const nlohmann::json& element : json) check_json_for<typename T::value_type>(element);
@@ -203,6 +209,23 @@ void check_json_for(const nlohmann::json& json) {
     [&]<std::size_t... Index>(std::index_sequence<Index...>) {
       (check_json_for<std::remove_cvref_t<std::tuple_element_t<Index, T>>>(json[Index]), ...);
     }(std::make_index_sequence<std::tuple_size_v<T>>());
+  }
+}
+
+/// Refuses what nlohmann-json would write as another value: an unlisted enumerator, or a number that is not finite.
+template <class T>
+void check_for_json([[maybe_unused]] const T& value) {
+  if constexpr (std::is_enum_v<T>) {
+    if (!json_spellings<T>().empty()) json_spelling_of(value);
+  } else if constexpr (std::floating_point<T>) {
+    if (!std::isfinite(value)) refuse_json("holds NaN or an infinity, which this container would write as null");
+  } else if constexpr (JsonRange<T>) {
+    // Not so for a path, whose elements are paths.
+    if constexpr (std::convertible_to<decltype(*value.begin()), const typename T::value_type&>) {
+      for (const typename T::value_type& element : value) check_for_json(element);
+    }
+  } else if constexpr (requires { std::get<0>(value); } && JsonTuple<T>) {
+    std::apply([](const auto&... element) { (check_for_json(element), ...); }, value);
   }
 }
 
@@ -233,6 +256,7 @@ std::string_view convert_to_json(const void* source, std::string& buffer) {
   if constexpr (std::is_enum_v<T>) {
     if (!json_spellings<T>().empty()) return json_spelling_of(value);
   }
+  check_for_json(value);
   buffer = nlohmann::json(value).dump();
   return buffer;
 }
