@@ -104,7 +104,7 @@ TEST_CASE("the manual's loops go on through an outage that outlasts short timeou
   }).check_one_of(6s);
 }
 
-TEST_CASE("the manual's loops go on through an outage of two minutes", "[.two-minutes]") {
+TEST_CASE("the manual's loops go on through an outage of two minutes", "[slow]") {
   Outages([](ClientConfig&) {}).check_one_of(2min);
 }
 
