@@ -43,7 +43,9 @@ foreach(family windows cogroups window-chains window-regrouping window-joins str
   add_test(NAME model_${family} COMMAND model_tests [${family}])
   set_tests_properties(model_${family} PROPERTIES LABELS "unit;slow" ENVIRONMENT WEIR_SEEDS=2000)
 endforeach()
-weir_add_test_program(limits_tests limits unit weir::streams)
+weir_add_test_program(limits_tests limits unit weir::consumer)
+# Apart, so that the clients' run under a sanitizer need not build Streams.
+weir_add_test_program(json_limits_tests json_limits unit weir::streams)
 
 # tools/fuzz builds these with Clang. This target is there so that tools/lint knows their flags.
 file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.cpp)
