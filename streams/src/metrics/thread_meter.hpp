@@ -4,15 +4,12 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <utility>
 
 #include "client/src/metrics/latencies.hpp"
 
 namespace weir::streams {
 
-class ErrorPolicy;
-class InstanceMeter;
-class StandbyTasks;
-class TaskManager;
 struct TaskContext;
 
 /// The metrics of one stream thread. A thread that replaces another goes on from that one's counts.
@@ -44,11 +41,10 @@ struct ThreadFigures {
   Gauges gauges{};
 };
 
-/// Counts for one stream thread, without locks or atomics, and now and then hands the instance a copy.
+/// Counts for one stream thread, without locks or atomics.
 class ThreadMeter {
  public:
-  /// `instance` must outlive this. With null, nothing is published.
-  ThreadMeter(InstanceMeter* instance, std::int32_t index);
+  explicit ThreadMeter(ThreadFigures inherited) : figures_(std::move(inherited)) {}
 
   void on_processed(std::size_t records) { figures_.records += records; }
   void on_commit(client::Time start) { figures_.commits.add(client::Clock::now() - start); }
@@ -57,15 +53,10 @@ class ThreadMeter {
   /// Takes over what a task's nodes have counted. A task calls it as it ends.
   void collect(const TaskContext& task);
 
-  bool is_due(client::Time now) const { return now >= next_publication_; }
-  void publish(const TaskManager& tasks, const StandbyTasks& standbys, const ErrorPolicy& errors, client::Time now);
+  const ThreadFigures& figures() const { return figures_; }
 
  private:
-  InstanceMeter* instance_;
-  std::int32_t index_;
-  const ThreadFigures inherited_;
   ThreadFigures figures_;
-  client::Time next_publication_{};
 };
 
 }  // namespace weir::streams

@@ -27,6 +27,7 @@
 namespace weir::streams {
 
 class GlobalStores;
+class InstanceMeter;
 class QueryDirectory;
 
 /// What the threads of an instance share.

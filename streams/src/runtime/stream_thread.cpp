@@ -46,7 +46,7 @@ StreamThread::StreamThread(const InstanceServices& instance, std::int32_t index,
       name_(fmt::format("{}-StreamThread-{}", config_.client.client_id, index)),
       log_(config_.client, name_),
       listener_(std::move(listener)),
-      meter_(instance.meter, index),
+      publisher_(instance.meter, index),
       collector_(open_collector(instance, name_, index, slow_work_)),
       errors_(config_, collector_, log_),
       consumer_(instance.environment.open_consumer(name_, index, *this, instance.abort).value()),
@@ -318,7 +318,7 @@ void StreamThread::close() {
   tasks_.discard_all();
   if (auto closed = collector_.close(instance_.abort); !closed) log_.warn("{}", closed.error().message());
   if (auto closed = consumer_->close(instance_.abort); !closed) log_.warn("{}", closed.error().message());
-  meter_.publish(tasks_, standbys_, errors_, now().steady);
+  publisher_.publish(tasks_, standbys_, errors_, now().steady);
   move_to(ThreadState::dead);
 }
 
@@ -398,7 +398,7 @@ void StreamThread::in_callback(const std::function<void()>& action) {
 }
 
 void StreamThread::publish_metrics_if_due(client::Time now) {
-  if (meter_.is_due(now)) meter_.publish(tasks_, standbys_, errors_, now);
+  if (publisher_.is_due(now)) publisher_.publish(tasks_, standbys_, errors_, now);
 }
 
 void StreamThread::move_to(ThreadState state) {

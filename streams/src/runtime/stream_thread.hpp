@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "streams/src/metrics/meter_publisher.hpp"
 #include "streams/src/runtime/standby_tasks.hpp"
 #include "streams/src/runtime/task_manager.hpp"
 
@@ -73,7 +74,8 @@ class StreamThread final : private GroupParticipant {
   StateListener listener_;
   ThreadState state_ = ThreadState::created;
 
-  ThreadMeter meter_;
+  MeterPublisher publisher_;
+  ThreadMeter& meter_ = publisher_.meter();
   SlowWork slow_work_{config_, log_};
   RecordCollector collector_;
   ErrorPolicy errors_;
