@@ -1,4 +1,4 @@
-# Only its headers are used, and only in src/json/numbers.cpp.
+# Only its headers are used, and only in src/serde/json/numbers.cpp.
 find_package(nlohmann_json 3.11 REQUIRED)
 
 weir_add_module(streams PUBLIC weir::consumer weir::producer
@@ -7,8 +7,8 @@ weir_add_module(streams PUBLIC weir::consumer weir::producer
 
 # Only these see RocksDB's headers, so that building against another RocksDB compiles little again.
 list(TRANSFORM rocksdb_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE rocksdb_options)
-set_source_files_properties(src/state/storage/database.cpp src/state/storage/rocksdb_engine.cpp
+set_source_files_properties(src/storage/database.cpp src/storage/rocksdb_engine.cpp
                             PROPERTIES COMPILE_OPTIONS "${rocksdb_options}")
 
 # It includes simdjson under another name, which must not reach its neighbours.
-set_source_files_properties(src/json/reader.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(src/serde/json/reader.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

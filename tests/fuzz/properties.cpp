@@ -4,7 +4,7 @@
 #include "client/src/security/jaas.hpp"
 #include "consumer/src/consumer_config.hpp"
 #include "producer/src/producer_config.hpp"
-#include "streams/src/streams_config.hpp"
+#include "streams/src/config/streams_config.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace weir::fuzz {

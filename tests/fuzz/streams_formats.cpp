@@ -6,10 +6,10 @@
 #include <weir/streams/detail/table_aggregation.hpp>
 #include <weir/streams/windowed.hpp>
 
-#include "streams/src/dsl/joins/join_stores.hpp"
-#include "streams/src/runtime/offset_metadata.hpp"
-#include "streams/src/state/storage/checkpoint.hpp"
-#include "streams/src/windows/suppress_format.hpp"
+#include "streams/src/base/offset_metadata.hpp"
+#include "streams/src/operators/joins/join_stores.hpp"
+#include "streams/src/operators/windows/suppress_format.hpp"
+#include "streams/src/storage/checkpoint.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace weir::fuzz {

@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "streams/src/assignment/checked_assignment.hpp"
-#include "streams/src/assignment/group_round.hpp"
-#include "streams/src/assignment/host_directory.hpp"
+#include "streams/src/group/checked_assignment.hpp"
+#include "streams/src/group/classic/group_round.hpp"
+#include "streams/src/group/classic/host_directory.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace weir::fuzz {

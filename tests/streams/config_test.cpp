@@ -14,7 +14,7 @@
 #include "client/src/config/validate.hpp"
 #include "consumer/src/consumer_config.hpp"
 #include "producer/src/producer_config.hpp"
-#include "streams/src/streams_config.hpp"
+#include "streams/src/config/streams_config.hpp"
 #include "tests/streams/config/reading.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/process.hpp"

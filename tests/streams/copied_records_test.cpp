@@ -1,4 +1,4 @@
-#include "streams/src/runtime/copied_records.hpp"
+#include "streams/src/base/copied_records.hpp"
 
 #include <algorithm>
 #include <string>

@@ -1,7 +1,7 @@
 #include <memory>
 #include <utility>
 
-#include "streams/src/runtime/record_collector.hpp"
+#include "streams/src/output/record_collector.hpp"
 #include "tests/support/catch.hpp"
 
 namespace weir::test::earlier_failure {

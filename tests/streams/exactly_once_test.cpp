@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "streams/src/runtime/repartition_purger.hpp"
+#include "streams/src/output/repartition_purger.hpp"
 #include "tests/streams/fake_kafka.hpp"
 #include "tests/support/catch.hpp"
 

@@ -5,7 +5,7 @@
 #include <thread>
 #include <utility>
 
-#include "streams/src/streams_config.hpp"
+#include "streams/src/config/streams_config.hpp"
 
 namespace weir::test {
 namespace {

@@ -12,8 +12,8 @@
 #include <weir/streams.hpp>
 
 #include "client/src/lease.hpp"
-#include "streams/src/runtime/stream_thread.hpp"
-#include "streams/src/time/progress.hpp"
+#include "streams/src/instance/stream_thread.hpp"
+#include "streams/src/task/time/progress.hpp"
 
 namespace weir::test {
 

@@ -3,9 +3,9 @@
 
 #include <weir/streams/testing.hpp>
 
-#include "streams/src/global/global_thread.hpp"
-#include "streams/src/global/global_views.hpp"
-#include "streams/src/runtime/instance.hpp"
+#include "streams/src/instance/global_thread.hpp"
+#include "streams/src/instance/instance.hpp"
+#include "streams/src/task/global/global_views.hpp"
 #include "tests/streams/fake_kafka.hpp"
 #include "tests/support/catch.hpp"
 

@@ -3,7 +3,7 @@
 #include <stdexcept>
 #include <thread>
 
-#include "streams/src/runtime/instance.hpp"
+#include "streams/src/instance/instance.hpp"
 #include "tests/streams/fake_kafka.hpp"
 #include "tests/streams/state/state_rig.hpp"
 #include "tests/support/catch.hpp"

@@ -4,7 +4,7 @@
 
 #include <weir/metrics.hpp>
 
-#include "streams/src/runtime/instance.hpp"
+#include "streams/src/instance/instance.hpp"
 #include "tests/conformance/client/local_server.hpp"
 #include "tests/streams/fake_kafka.hpp"
 #include "tests/support/catch.hpp"

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "streams/src/streams_config.hpp"
+#include "streams/src/config/streams_config.hpp"
 #include "tests/streams/fake_kafka.hpp"
 #include "tests/support/catch.hpp"
 

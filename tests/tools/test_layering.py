@@ -63,7 +63,7 @@ def objection(source, include, files):
         return None
     if is_public(source):
         return "a public header includes a private one"
-    if source.startswith("streams/src/streams_config") and target in KEY_TABLES:
+    if source.startswith("streams/src/config/") and target in KEY_TABLES:
         return None
     if source.startswith("streams/src/") and target in CLIENT_RULES:
         return None

@@ -12,8 +12,8 @@
 #include <weir/detail/process_local.hpp>
 
 #include "producer/src/partitioner.hpp"
+#include "streams/src/base/failure.hpp"
 #include "streams/src/query/page_builder.hpp"
-#include "streams/src/runtime/failure.hpp"
 
 namespace weir::streams {
 namespace {

@@ -13,7 +13,7 @@
 #include <weir/streams/detail/query_source.hpp>
 
 #include "client/src/lease.hpp"
-#include "streams/src/assignment/group_participant.hpp"
+#include "streams/src/ports/group_participant.hpp"
 #include "streams/src/query/served_state.hpp"
 #include "streams/src/topology/plan.hpp"
 

@@ -9,7 +9,7 @@
 
 #include <weir/streams/detail/cache.hpp>
 
-#include "streams/src/state/storage/by_key.hpp"
+#include "streams/src/storage/by_key.hpp"
 
 namespace weir::detail {
 namespace {

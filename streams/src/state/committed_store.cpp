@@ -4,7 +4,7 @@
 #include <numeric>
 #include <utility>
 
-#include "streams/src/runtime/failure.hpp"
+#include "streams/src/base/failure.hpp"
 
 namespace weir::streams {
 namespace {

@@ -17,11 +17,11 @@
 
 #include "client/src/logger.hpp"
 #include "client/src/time.hpp"
-#include "streams/src/state/storage/checkpoint.hpp"
-#include "streams/src/state/storage/engine.hpp"
-#include "streams/src/state/storage/memory_budget.hpp"
-#include "streams/src/state/storage/overlay.hpp"
-#include "streams/src/state/storage/write_buffer.hpp"
+#include "streams/src/storage/checkpoint.hpp"
+#include "streams/src/storage/engine.hpp"
+#include "streams/src/storage/memory_budget.hpp"
+#include "streams/src/storage/overlay.hpp"
+#include "streams/src/storage/write_buffer.hpp"
 
 namespace weir::streams {
 

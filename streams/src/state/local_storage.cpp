@@ -4,11 +4,11 @@
 
 #include <weir/streams/detail/store_spec.hpp>
 
-#include "streams/src/runtime/failure.hpp"
-#include "streams/src/state/storage/custom_engine.hpp"
-#include "streams/src/state/storage/files.hpp"
-#include "streams/src/state/storage/rocksdb_engine.hpp"
-#include "streams/src/state/storage/state_directory.hpp"
+#include "streams/src/base/failure.hpp"
+#include "streams/src/storage/custom_engine.hpp"
+#include "streams/src/storage/files.hpp"
+#include "streams/src/storage/rocksdb_engine.hpp"
+#include "streams/src/storage/state_directory.hpp"
 
 namespace weir::streams {
 namespace {

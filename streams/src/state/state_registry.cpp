@@ -6,7 +6,7 @@
 
 #include <absl/cleanup/cleanup.h>
 
-#include "streams/src/runtime/failure.hpp"
+#include "streams/src/base/failure.hpp"
 
 namespace weir::streams {
 namespace {

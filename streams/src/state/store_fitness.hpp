@@ -7,8 +7,8 @@
 #include <weir/error.hpp>
 #include <weir/task_assignor.hpp>
 
-#include "streams/src/state/changelog_lookup.hpp"
-#include "streams/src/state/changelog_marks.hpp"
+#include "streams/src/restore/changelog_lookup.hpp"
+#include "streams/src/restore/changelog_marks.hpp"
 
 // Decides whether a store goes on from its changelog, is rebuilt from it, or is the last copy of what that has lost.
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "streams/src/state/storage/custom_engine.hpp"
+#include "streams/src/storage/custom_engine.hpp"
 #include "streams/src/topology/plan.hpp"
 
 namespace weir::streams {

@@ -1,6 +1,6 @@
 #include "streams/src/testing/driven_instance.hpp"
 
-#include "streams/src/streams_config.hpp"
+#include "streams/src/config/streams_config.hpp"
 #include "streams/src/testing/memory_environment.hpp"
 
 namespace weir::streams {

@@ -4,8 +4,8 @@
 #include <memory>
 #include <string>
 
-#include "streams/src/global/global_thread.hpp"
-#include "streams/src/runtime/task_manager.hpp"
+#include "streams/src/instance/global_thread.hpp"
+#include "streams/src/instance/task_manager.hpp"
 #include "streams/src/testing/input_order.hpp"
 #include "streams/src/testing/memory_cluster.hpp"
 

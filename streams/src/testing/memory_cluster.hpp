@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "streams/src/runtime/clients.hpp"
+#include "streams/src/ports/clients.hpp"
 
 namespace weir::streams {
 

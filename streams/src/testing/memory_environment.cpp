@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "streams/src/time/arithmetic.hpp"
-#include "streams/src/time/input_probe.hpp"
-#include "streams/src/time/progress_probe.hpp"
+#include "streams/src/base/arithmetic.hpp"
+#include "streams/src/task/time/input_probe.hpp"
+#include "streams/src/task/time/progress_probe.hpp"
 
 namespace weir::streams {
 namespace {

@@ -10,10 +10,10 @@
 #include <weir/streams/testing.hpp>
 
 #include "consumer/src/topic_pattern.hpp"
-#include "streams/src/assignment/task_plan.hpp"
-#include "streams/src/streams_config.hpp"
+#include "streams/src/base/arithmetic.hpp"
+#include "streams/src/config/streams_config.hpp"
+#include "streams/src/group/task_plan.hpp"
 #include "streams/src/testing/driven_instance.hpp"
-#include "streams/src/time/arithmetic.hpp"
 
 namespace weir::streams {
 namespace {

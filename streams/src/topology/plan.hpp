@@ -9,8 +9,8 @@
 #include <weir/result.hpp>
 #include <weir/streams/topology.hpp>
 
-#include "streams/src/assignment/topology_layout.hpp"
 #include "streams/src/topology/source_topics.hpp"
+#include "streams/src/topology/topology_layout.hpp"
 
 namespace weir::streams {
 

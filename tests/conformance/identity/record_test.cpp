@@ -6,7 +6,7 @@
 
 #include <weir/properties.hpp>
 
-#include "streams/src/assignment/stored/stored_context.hpp"
+#include "streams/src/group/stored/stored_context.hpp"
 #include "tests/conformance/identity/deployed.hpp"
 #include "tests/support/process.hpp"
 

@@ -7,7 +7,7 @@
 #include <weir/consumer.hpp>
 #include <weir/producer.hpp>
 
-#include "streams/src/assignment/streams_partition_assignor.hpp"
+#include "streams/src/group/classic/streams_partition_assignor.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/kafka.hpp"
 

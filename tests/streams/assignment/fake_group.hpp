@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "streams/src/assignment/streams_partition_assignor.hpp"
+#include "streams/src/group/classic/streams_partition_assignor.hpp"
 #include "tests/support/catch.hpp"
 
 namespace weir::test {

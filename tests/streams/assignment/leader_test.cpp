@@ -1,6 +1,6 @@
 #include <chrono>
 
-#include "streams/src/assignment/source_patterns.hpp"
+#include "streams/src/group/source_patterns.hpp"
 #include "tests/streams/assignment/fake_group.hpp"
 
 namespace weir::streams {

@@ -1,8 +1,8 @@
-#include "streams/src/assignment/metadata.hpp"
+#include "streams/src/group/classic/metadata.hpp"
 
 #include <fstream>
 
-#include "streams/src/assignment/host_directory.hpp"
+#include "streams/src/group/classic/host_directory.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/process.hpp"
 

@@ -3,11 +3,11 @@
 #include <string>
 
 #include "producer/src/partitioner.hpp"
-#include "streams/src/assignment/source_patterns.hpp"
-#include "streams/src/assignment/stored/application_record.hpp"
-#include "streams/src/assignment/stored/config_verdict.hpp"
-#include "streams/src/assignment/stored/partitioning.hpp"
-#include "streams/src/assignment/task_lags.hpp"
+#include "streams/src/group/source_patterns.hpp"
+#include "streams/src/group/stored/application_record.hpp"
+#include "streams/src/group/stored/config_verdict.hpp"
+#include "streams/src/group/stored/partitioning.hpp"
+#include "streams/src/group/task_lags.hpp"
 #include "tests/support/catch.hpp"
 
 namespace weir::streams::stored_state_test {

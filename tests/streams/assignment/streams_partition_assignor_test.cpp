@@ -2,7 +2,7 @@
 #include <random>
 #include <stdexcept>
 
-#include "streams/src/assignment/metadata.hpp"
+#include "streams/src/group/classic/metadata.hpp"
 #include "tests/streams/assignment/fake_group.hpp"
 
 namespace weir::streams {

@@ -1,4 +1,4 @@
-#include "streams/src/assignment/task_plan.hpp"
+#include "streams/src/group/task_plan.hpp"
 
 #include <map>
 #include <string>

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "streams/src/streams_config.hpp"
+#include "streams/src/config/streams_config.hpp"
 #include "tests/support/catch.hpp"
 
 namespace weir::test::configs {

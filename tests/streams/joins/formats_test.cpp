@@ -2,7 +2,7 @@
 
 #include <weir/streams/detail/subscription.hpp>
 
-#include "streams/src/dsl/joins/join_stores.hpp"
+#include "streams/src/operators/joins/join_stores.hpp"
 #include "tests/support/catch.hpp"
 
 // The differential tests compare these formats with Java's. Here are the bytes that Java 4.4 does not write.

@@ -1,4 +1,4 @@
-#include "streams/src/state/delete_guard.hpp"
+#include "streams/src/restore/delete_guard.hpp"
 
 #include <algorithm>
 

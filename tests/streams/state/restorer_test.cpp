@@ -1,4 +1,4 @@
-#include "streams/src/state/restorer.hpp"
+#include "streams/src/restore/restorer.hpp"
 
 #include "tests/streams/fake_kafka.hpp"
 #include "tests/streams/state/state_rig.hpp"

@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include "streams/src/state/storage/default_directory.hpp"
-#include "streams/src/state/storage/slot_origin.hpp"
-#include "streams/src/state/storage/state_directory.hpp"
+#include "streams/src/storage/default_directory.hpp"
+#include "streams/src/storage/slot_origin.hpp"
+#include "streams/src/storage/state_directory.hpp"
 #include "tests/streams/state/state_rig.hpp"
 #include "tests/support/catch.hpp"
 

@@ -1,4 +1,4 @@
-#include "streams/src/state/storage/state_directory.hpp"
+#include "streams/src/storage/state_directory.hpp"
 
 #include <csignal>
 #include <fstream>
@@ -6,7 +6,7 @@
 
 #include <sys/resource.h>
 
-#include "streams/src/runtime/failure.hpp"
+#include "streams/src/base/failure.hpp"
 #include "tests/streams/state/state_rig.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/process.hpp"

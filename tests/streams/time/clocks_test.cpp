@@ -1,6 +1,6 @@
 #include <map>
 
-#include "streams/src/time/committed_times.hpp"
+#include "streams/src/task/time/committed_times.hpp"
 #include "tests/streams/fake_kafka.hpp"
 #include "tests/streams/time/timing.hpp"
 

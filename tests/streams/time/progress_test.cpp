@@ -1,7 +1,7 @@
 #include <map>
 
-#include "streams/src/time/changelog_expiry.hpp"
-#include "streams/src/time/progress_probe.hpp"
+#include "streams/src/task/time/changelog_expiry.hpp"
+#include "streams/src/task/time/progress_probe.hpp"
 #include "tests/streams/time/timing.hpp"
 
 namespace weir::test::timing {

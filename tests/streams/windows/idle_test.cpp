@@ -2,7 +2,7 @@
 #include <optional>
 #include <string>
 
-#include "streams/src/time/idle_progress.hpp"
+#include "streams/src/task/time/idle_progress.hpp"
 #include "tests/support/catch.hpp"
 
 namespace weir::streams {

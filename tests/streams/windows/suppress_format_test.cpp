@@ -1,4 +1,4 @@
-#include "streams/src/windows/suppress_format.hpp"
+#include "streams/src/operators/windows/suppress_format.hpp"
 
 #include <string>
 #include <vector>

@@ -11,7 +11,7 @@
 #include <weir/admin.hpp>
 
 // A task's commits say what they need of its changelogs, and a task that does not find that refuses to start. A waiver
-// takes it back. streams/src/state/changelog_marks.cpp has the format; the command does not link that, so as to work
+// takes it back. streams/src/restore/changelog_marks.cpp has the format; the command does not link that, so as to work
 // without Streams and RocksDB.
 
 namespace weir::cli {

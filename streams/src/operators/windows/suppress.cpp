@@ -1,0 +1,160 @@
+#include <algorithm>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include <weir/streams/detail/suppress.hpp>
+#include <weir/streams/detail/windowing.hpp>
+
+#include "streams/src/base/arithmetic.hpp"
+#include "streams/src/operators/time/node_time.hpp"
+#include "streams/src/operators/windows/suppress_buffer.hpp"
+
+namespace weir::detail {
+namespace {
+
+constexpr std::string_view name_prefix = "KTABLE-SUPPRESS-";
+
+std::string to_text(std::optional<std::int64_t> limit) { return limit ? std::to_string(*limit) : "none"; }
+
+}  // namespace
+
+SuppressRules rules_of(streams::UntilTimeLimit options, const std::string& parent, Draft& draft) {
+  const streams::SuppressionBuffer& buffer = options.buffer;
+  if (options.limit.count() < 0 || buffer.max_records.value_or(0) < 0 || buffer.max_bytes.value_or(0) < 0) {
+    draft.fail(fmt::format("the suppression of '{}' has a negative time limit, max_records or max_bytes", parent));
+  }
+  check_idle_timeout(options.idle_timeout, draft);
+  std::string store = options.name + "-store";
+  if (options.name.empty()) {
+    options.name = draft.name(name_prefix);
+    store = draft.store_name(name_prefix);
+  }
+  return {.options = std::move(options), .store = std::move(store)};
+}
+
+SuppressRules rules_of(const streams::UntilWindowCloses& options, const std::string& parent, Draft& draft) {
+  const auto closing = draft.closing_at(parent);
+  if (!closing) {
+    draft.fail(fmt::format(
+        "cannot suppress '{}' until its windows close: not all of its input comes from windowed aggregations", parent));
+  }
+  SuppressRules rules =
+      rules_of(streams::UntilTimeLimit{std::chrono::milliseconds(closing ? closing->delay : 0), options.buffer,
+                                       streams::WhenFull::fail, options.idle_timeout, options.name},
+               parent, draft);
+  rules.closing = closing.value_or(Closing{});
+  return rules;
+}
+
+std::shared_ptr<TableState> add_suppression(Draft& draft, const SuppressRules& rules, const std::string& parent,
+                                            TableState& parent_state, bool lacks_serde, Operator suppress) {
+  parent_state.enable_old_values();
+  auto state = std::make_shared<TableState>();
+  state->store =
+      StoreSpec{.name = rules.store,
+                .storage = streams::Storage::in_memory(),
+                .logging = rules.options.buffer.logging,
+                .changelog_configs = rules.options.buffer.changelog_configs,
+                .changelog_headers = {suppress_version_header()},
+                .check_restored = check_suppress_record,
+                .make = [](const StoreBinding& binding) { return std::make_unique<SuppressBuffer>(binding); }};
+  state->materialized = state->old_values = true;
+  state->lacks_serde = lacks_serde;
+  draft.add({.name = rules.options.name,
+             .parents = {parent},
+             .table = state,
+             .role = Role::clocked,
+             .needs = rules.closing ? Needs::only_the_last : Needs::what_follows},
+            std::move(suppress));
+  return state;
+}
+
+Suppression suppression_of(TypedStore& buffer, std::string_view key) {
+  return static_cast<SuppressBuffer&>(buffer).state_of(key);
+}
+
+void check_read_from_suppression(TypedStore& buffer, const Result<void>& read) {
+  static_cast<SuppressBuffer&>(buffer).bytes_below().check_read(read);
+}
+
+void Suppressor::open(Node& node) {
+  node_ = &node;
+  streams::ProcessorContext& context = *wiring_of(node).context;
+  buffer_ = &static_cast<SuppressBuffer&>(store_of(context, rules_.store));
+  buffer_->set_context(context, *wiring_of(node).updates);
+
+  ClockUse use{.name = rules_.store,
+               .kind = rules_.closing ? ClockUse::Kind::closes_windows : ClockUse::Kind::plain,
+               .may_have_seen = buffer_->records() > 0 ? buffer_->newest_time() - 1 : no_timestamp,
+               .release = [this] { return release_due(); }};
+  const auto goal = [this] {
+    return buffer_->records() == 0 ? no_timestamp : time_after(buffer_->newest_time(), rules_.options.limit.count());
+  };
+  if (const auto timeout = rules_.options.idle_timeout) use.idling = {timeout->count(), goal};
+  clock_ = &time_of(context).use_clock(std::move(use));
+  time_of(context).hold_back([this] { return Hold{earliest_to_come(), buffer_->records() == 0}; });
+}
+
+void Suppressor::check_read(const Result<void>& read) const { check_read_from_suppression(*buffer_, read); }
+
+void Suppressor::hold(const RawChange& change, Timestamp window_end) {
+  // An aggregation in another task may not know that this window has had its result.
+  if (rules_.closing && is_due(window_end, clock_->time())) {
+    count_late(*node_);
+    return;
+  }
+  clock_->observe(change.timestamp);
+  buffer_->put(change.key, {.timestamp = change.timestamp,
+                            .origin = wiring_of(*node_).context->record_metadata().value_or(streams::RecordMetadata{}),
+                            .headers = change.headers,
+                            .prior = change.old,
+                            .old = change.old,
+                            .value = change.value,
+                            .buffer_time = rules_.closing ? window_end : change.timestamp});
+  release_due();
+  if (rules_.options.when_full == streams::WhenFull::emit_early) {
+    while (is_full()) release_oldest();
+  } else if (is_full()) {
+    const streams::SuppressionBuffer& limits = rules_.options.buffer;
+    throw Exception({ErrorCode::illegal_state,
+                     fmt::format("the buffer of '{}' is full: it holds {} records (limit: {}) and {} bytes (limit: {})",
+                                 rules_.options.name, buffer_->records(), to_text(limits.max_records), buffer_->bytes(),
+                                 to_text(limits.max_bytes))});
+  }
+}
+
+bool Suppressor::is_due(Timestamp buffer_time, Timestamp stream_time) const {
+  return stream_time >= 0 && buffer_time <= stream_time - rules_.options.limit.count();
+}
+
+bool Suppressor::is_full() const {
+  const streams::SuppressionBuffer& limits = rules_.options.buffer;
+  return (limits.max_records && buffer_->records() > *limits.max_records) ||
+         (limits.max_bytes && buffer_->bytes() > *limits.max_bytes);
+}
+
+bool Suppressor::release_due() {
+  const std::int64_t before = buffer_->records();
+  while (buffer_->records() > 0 && is_due(buffer_->oldest_time(), clock_->time())) release_oldest();
+  return buffer_->records() < before;
+}
+
+// The old value is the last one that was forwarded, not the last one that was held.
+void Suppressor::release_oldest() {
+  const auto [key, update] = buffer_->oldest();
+  if (update.value || !rules_.closing) {
+    const auto forwarding = buffer_->forwarding(key);
+    release({key, update.value, update.prior, update.timestamp, update.headers});
+  }
+  buffer_->remove_oldest();
+}
+
+Timestamp Suppressor::earliest_to_come() const {
+  const Timestamp oldest = buffer_->records() > 0 ? buffer_->oldest_time() : end_of_time;
+  if (!rules_.closing) return oldest;
+  const Timestamp first_open_end = time_after(time_before(clock_->time(), rules_.closing->delay), 1);
+  return round_up(time_before(std::min(oldest, first_open_end), rules_.closing->span), rules_.closing->grid);
+}
+
+}  // namespace weir::detail

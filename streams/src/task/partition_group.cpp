@@ -1,0 +1,147 @@
+#include "streams/src/task/partition_group.hpp"
+
+#include <algorithm>
+#include <cstddef>
+#include <ranges>
+
+namespace weir::streams {
+namespace {
+
+bool comes_later(const PartitionGroup::Input* a, const PartitionGroup::Input* b) {
+  return std::pair(a->queue.head_timestamp(), a->rank) > std::pair(b->queue.head_timestamp(), b->rank);
+}
+
+}  // namespace
+
+void PartitionGroup::add_partition(const TopicPartition& partition, detail::SourceNode& source) {
+  const std::string_view name = wiring_of(source).name;
+  const detail::NodeSpec& spec = *std::ranges::find(services_.subtopology.nodes, name, &detail::NodeSpec::name);
+  // What a repartition topic holds has passed that check before.
+  Input input{.queue = {partition, source, spec.repartition ? nullptr : &services_.ceiling}, .source = name};
+  if (const Feed* feed = services_.plan.find_feed(partition.topic)) input.time.emplace(feed->is_repartition);
+  inputs_.emplace(partition, std::move(input));
+  apply_rules();
+}
+
+void PartitionGroup::remove_partition(const TopicPartition& partition) {
+  std::erase_if(heap_, [&](const Input* input) { return input->queue.partition() == partition; });
+  inputs_.erase(partition);
+  apply_rules();
+}
+
+void PartitionGroup::apply_rules() {
+  const auto& all_rules = services_.subtopology.source_rules;
+  std::size_t number = 0;
+  for (Input& input : std::views::values(inputs_)) {
+    const auto found = all_rules.find(input.source);
+    const SourceRules rules = found != all_rules.end() ? found->second : SourceRules{};
+    input.rank = number++ + (rules.fills_table ? 0 : inputs_.size());
+    input.may_overtake = rules.may_overtake;
+    input.waits.clear();
+    for (const auto& [source, is_strict] : rules.waits) {
+      for (const Input& other : std::views::values(inputs_)) {
+        if (other.source == source && other.time) input.waits.push_back({&other, is_strict});
+      }
+    }
+  }
+  std::ranges::make_heap(heap_, comes_later);
+}
+
+PartitionGroup::Input& PartitionGroup::add(const PartitionRecords& records, const std::shared_ptr<const void>& owner) {
+  Input& input = inputs_.at(records.partition);
+  const bool was_empty = input.queue.empty();
+  input.queue.add(records, owner);
+  if (was_empty && !input.queue.empty()) {
+    input.idle_deadline.reset();
+    heap_.push_back(&input);
+    std::ranges::push_heap(heap_, comes_later);
+  }
+  return input;
+}
+
+TakenRecord PartitionGroup::take() {
+  Input& input = *chosen_;
+  if (&input == heap_.front()) {
+    std::ranges::pop_heap(heap_, comes_later);
+    heap_.pop_back();
+  } else {
+    std::erase(heap_, &input);
+    std::ranges::make_heap(heap_, comes_later);
+  }
+  const TakenRecord record = input.queue.take();
+  if (input.time) input.time->on_record(record.timestamp);
+  if (!input.queue.empty()) {
+    heap_.push_back(&input);
+    std::ranges::push_heap(heap_, comes_later);
+  }
+  return record;
+}
+
+Timestamp PartitionGroup::earliest_from_outside() const {
+  Timestamp earliest = detail::end_of_time;
+  for (const Input& input : std::views::values(inputs_)) {
+    if (input.time) continue;
+    if (!input.queue.empty()) {
+      earliest = std::min(earliest, input.queue.head_timestamp());
+    } else if (needs_lags() && input.lag != 0) {
+      return no_timestamp;
+    }
+  }
+  return earliest;
+}
+
+void PartitionGroup::release() {
+  for (auto& [partition, input] : inputs_) {
+    if (input.queue.empty()) input.queue.release();
+  }
+}
+
+bool PartitionGroup::done_waiting(client::Time now) {
+  if (heap_.size() == inputs_.size()) return true;
+  bool done = true;
+  for (auto& [partition, input] : inputs_) {
+    if (!input.queue.empty()) continue;
+    if (!input.lag || *input.lag > 0) {
+      input.idle_deadline.reset();
+      done = false;
+      continue;
+    }
+    if (!input.idle_deadline) input.idle_deadline = client::after(now, max_idle_);
+    if (now < *input.idle_deadline) done = false;
+  }
+  return done;
+}
+
+bool PartitionGroup::choose_one_that_need_not_wait() {
+  const auto is_free = [this](Input& input) {
+    return std::ranges::none_of(input.waits, [&](Wait& wait) { return must_wait(input, wait); });
+  };
+  if (is_free(*chosen_)) return true;
+  chosen_ = nullptr;
+  for (Input* input : std::views::drop(heap_, 1)) {
+    if (input->may_overtake && (chosen_ == nullptr || comes_later(chosen_, input)) && is_free(*input)) chosen_ = input;
+  }
+  return chosen_ != nullptr;
+}
+
+bool PartitionGroup::must_wait(const Input& input, Wait& wait) const {
+  const Input& other = *wait.input;
+  const Timestamp timestamp = input.queue.head_timestamp();
+  if (!other.queue.empty() && (!wait.is_strict || (other.time->is_ordered() && comes_later(&other, &input)))) {
+    return false;
+  }
+  if (other.time->limit() > timestamp || (!wait.is_strict && other.time->limit() == timestamp)) return false;
+  // Time may never get there. But what was written before the other's writers were last caught up has waited enough.
+  if (wait.look != 0 && other.time->caught_up_as_of() >= wait.look) {
+    wait.free_until = wait.asked_until;
+    wait.look = 0;
+  }
+  if (input.queue.head_offset() < wait.free_until) return false;
+  if (wait.look == 0) {
+    wait.asked_until = input.queue.end_offset() + input.lag.value_or(0);
+    wait.look = services_.request_look();
+  }
+  return true;
+}
+
+}  // namespace weir::streams

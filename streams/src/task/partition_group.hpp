@@ -1,0 +1,103 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "client/src/time.hpp"
+#include "streams/src/task/record_queue.hpp"
+#include "streams/src/task/time/input_time.hpp"
+#include "streams/src/topology/plan.hpp"
+
+namespace weir::streams {
+
+/// A task's input queues. It chooses the head with the lowest timestamp, and knows when to wait for another queue.
+/// Among equal timestamps, tables go first and then the topics by name, so the order depends on the input alone.
+class PartitionGroup {
+ public:
+  struct Input;
+
+  /// See SourceRules.
+  struct Wait {
+    const Input* input = nullptr;
+    bool is_strict = false;
+    /// The records before this offset need not wait any more.
+    std::int64_t free_until = 0;
+    /// Those before this one will not, once that input's writers have caught up as of this look. 0 is no look.
+    std::int64_t asked_until = 0;
+    std::int64_t look = 0;
+  };
+
+  struct Input {
+    RecordQueue queue;
+    std::string_view source{};
+    /// Only for a feed.
+    std::optional<InputTime> time{};
+    /// How many more records the broker has, if that is known.
+    std::optional<std::int64_t> lag{};
+    /// When to stop waiting for the empty queue.
+    std::optional<client::Time> idle_deadline{};
+    std::optional<std::int64_t> committed_offset{};
+    /// Whether the consumer holds the partition back because the queue is full.
+    bool paused = false;
+    /// The lower one goes first among equal timestamps.
+    std::size_t rank = 0;
+    std::vector<Wait> waits{};
+    bool may_overtake = false;
+  };
+
+  struct Services {
+    const Plan& plan;
+    const Subtopology& subtopology;
+    TimestampCeiling& ceiling;
+    /// See `Environment::request_look`.
+    std::function<std::int64_t()> request_look;
+  };
+
+  /// A negative `max_idle` never waits.
+  PartitionGroup(Services services, client::Millis max_idle) : services_(std::move(services)), max_idle_(max_idle) {}
+
+  std::map<TopicPartition, Input>& inputs() { return inputs_; }
+  const std::map<TopicPartition, Input>& inputs() const { return inputs_; }
+
+  void add_partition(const TopicPartition& partition, detail::SourceNode& source);
+  void remove_partition(const TopicPartition& partition);
+
+  /// The partition must be one of the group's.
+  Input& add(const PartitionRecords& records, const std::shared_ptr<const void>& owner);
+
+  /// Whether `ready()` depends on the inputs' lags.
+  bool needs_lags() const { return inputs_.size() > 1 && max_idle_.count() >= 0; }
+  /// Whether there is a record, and no queue that may yet get an earlier one.
+  bool ready(client::Time now) {
+    if (heap_.empty()) return false;
+    chosen_ = heap_.front();
+    return !needs_lags() || (done_waiting(now) && (chosen_->waits.empty() || choose_one_that_need_not_wait()));
+  }
+  /// Must follow a `ready()` that returned true.
+  TakenRecord take();
+  /// The earliest timestamp that waits in an input that is not a feed. A backlog that is not here yet may hold any.
+  Timestamp earliest_from_outside() const;
+  /// Lets go of the memory behind records that were taken.
+  void release();
+
+ private:
+  void apply_rules();
+  bool done_waiting(client::Time now);
+  bool choose_one_that_need_not_wait();
+  bool must_wait(const Input& input, Wait& wait) const;
+
+  Services services_;
+  client::Millis max_idle_;
+  std::map<TopicPartition, Input> inputs_;
+  /// The inputs that have a head.
+  std::vector<Input*> heap_;
+  Input* chosen_ = nullptr;
+};
+
+}  // namespace weir::streams

@@ -1,0 +1,174 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include <weir/streams/detail/cache.hpp>
+#include <weir/streams/streams_config.hpp>
+
+#include "client/src/logger.hpp"
+#include "streams/src/base/states.hpp"
+#include "streams/src/output/repartition_purger.hpp"
+#include "streams/src/query/served_state.hpp"
+#include "streams/src/restore/restorer.hpp"
+#include "streams/src/task/partition_group.hpp"
+#include "streams/src/task/processor_graph.hpp"
+#include "streams/src/task/task_changelogs.hpp"
+#include "streams/src/task/task_stores.hpp"
+#include "streams/src/task/thread_meter.hpp"
+#include "streams/src/task/time/idle_progress.hpp"
+#include "streams/src/task/time/store_expiry.hpp"
+#include "streams/src/task/time/task_time.hpp"
+
+namespace weir::streams {
+
+class GlobalStores;
+class InstanceMeter;
+class QueryDirectory;
+
+/// What the threads of an instance share.
+struct InstanceServices {
+  const Config& config;
+  const Plan& plan;
+  Environment& environment;
+  StateRegistry& registry;
+  Restorer& restorer;
+  Uuid process_id;
+  /// Asks the thread to commit and end.
+  std::stop_token stop;
+  /// Ends whatever still blocks when the time to close has run out.
+  std::stop_token abort;
+  /// Null purges nothing.
+  RepartitionPurger* purger = nullptr;
+  /// How many threads share the stores' memory. Null means `num.stream.threads`.
+  const std::atomic<std::int32_t>* stream_thread_count = nullptr;
+  /// Null if there are none. A stream thread needs them loaded.
+  GlobalStores* globals = nullptr;
+  /// Null serves no queries.
+  QueryDirectory* queries = nullptr;
+  /// Null publishes no metrics.
+  InstanceMeter* meter = nullptr;
+};
+
+/// What the tasks of a thread share.
+struct ThreadServices {
+  const InstanceServices& instance;
+  InputConsumer& consumer;
+  RecordCollector& collector;
+  ErrorPolicy& errors;
+  const client::Logger& log;
+  /// Null counts nothing.
+  ThreadMeter* meter = nullptr;
+};
+
+/// Throws if the topology has no such task.
+const Subtopology& subtopology_of(TaskId id, const Plan& plan);
+/// Opens a task's stores and returns those with a changelog. The others are emptied, since nothing tells what they
+/// have missed.
+Restorer::Stores open_for_restore(TaskState& state, TaskId id, const InstanceServices& instance);
+
+/// Runs one sub-topology on one partition number. Failures are thrown, and after one the task must not be committed.
+class StreamTask {
+ public:
+  StreamTask(TaskId id, const ThreadServices& services, detail::CacheBudget& cache_budget, const GlobalViews& globals);
+  StreamTask(const StreamTask&) = delete;
+  StreamTask& operator=(const StreamTask&) = delete;
+  /// Rolls back what is uncommitted, and gives the state back to the registry.
+  ~StreamTask();
+
+  TaskStatus status() const { return status_; }
+  const TaskContext& context() const { return context_; }
+  Partitions partitions() const;
+  const std::map<TopicPartition, PartitionGroup::Input>& inputs() const { return group_.inputs(); }
+  void add_partition(const TopicPartition& partition);
+  void remove_partition(const TopicPartition& partition);
+
+  /// Takes the state from the registry and has it restored, without blocking. Returns whether that is complete.
+  bool restore(client::Time now);
+  /// See `TaskChangelogs::refill`. It must have returned true before `start()`.
+  bool refill_changelogs() { return changelogs_.refill(restoration_, state_, partitions()); }
+  /// Initialises the processors and resumes the input. `committed` covers at least the task's own partitions.
+  void start(const Offsets& committed, const Now& now);
+
+  /// Pauses the partition if its queue is then over the limit.
+  void add(const PartitionRecords& records, const std::shared_ptr<const void>& owner);
+  void resume_drained_partitions();
+  void refresh_lags();
+  void serve_queries_until(client::Time deadline) { served_->expire_at(deadline); }
+
+  /// Returns how many records it processed, which is at most `limit`.
+  std::size_t process(std::size_t limit, const Now& now);
+  /// Moves time on, and returns whether that or a punctuator has led to anything. It also gives idle stores their
+  /// chance to reach the disk.
+  bool punctuate(const Now& now);
+
+  bool commit_requested() const { return context_.commit_requested; }
+  bool commit_needed() const;
+  std::size_t uncommitted_bytes() const { return stores_.uncommitted_bytes(); }
+  std::int64_t replay_allowance() const { return stores_.replay_allowance(); }
+  /// Empties the caches, which may forward records. A task that is to be committed must be flushed before it is
+  /// suspended, and again before the commit.
+  void flush();
+  /// Adds what the task has to commit. In a transaction that is an offset for any work at all, since only offsets
+  /// let the group refuse a thread that has lost the task.
+  Result<void> collect_offsets(Offsets& offsets);
+  /// Promotes the stores' writes, once they are flushed and `offsets` are committed.
+  void on_committed(const Offsets& offsets);
+
+  /// Closes the processors, and returns the first failure of one. The task may still be committed.
+  Result<void> suspend();
+
+ private:
+  void move_to(TaskStatus status);
+  void note_wait_for_state(client::Time now);
+  CommittedTimes load_committed(const Offsets& committed);
+  void take_in(const OffsetMetadata& metadata, CommittedTimes& times);
+  void recover_clocks_from_stores();
+  void serve_queries();
+  void process_one(const TakenRecord& record);
+  // These return whether there is news for the task's operators, or from them.
+  bool follow_upstream();
+  bool advance_idle_clocks(Timestamp now);
+  bool advance_time();
+  bool has_reached(const Horizon& horizon);
+  std::optional<std::int64_t> position_of(const PartitionGroup::Input& input);
+  ProcessorMetadata metadata_to_commit() const;
+  std::optional<TopicPartition> changelog_of(const PlannedStore& store) const;
+  [[noreturn]] void rethrow_failure() const;
+
+  ThreadServices services_;
+  detail::CacheBudget& cache_budget_;
+  const Subtopology& subtopology_;
+  TaskStatus status_ = TaskStatus::created;
+  bool has_uncommitted_work_ = false;
+  /// When to warn that the state is still leased to someone else. `never` once that is done.
+  std::optional<client::Time> state_overdue_;
+
+  // Each of these refers to those before it.
+  StateLease state_;
+  std::shared_ptr<Restoration> restoration_;
+  TaskStores stores_;
+  TaskContext context_;
+  TimestampCeiling ceiling_;
+  ProcessorGraph graph_;
+  PartitionGroup group_;
+  TaskTime time_;
+  StoreExpiry store_expiry_;
+
+  std::shared_ptr<ServedState> served_ = std::make_shared<ServedState>();
+  TaskChangelogs changelogs_{context_.id, services_};
+  IdleProgress idle_progress_;
+  /// Whether other tasks write one of its inputs, and the latest news of those. It takes no record before the first.
+  bool is_fed_ = false;
+  std::shared_ptr<const ApplicationProgress> progress_;
+  /// The times and the processors' numbers, as of the last commit and of the one under way.
+  ProcessorMetadata committed_metadata_;
+  ProcessorMetadata collected_metadata_;
+  std::vector<HeaderView> headers_;
+};
+
+}  // namespace weir::streams

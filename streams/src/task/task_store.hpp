@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <weir/streams/detail/store_spec.hpp>
+#include <weir/topic_partition.hpp>
+
+#include "streams/src/output/record_collector.hpp"
+#include "streams/src/state/committed_store.hpp"
+#include "streams/src/state/uncommitted_store.hpp"
+
+namespace weir::streams {
+
+/// The byte layers of a running task's store: changelog, uncommitted, committed. Destroying it is a rollback.
+/// A failure dooms the collector, so that neither a processor nor an error handler can pass over it.
+class TaskStore final : public detail::ByteStore {
+ public:
+  /// `committed` must be restored.
+  TaskStore(const detail::StoreSpec& spec, CommittedStore& committed, const std::optional<TopicPartition>& changelog,
+            RecordCollector& collector);
+
+  std::optional<detail::StoredEntry> get(std::string_view key) const override;
+  std::optional<detail::StoredEntry> first_in(const detail::KeyRange& range) const override;
+  std::optional<detail::StoredEntry> last_in(const detail::KeyRange& range) const override;
+  void put(std::string_view key, NullableBytes value, Timestamp timestamp) override;
+  void put_with_headers(std::string_view key, NullableBytes value, Timestamp timestamp,
+                        std::span<const HeaderView> headers) override;
+
+  /// Throws if the store is damaged or cannot be saved, even if a processor has swallowed the first such exception.
+  void check() { committed_.check(); }
+  /// Promotes the writes together with their changelog offset. The collector must have been flushed.
+  void commit();
+  /// The same for a global store, which has no changelog but an offset in each partition of its topic.
+  void commit(std::vector<std::int64_t> partition_offsets) { uncommitted_.commit(std::move(partition_offsets)); }
+
+  std::size_t uncommitted_bytes() const { return uncommitted_.bytes(); }
+  /// How many more changelog records may be uncommitted before they would lengthen the restore after a crash too much.
+  /// It is negative beyond that, and 0 for a store where they make no difference.
+  std::int64_t replay_allowance() const;
+
+ private:
+  Error on_unreadable(const Error& error) const override;
+
+  detail::StoreLayout layout_;
+  CommittedStore& committed_;
+  UncommittedStore uncommitted_;
+  RecordCollector& collector_;
+  RecordCollector::Changelog* changelog_ = nullptr;
+  bool is_persistent_;
+  std::string changelog_key_;
+};
+
+}  // namespace weir::streams

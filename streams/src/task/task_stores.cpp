@@ -1,0 +1,53 @@
+#include "streams/src/task/task_stores.hpp"
+
+#include <algorithm>
+
+namespace weir::streams {
+
+TaskStores::Store::Store(const detail::StoreSpec& spec, CommittedStore& committed,
+                         const std::optional<TopicPartition>& changelog, const Services& services)
+    : bytes(spec, committed, changelog, services.collector),
+      typed(spec.make({.bytes = bytes,
+                       .budget = services.budget,
+                       .current_timestamp = services.current_timestamp,
+                       .highest_time = committed.times().highest,
+                       .expiry_limit = &committed.expiry_limit(),
+                       .update_copies = services.update_copies})) {}
+
+detail::TypedStore& TaskStores::open(const detail::StoreSpec& spec, CommittedStore& committed,
+                                     const std::optional<TopicPartition>& changelog, const Services& services) {
+  return *stores_.emplace_back(spec, committed, changelog, services).typed;
+}
+
+void TaskStores::flush() {
+  // What one store forwards may be written to an earlier one.
+  for (bool any = true; any;) {
+    any = false;
+    for (Store& store : stores_) any |= flush_store(*store.typed);
+  }
+  for (Store& store : stores_) store.bytes.check();
+}
+
+void TaskStores::commit() {
+  for (Store& store : stores_) store.bytes.commit();
+}
+
+bool TaskStores::has_writes() const {
+  return std::ranges::any_of(stores_, [](const Store& store) {
+    return store.bytes.uncommitted_bytes() > 0 || store_needs_flush(*store.typed);
+  });
+}
+
+std::size_t TaskStores::uncommitted_bytes() const {
+  std::size_t bytes = 0;
+  for (const Store& store : stores_) bytes += store.bytes.uncommitted_bytes();
+  return bytes;
+}
+
+std::int64_t TaskStores::replay_allowance() const {
+  std::int64_t records = 0;
+  for (const Store& store : stores_) records += store.bytes.replay_allowance();
+  return records;
+}
+
+}  // namespace weir::streams

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <optional>
+#include <string_view>
+
+#include <weir/streams/detail/store_spec.hpp>
+
+#include "streams/src/task/task_store.hpp"
+
+namespace weir::streams {
+
+/// The stores of a running task, with all their layers. Destroying them is a rollback.
+class TaskStores {
+ public:
+  /// What all stores of the task share.
+  struct Services {
+    RecordCollector& collector;
+    detail::CacheBudget& budget;
+    Timestamp& current_timestamp;
+    bool update_copies = false;
+  };
+
+  /// `spec` must outlive this, and `committed` must be restored. Stores are flushed in the order of these calls.
+  detail::TypedStore& open(const detail::StoreSpec& spec, CommittedStore& committed,
+                           const std::optional<TopicPartition>& changelog, const Services& services);
+
+  /// Empties the caches into the changelogs, which may forward records. Throws if a store is unfit for a commit.
+  void flush();
+  /// Promotes the writes. The stores and then the collector must have been flushed.
+  void commit();
+
+  bool has_writes() const;
+  /// Not counting the caches.
+  std::size_t uncommitted_bytes() const;
+  /// The sum of `TaskStore::replay_allowance()`.
+  std::int64_t replay_allowance() const;
+
+ private:
+  struct Store {
+    Store(const detail::StoreSpec& spec, CommittedStore& committed, const std::optional<TopicPartition>& changelog,
+          const Services& services);
+
+    TaskStore bytes;
+    std::unique_ptr<detail::TypedStore> typed;
+  };
+
+  std::deque<Store> stores_;
+};
+
+}  // namespace weir::streams
