@@ -3,7 +3,7 @@
 #include "client/src/config/client_table.hpp"
 #include "client/src/security/jaas.hpp"
 #include "consumer/src/consumer_config.hpp"
-#include "producer/src/producer_config.hpp"
+#include "producer/src/base/producer_config.hpp"
 #include "streams/src/config/streams_config.hpp"
 #include "tests/fuzz/target.hpp"
 

@@ -2,8 +2,8 @@
 #include <set>
 #include <stdexcept>
 
-#include "producer/src/partitioner.hpp"
-#include "producer/src/wall_clock.hpp"
+#include "producer/src/base/partitioner.hpp"
+#include "producer/src/base/wall_clock.hpp"
 #include "tests/producer/rig.hpp"
 #include "tests/support/allocation_counter.hpp"
 #include "tests/support/catch.hpp"

@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "producer/src/sender.hpp"
-#include "producer/src/topic_watcher.hpp"
+#include "producer/src/batching/topic_watcher.hpp"
+#include "producer/src/sending/sender.hpp"
 #include "protocol/src/messages/init_producer_id.hpp"
 #include "protocol/src/messages/produce.hpp"
 #include "tests/support/batches.hpp"

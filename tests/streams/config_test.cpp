@@ -13,7 +13,7 @@
 #include "client/src/config/known_keys.hpp"
 #include "client/src/config/validate.hpp"
 #include "consumer/src/consumer_config.hpp"
-#include "producer/src/producer_config.hpp"
+#include "producer/src/base/producer_config.hpp"
 #include "streams/src/config/streams_config.hpp"
 #include "tests/streams/config/reading.hpp"
 #include "tests/support/catch.hpp"

@@ -19,9 +19,9 @@ PUBLIC_ACCESS = {
 }
 PRIVATE_ACCESS = {**PUBLIC_ACCESS, "streams": {"protocol", "assignor", "client"}}
 # A streams config embeds the clients' configs, so it reads and checks them with their tables of keys.
-KEY_TABLES = {"consumer/src/consumer_config.hpp", "producer/src/producer_config.hpp"}
+KEY_TABLES = {"consumer/src/consumer_config.hpp", "producer/src/base/producer_config.hpp"}
 # Streams must choose partitions and match patterns as the clients do.
-CLIENT_RULES = {"consumer/src/topic_pattern.hpp", "producer/src/partitioner.hpp"}
+CLIENT_RULES = {"consumer/src/topic_pattern.hpp", "producer/src/base/partitioner.hpp"}
 # No other header includes this one, so only those who use it need the library.
 OPTIONAL_JSON = ("streams/include/weir/streams/json.hpp", "<nlohmann/json.hpp>")
 PROGRAMS = ("tools", "examples")

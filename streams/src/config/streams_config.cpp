@@ -10,7 +10,7 @@
 #include "client/src/config/known_keys.hpp"
 #include "client/src/config/text.hpp"
 #include "consumer/src/consumer_config.hpp"
-#include "producer/src/producer_config.hpp"
+#include "producer/src/base/producer_config.hpp"
 #include "streams/src/config/streams_config_overrides.hpp"
 
 namespace weir::streams {

@@ -11,7 +11,7 @@
 
 #include <weir/detail/process_local.hpp>
 
-#include "producer/src/partitioner.hpp"
+#include "producer/src/base/partitioner.hpp"
 #include "streams/src/base/failure.hpp"
 #include "streams/src/query/page_builder.hpp"
 

@@ -6,7 +6,7 @@
 
 #include <fmt/core.h>
 
-#include "producer/src/partitioner.hpp"
+#include "producer/src/base/partitioner.hpp"
 #include "protocol/src/records/record_format.hpp"
 
 namespace weir::streams {

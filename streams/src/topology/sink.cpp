@@ -2,7 +2,7 @@
 
 #include <weir/streams/detail/endpoints.hpp>
 
-#include "producer/src/partitioner.hpp"
+#include "producer/src/base/partitioner.hpp"
 
 namespace weir {
 

@@ -2,7 +2,7 @@
 #include <functional>
 #include <string>
 
-#include "producer/src/partitioner.hpp"
+#include "producer/src/base/partitioner.hpp"
 #include "streams/src/group/source_patterns.hpp"
 #include "streams/src/group/stored/application_record.hpp"
 #include "streams/src/group/stored/config_verdict.hpp"

@@ -3,7 +3,7 @@
 
 #include "client/src/config/client_table.hpp"
 #include "consumer/src/consumer_config.hpp"
-#include "producer/src/producer_config.hpp"
+#include "producer/src/base/producer_config.hpp"
 #include "tests/streams/config/reading.hpp"
 
 namespace weir::test::configs {

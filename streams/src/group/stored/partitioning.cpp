@@ -7,7 +7,7 @@
 
 #include <fmt/core.h>
 
-#include "producer/src/partitioner.hpp"
+#include "producer/src/base/partitioner.hpp"
 
 namespace weir::streams {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "producer/src/partitioner.hpp"
+#include "producer/src/base/partitioner.hpp"
 #include "streams/src/base/arithmetic.hpp"
 
 namespace weir::streams {

@@ -1,0 +1,190 @@
+#include "producer/src/delivery/delivery_queue.hpp"
+
+#include <exception>
+#include <utility>
+
+namespace weir::producer {
+
+DeliveryQueue::DeliveryQueue(const ProducerConfig& config, MemoryBudget& memory, Progress& progress,
+                             client::Logger logger)
+    : is_transactional_(!config.transactional_id.empty()),
+      memory_(memory),
+      progress_(progress),
+      logger_(std::move(logger)),
+      spare_lists_(static_cast<std::size_t>(config.buffer_memory) / 4 / sizeof(PendingCallback)) {}
+
+std::uint64_t DeliveryQueue::expect(std::int32_t record_count) {
+  const std::scoped_lock lock(mutex_);
+  unreported_by_round_[round_] += record_count;
+  return round_;
+}
+
+std::uint64_t DeliveryQueue::end_round() {
+  const std::scoped_lock lock(mutex_);
+  return round_++;
+}
+
+bool DeliveryQueue::is_reported(std::uint64_t round) const {
+  const std::scoped_lock lock(mutex_);
+  return unreported_by_round_.empty() || unreported_by_round_.begin()->first > round;
+}
+
+Waited DeliveryQueue::await_reports(Time deadline, const std::stop_token& stop) {
+  const std::uint64_t round = end_round();
+  return progress_.wait(deadline, stop, [&] {
+    run_callbacks();
+    return is_reported(round);
+  });
+}
+
+void DeliveryQueue::finish(std::vector<BatchPtr>& batches) {
+  if (batches.empty()) return;
+  meter_.on_finished(batches);
+  std::size_t reserved_bytes = 0;
+  std::size_t callback_count = 0;
+  for (const BatchPtr& batch : batches) {
+    batch->bytes.reset();
+    reserved_bytes += batch->reserved_bytes;
+    callback_count += batch->callbacks.size();
+  }
+  memory_.release_batches(reserved_bytes, callback_count * sizeof(PendingCallback));
+  std::optional<Error> to_log;
+  {
+    const std::scoped_lock lock(mutex_);
+    for (BatchPtr& batch : batches) {
+      const std::int64_t unheard = batch->record_count - std::ssize(batch->callbacks);
+      const std::optional<Error>& error = batch->outcome.error;
+      if (error && unheard > 0 && note_losses(*error, unheard)) to_log = error;
+      if (batch->callbacks.empty()) {
+        retire(*batch);
+      } else {
+        due_.push_back(std::move(batch));
+      }
+    }
+    has_due_ = !due_.empty();
+  }
+  batches.clear();
+  // A transaction cannot commit without them, and whoever discards callbacks logs what is lost.
+  if (to_log && !is_transactional_ && !discards_) {
+    logger_.warn("a record without a callback was not delivered: {}", to_log->message());
+  }
+  progress_.announce();
+}
+
+std::size_t DeliveryQueue::run_due() {
+  {
+    const std::scoped_lock lock(mutex_);
+    if (due_.empty() || runner_.load() != std::thread::id()) return 0;
+    runner_ = std::this_thread::get_id();
+    running_.swap(due_);
+    has_due_ = false;
+  }
+  std::size_t count = 0;
+  for (const BatchPtr& batch : running_) {
+    run_callbacks_of(*batch);
+    count += batch->callbacks.size();
+    // Outside the lock, since what a callback captured may call the producer as it is destroyed.
+    batch->callbacks.clear();
+  }
+  memory_.release_callbacks(count * sizeof(PendingCallback));
+  {
+    const std::scoped_lock lock(mutex_);
+    for (const BatchPtr& batch : running_) retire(*batch);
+    running_.clear();
+    runner_ = std::thread::id();
+  }
+  progress_.announce();
+  return count;
+}
+
+void DeliveryQueue::run_callbacks_of(const Batch& batch) {
+  const Outcome& outcome = batch.outcome;
+  if (discards_) {
+    if (!outcome.error) return;
+    const std::scoped_lock lock(mutex_);
+    note_losses(*outcome.error, std::ssize(batch.callbacks));
+    return;
+  }
+  Delivery delivery{.topic = batch.destination->partition.topic,
+                    .partition = batch.destination->partition.partition,
+                    .persistence = outcome.persistence,
+                    .error = outcome.error ? &*outcome.error : nullptr};
+  for (const PendingCallback& pending : batch.callbacks) {
+    if (outcome.base_offset >= 0) {
+      // Unsigned, so that an absurd offset from the network cannot overflow.
+      delivery.offset = static_cast<std::int64_t>(static_cast<std::uint64_t>(outcome.base_offset) + pending.index);
+    }
+    delivery.timestamp = outcome.log_append_time == no_timestamp ? pending.timestamp : outcome.log_append_time;
+    try {
+      pending.callback(delivery);
+    } catch (const std::exception& exception) {
+      note_exception(batch, exception.what());
+    } catch (...) {
+      note_exception(batch, "something that is not a std::exception");
+    }
+  }
+}
+
+void DeliveryQueue::note_exception(const Batch& batch, const char* what) {
+  const Error error = Error(ErrorCode::callback_failed, fmt::format("a delivery callback threw: {}", what))
+                          .with_partition(batch.destination->partition);
+  {
+    const std::scoped_lock lock(mutex_);
+    if (callback_failure_) return;
+    callback_failure_ = error;
+  }
+  logger_.error("{}", error.message());
+}
+
+void DeliveryQueue::retire(Batch& batch) {
+  const auto round = unreported_by_round_.find(batch.flush_round);
+  round->second -= batch.record_count;
+  if (round->second == 0) unreported_by_round_.erase(round);
+
+  const std::size_t capacity = batch.callbacks.capacity();
+  if (capacity > 0) spare_lists_.put(std::move(batch.callbacks), capacity);
+}
+
+// Requires the lock. Returns whether they are the first since the last flush.
+bool DeliveryQueue::note_losses(const Error& error, std::int64_t count) {
+  for (Losses* losses : {&unflushed_, &fresh_}) {
+    losses->count += count;
+    if (!losses->first) losses->first = error;
+  }
+  has_fresh_failure_ = true;
+  return unflushed_.count == count;
+}
+
+std::optional<Error> DeliveryQueue::take(Losses& losses) const {
+  const Losses taken = std::exchange(losses, {});
+  if (!taken.first) return std::nullopt;
+  const Error error = taken.first->with_context(
+      taken.count == 1 ? "an earlier record failed" : fmt::format("{} earlier records failed; the first", taken.count));
+  // Repeating the call would succeed, and so hide the loss.
+  return is_transactional_ ? error : error.with_recovery(Recovery::fatal);
+}
+
+std::optional<Error> DeliveryQueue::take_unheard_failure() {
+  const std::scoped_lock lock(mutex_);
+  fresh_ = {};
+  has_fresh_failure_ = false;
+  return take(unflushed_);
+}
+
+std::optional<Error> DeliveryQueue::take_fresh_failure() {
+  const std::scoped_lock lock(mutex_);
+  has_fresh_failure_ = false;
+  return take(fresh_);
+}
+
+std::optional<Error> DeliveryQueue::take_callback_failure() {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(callback_failure_, std::nullopt);
+}
+
+std::vector<PendingCallback> DeliveryQueue::recycled_callback_list() {
+  const std::scoped_lock lock(mutex_);
+  return spare_lists_.take();
+}
+
+}  // namespace weir::producer
