@@ -2,8 +2,8 @@
 
 #include <absl/strings/escaping.h>
 
-#include <weir/streams/detail/subscription.hpp>
-#include <weir/streams/detail/table_aggregation.hpp>
+#include <weir/streams/detail/operators/subscription.hpp>
+#include <weir/streams/detail/operators/table_aggregation.hpp>
 #include <weir/streams/windowed.hpp>
 
 #include "streams/src/base/offset_metadata.hpp"

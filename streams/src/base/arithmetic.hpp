@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include <weir/streams/detail/store_layout.hpp>
+#include <weir/streams/detail/store/store_layout.hpp>
 
 // None of these overflows. A duration must not be negative.
 

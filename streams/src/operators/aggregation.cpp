@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <weir/streams/detail/aggregation.hpp>
-#include <weir/streams/detail/table_aggregation.hpp>
-#include <weir/streams/detail/window_aggregation.hpp>
+#include <weir/streams/detail/operators/aggregation.hpp>
+#include <weir/streams/detail/operators/table_aggregation.hpp>
+#include <weir/streams/detail/operators/window_aggregation.hpp>
 
 namespace weir::detail {
 namespace {

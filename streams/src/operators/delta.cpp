@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <weir/streams/detail/table_aggregation.hpp>
+#include <weir/streams/detail/operators/table_aggregation.hpp>
 
 namespace weir::detail {
 namespace {

@@ -5,8 +5,8 @@
 
 #include <fmt/core.h>
 
-#include <weir/streams/detail/draft.hpp>
-#include <weir/streams/detail/table_expiry.hpp>
+#include <weir/streams/detail/operators/draft.hpp>
+#include <weir/streams/detail/operators/table_expiry.hpp>
 
 #include "streams/src/base/arithmetic.hpp"
 

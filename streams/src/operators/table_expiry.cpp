@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include <weir/streams/detail/table_expiry.hpp>
+#include <weir/streams/detail/operators/table_expiry.hpp>
 
 #include "protocol/src/big_endian.hpp"
 

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <typeinfo>
 
-#include <weir/streams/detail/query_source.hpp>
+#include <weir/streams/detail/store/query_source.hpp>
 
 #include "client/src/lease.hpp"
 #include "streams/src/ports/group_participant.hpp"

@@ -7,7 +7,7 @@
 #include <absl/container/btree_set.h>
 #include <absl/container/flat_hash_set.h>
 
-#include <weir/streams/detail/cache.hpp>
+#include <weir/streams/detail/store/cache.hpp>
 
 #include "streams/src/storage/by_key.hpp"
 

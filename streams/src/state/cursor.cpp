@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <utility>
 
-#include <weir/streams/detail/cursor.hpp>
+#include <weir/streams/detail/store/cursor.hpp>
 
 namespace weir::detail {
 

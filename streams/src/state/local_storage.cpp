@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include <weir/streams/detail/store_spec.hpp>
+#include <weir/streams/detail/store/store_spec.hpp>
 
 #include "streams/src/base/failure.hpp"
 #include "streams/src/storage/custom_engine.hpp"

@@ -3,7 +3,7 @@
 
 #include <fmt/core.h>
 
-#include <weir/streams/detail/store_layout.hpp>
+#include <weir/streams/detail/store/store_layout.hpp>
 
 #include "protocol/src/big_endian.hpp"
 

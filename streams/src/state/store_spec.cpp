@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include <weir/streams/detail/store_spec.hpp>
+#include <weir/streams/detail/store/store_spec.hpp>
 
 namespace weir::detail {
 

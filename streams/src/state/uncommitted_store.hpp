@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include <weir/streams/detail/byte_store.hpp>
+#include <weir/streams/detail/store/byte_store.hpp>
 
 #include "streams/src/state/committed_store.hpp"
 

@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include <weir/error.hpp>
-#include <weir/streams/detail/byte_store.hpp>
+#include <weir/streams/detail/store/byte_store.hpp>
 
 #include "streams/src/storage/write_buffer.hpp"
 

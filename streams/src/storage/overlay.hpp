@@ -9,7 +9,7 @@
 
 #include <absl/container/btree_set.h>
 
-#include <weir/streams/detail/byte_store.hpp>
+#include <weir/streams/detail/store/byte_store.hpp>
 
 #include "streams/src/storage/write_buffer.hpp"
 

@@ -9,7 +9,7 @@
 #include <span>
 
 #include <weir/records.hpp>
-#include <weir/streams/detail/endpoints.hpp>
+#include <weir/streams/detail/graph/endpoints.hpp>
 
 #include "streams/src/operators/time/timestamp_ceiling.hpp"
 

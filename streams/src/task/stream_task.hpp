@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include <weir/streams/detail/cache.hpp>
+#include <weir/streams/detail/store/cache.hpp>
 #include <weir/streams/streams_config.hpp>
 
 #include "client/src/logger.hpp"

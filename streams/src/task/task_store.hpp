@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include <weir/streams/detail/store_spec.hpp>
+#include <weir/streams/detail/store/store_spec.hpp>
 #include <weir/topic_partition.hpp>
 
 #include "streams/src/output/record_collector.hpp"

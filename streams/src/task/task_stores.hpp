@@ -7,7 +7,7 @@
 #include <optional>
 #include <string_view>
 
-#include <weir/streams/detail/store_spec.hpp>
+#include <weir/streams/detail/store/store_spec.hpp>
 
 #include "streams/src/task/task_store.hpp"
 

@@ -3,7 +3,7 @@
 #include <string>
 
 #include <weir/result.hpp>
-#include <weir/streams/detail/graph.hpp>
+#include <weir/streams/detail/graph/graph.hpp>
 
 namespace weir::streams {
 

@@ -1,6 +1,6 @@
 #include <string_view>
 
-#include <weir/streams/detail/node.hpp>
+#include <weir/streams/detail/graph/node.hpp>
 
 #include "streams/src/topology/supervisor.hpp"
 

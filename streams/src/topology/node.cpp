@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include <weir/streams/detail/graph.hpp>
+#include <weir/streams/detail/graph/graph.hpp>
 
 #include "streams/src/topology/supervisor.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include <weir/streams/detail/graph.hpp>
+#include <weir/streams/detail/graph/graph.hpp>
 
 namespace weir::streams {
 

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include <weir/streams/detail/endpoints.hpp>
+#include <weir/streams/detail/graph/endpoints.hpp>
 
 #include "producer/src/base/partitioner.hpp"
 

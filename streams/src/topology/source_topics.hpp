@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include <weir/streams/detail/graph.hpp>
+#include <weir/streams/detail/graph/graph.hpp>
 
 #include "consumer/src/topic_pattern.hpp"
 

@@ -1,6 +1,6 @@
 #include <random>
 
-#include <weir/streams/detail/subscription.hpp>
+#include <weir/streams/detail/operators/subscription.hpp>
 
 #include "streams/src/operators/joins/join_stores.hpp"
 #include "tests/support/catch.hpp"

@@ -1,6 +1,6 @@
 #include <stdexcept>
 
-#include <weir/streams/detail/rows.hpp>
+#include <weir/streams/detail/operators/rows.hpp>
 
 #include "tests/streams/stores/store_rig.hpp"
 #include "tests/support/catch.hpp"

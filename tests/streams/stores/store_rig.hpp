@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include <weir/streams/detail/cache.hpp>
+#include <weir/streams/detail/store/cache.hpp>
 
 namespace weir::test {
 

@@ -11,7 +11,7 @@
 #include <utility>
 
 #include <weir/record.hpp>
-#include <weir/streams/detail/node.hpp>
+#include <weir/streams/detail/graph/node.hpp>
 #include <weir/streams/session_store.hpp>
 #include <weir/streams/store.hpp>
 #include <weir/streams/window_store.hpp>

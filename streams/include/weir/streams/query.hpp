@@ -7,7 +7,7 @@
 #include <utility>
 
 #include <weir/streams/answer.hpp>
-#include <weir/streams/detail/query_source.hpp>
+#include <weir/streams/detail/store/query_source.hpp>
 #include <weir/streams/windowed.hpp>
 
 namespace weir::streams {

@@ -5,7 +5,7 @@
 #include <iterator>
 #include <utility>
 
-#include <weir/streams/detail/cursor.hpp>
+#include <weir/streams/detail/store/cursor.hpp>
 #include <weir/streams/order.hpp>
 
 namespace weir::streams {

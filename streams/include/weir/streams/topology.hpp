@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include <weir/streams/detail/graph.hpp>
+#include <weir/streams/detail/graph/graph.hpp>
 #include <weir/streams/processor.hpp>
 #include <weir/streams/session_store.hpp>
 #include <weir/streams/store.hpp>

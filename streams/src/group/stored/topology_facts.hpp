@@ -5,8 +5,8 @@
 #include <set>
 #include <string>
 
-#include <weir/streams/detail/key_codec.hpp>
-#include <weir/streams/detail/store_layout.hpp>
+#include <weir/streams/detail/store/key_codec.hpp>
+#include <weir/streams/detail/store/store_layout.hpp>
 
 #include "streams/src/topology/topology_layout.hpp"
 

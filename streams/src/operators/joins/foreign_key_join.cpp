@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include <weir/streams/detail/foreign_key_join.hpp>
+#include <weir/streams/detail/operators/foreign_key_join.hpp>
 
 #include "streams/src/operators/joins/raw_store.hpp"
 

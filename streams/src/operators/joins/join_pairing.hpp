@@ -7,7 +7,7 @@
 #include <string_view>
 #include <utility>
 
-#include <weir/streams/detail/stream_join.hpp>
+#include <weir/streams/detail/operators/stream_join.hpp>
 
 #include "streams/src/operators/joins/join_stores.hpp"
 #include "streams/src/operators/time/node_time.hpp"

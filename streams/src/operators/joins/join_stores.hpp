@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include <weir/streams/detail/joiner.hpp>
+#include <weir/streams/detail/operators/joiner.hpp>
 
 #include "streams/src/operators/joins/raw_store.hpp"
 

@@ -1,8 +1,8 @@
 
 #include <fmt/core.h>
 
-#include <weir/streams/detail/stream_join.hpp>
-#include <weir/streams/detail/windowing.hpp>
+#include <weir/streams/detail/operators/stream_join.hpp>
+#include <weir/streams/detail/operators/windowing.hpp>
 
 #include "streams/src/operators/joins/join_pairing.hpp"
 #include "streams/src/operators/joins/join_stores.hpp"

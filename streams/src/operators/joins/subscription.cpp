@@ -3,7 +3,7 @@
 
 #include <fmt/core.h>
 
-#include <weir/streams/detail/subscription.hpp>
+#include <weir/streams/detail/operators/subscription.hpp>
 
 #include "protocol/src/wire/reader.hpp"
 #include "streams/src/operators/joins/raw_store.hpp"

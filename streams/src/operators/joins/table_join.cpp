@@ -1,4 +1,4 @@
-#include <weir/streams/detail/table_join.hpp>
+#include <weir/streams/detail/operators/table_join.hpp>
 
 namespace weir::detail {
 

@@ -1,4 +1,4 @@
-#include <weir/streams/detail/cache.hpp>
+#include <weir/streams/detail/store/cache.hpp>
 #include <weir/streams/processor.hpp>
 
 #include "streams/src/operators/time/node_time.hpp"

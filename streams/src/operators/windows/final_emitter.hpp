@@ -7,7 +7,7 @@
 
 #include <absl/container/btree_set.h>
 
-#include <weir/streams/detail/windowing.hpp>
+#include <weir/streams/detail/operators/windowing.hpp>
 
 #include "streams/src/operators/time/node_time.hpp"
 

@@ -3,8 +3,8 @@
 
 #include <fmt/core.h>
 
-#include <weir/streams/detail/suppress.hpp>
-#include <weir/streams/detail/windowing.hpp>
+#include <weir/streams/detail/operators/suppress.hpp>
+#include <weir/streams/detail/operators/windowing.hpp>
 
 #include "streams/src/base/arithmetic.hpp"
 #include "streams/src/operators/time/node_time.hpp"

@@ -11,8 +11,8 @@
 #include <absl/container/btree_set.h>
 #include <absl/container/node_hash_map.h>
 
-#include <weir/streams/detail/store_spec.hpp>
-#include <weir/streams/detail/suppress.hpp>
+#include <weir/streams/detail/operators/suppress.hpp>
+#include <weir/streams/detail/store/store_spec.hpp>
 
 #include "streams/src/operators/windows/suppress_format.hpp"
 

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include <weir/streams/detail/windowing.hpp>
+#include <weir/streams/detail/operators/windowing.hpp>
 
 #include "streams/src/operators/time/node_time.hpp"
 #include "streams/src/operators/windows/final_emitter.hpp"

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <weir/streams/detail/windowing.hpp>
+#include <weir/streams/detail/operators/windowing.hpp>
 
 #include "streams/src/base/arithmetic.hpp"
 

@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include <weir/streams/detail/cache.hpp>
+#include <weir/streams/detail/store/cache.hpp>
 
 #include "streams/src/restore/changelog_lookup.hpp"
 #include "streams/src/task/processor_graph.hpp"

@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include <weir/error.hpp>
-#include <weir/streams/detail/store_spec.hpp>
+#include <weir/streams/detail/store/store_spec.hpp>
 
 namespace weir::streams {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include <weir/streams/detail/store_spec.hpp>
+#include <weir/streams/detail/store/store_spec.hpp>
 
 #include "streams/src/base/offset_metadata.hpp"
 

@@ -4,8 +4,8 @@
 #include <type_traits>
 #include <utility>
 
-#include <weir/streams/detail/aggregation.hpp>
-#include <weir/streams/detail/stream_operators.hpp>
+#include <weir/streams/detail/operators/aggregation.hpp>
+#include <weir/streams/detail/operators/stream_operators.hpp>
 #include <weir/streams/dsl/handles.hpp>
 
 namespace weir::streams {

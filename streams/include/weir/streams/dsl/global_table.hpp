@@ -4,7 +4,7 @@
 #include <string>
 #include <utility>
 
-#include <weir/streams/detail/table_place.hpp>
+#include <weir/streams/detail/operators/table_place.hpp>
 
 namespace weir::detail {
 

@@ -7,8 +7,8 @@
 #include <type_traits>
 #include <utility>
 
-#include <weir/streams/detail/aggregation.hpp>
-#include <weir/streams/detail/functions.hpp>
+#include <weir/streams/detail/operators/aggregation.hpp>
+#include <weir/streams/detail/operators/functions.hpp>
 #include <weir/streams/dsl/handles.hpp>
 
 namespace weir::streams {

@@ -6,7 +6,7 @@
 #include <type_traits>
 #include <utility>
 
-#include <weir/streams/detail/table_aggregation.hpp>
+#include <weir/streams/detail/operators/table_aggregation.hpp>
 #include <weir/streams/dsl/handles.hpp>
 
 namespace weir::streams {

@@ -7,11 +7,11 @@
 #include <utility>
 #include <vector>
 
-#include <weir/streams/detail/aggregation.hpp>
-#include <weir/streams/detail/lookup_join.hpp>
-#include <weir/streams/detail/stream_join.hpp>
-#include <weir/streams/detail/stream_operators.hpp>
-#include <weir/streams/detail/table_operators.hpp>
+#include <weir/streams/detail/operators/aggregation.hpp>
+#include <weir/streams/detail/operators/lookup_join.hpp>
+#include <weir/streams/detail/operators/stream_join.hpp>
+#include <weir/streams/detail/operators/stream_operators.hpp>
+#include <weir/streams/detail/operators/table_operators.hpp>
 #include <weir/streams/dsl/handles.hpp>
 
 namespace weir::streams {

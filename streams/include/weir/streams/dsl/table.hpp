@@ -6,12 +6,12 @@
 #include <type_traits>
 #include <utility>
 
-#include <weir/streams/detail/foreign_key_join.hpp>
-#include <weir/streams/detail/suppress.hpp>
-#include <weir/streams/detail/table_aggregation.hpp>
-#include <weir/streams/detail/table_expiry.hpp>
-#include <weir/streams/detail/table_join.hpp>
-#include <weir/streams/detail/table_operators.hpp>
+#include <weir/streams/detail/operators/foreign_key_join.hpp>
+#include <weir/streams/detail/operators/suppress.hpp>
+#include <weir/streams/detail/operators/table_aggregation.hpp>
+#include <weir/streams/detail/operators/table_expiry.hpp>
+#include <weir/streams/detail/operators/table_join.hpp>
+#include <weir/streams/detail/operators/table_operators.hpp>
 #include <weir/streams/dsl/handles.hpp>
 
 namespace weir::streams {

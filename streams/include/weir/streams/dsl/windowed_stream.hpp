@@ -9,9 +9,9 @@
 #include <type_traits>
 #include <utility>
 
-#include <weir/streams/detail/functions.hpp>
-#include <weir/streams/detail/stream_operators.hpp>
-#include <weir/streams/detail/window_aggregation.hpp>
+#include <weir/streams/detail/operators/functions.hpp>
+#include <weir/streams/detail/operators/stream_operators.hpp>
+#include <weir/streams/detail/operators/window_aggregation.hpp>
 #include <weir/streams/dsl/handles.hpp>
 
 namespace weir::streams {

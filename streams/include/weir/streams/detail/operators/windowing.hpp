@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include <weir/streams/detail/draft.hpp>
+#include <weir/streams/detail/operators/draft.hpp>
 #include <weir/streams/windows.hpp>
 
 // The half of a windowed aggregation that needs no types: which rows a record changes, and when they are final.

@@ -5,8 +5,8 @@
 #include <span>
 #include <utility>
 
-#include <weir/streams/detail/table_expiry.hpp>
-#include <weir/streams/detail/table_place.hpp>
+#include <weir/streams/detail/operators/table_expiry.hpp>
+#include <weir/streams/detail/operators/table_place.hpp>
 
 namespace weir::detail {
 

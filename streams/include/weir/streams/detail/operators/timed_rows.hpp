@@ -7,8 +7,8 @@
 #include <string>
 #include <string_view>
 
-#include <weir/streams/detail/cursor.hpp>
-#include <weir/streams/detail/rows.hpp>
+#include <weir/streams/detail/operators/rows.hpp>
+#include <weir/streams/detail/store/cursor.hpp>
 
 namespace weir::detail {
 

@@ -10,8 +10,8 @@
 #include <type_traits>
 #include <utility>
 
-#include <weir/streams/detail/aggregation.hpp>
-#include <weir/streams/detail/windowing.hpp>
+#include <weir/streams/detail/operators/aggregation.hpp>
+#include <weir/streams/detail/operators/windowing.hpp>
 
 // The typed half of a windowed aggregation, and the table that it makes.
 

@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include <weir/streams/detail/fold.hpp>
-#include <weir/streams/detail/table_writer.hpp>
+#include <weir/streams/detail/operators/fold.hpp>
+#include <weir/streams/detail/operators/table_writer.hpp>
 
 // An aggregation of streams has two halves. An input knows a stream's types and the user's function. An Aggregation
 // knows the store and the windows. So each kind of window is written once for count, reduce, aggregate and cogroup.

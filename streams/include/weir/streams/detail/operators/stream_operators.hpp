@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include <weir/streams/detail/functions.hpp>
+#include <weir/streams/detail/operators/functions.hpp>
 #include <weir/streams/processor.hpp>
 
 // The processors behind the stateless operators of a stream.

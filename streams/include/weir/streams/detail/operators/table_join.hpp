@@ -9,9 +9,9 @@
 #include <utility>
 #include <vector>
 
-#include <weir/streams/detail/joiner.hpp>
-#include <weir/streams/detail/stream_operators.hpp>
-#include <weir/streams/detail/table_writer.hpp>
+#include <weir/streams/detail/operators/joiner.hpp>
+#include <weir/streams/detail/operators/stream_operators.hpp>
+#include <weir/streams/detail/operators/table_writer.hpp>
 #include <weir/streams/dsl/handles.hpp>
 
 // A join of two tables by their keys.

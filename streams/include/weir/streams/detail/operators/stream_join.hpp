@@ -8,8 +8,8 @@
 #include <type_traits>
 #include <utility>
 
-#include <weir/streams/detail/joiner.hpp>
-#include <weir/streams/detail/place.hpp>
+#include <weir/streams/detail/operators/joiner.hpp>
+#include <weir/streams/detail/operators/place.hpp>
 #include <weir/streams/dsl/handles.hpp>
 #include <weir/streams/dsl/join_options.hpp>
 

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include <weir/streams/detail/endpoints.hpp>
+#include <weir/streams/detail/graph/endpoints.hpp>
 
 namespace weir::detail {
 

@@ -11,9 +11,9 @@
 #include <utility>
 #include <vector>
 
-#include <weir/streams/detail/byte_store.hpp>
-#include <weir/streams/detail/key_codec.hpp>
-#include <weir/streams/detail/store_layout.hpp>
+#include <weir/streams/detail/store/byte_store.hpp>
+#include <weir/streams/detail/store/key_codec.hpp>
+#include <weir/streams/detail/store/store_layout.hpp>
 #include <weir/streams/materialized.hpp>
 
 namespace weir::detail {

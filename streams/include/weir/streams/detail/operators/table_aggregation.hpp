@@ -8,9 +8,9 @@
 #include <string_view>
 #include <utility>
 
-#include <weir/streams/detail/fold.hpp>
-#include <weir/streams/detail/functions.hpp>
-#include <weir/streams/detail/table_writer.hpp>
+#include <weir/streams/detail/operators/fold.hpp>
+#include <weir/streams/detail/operators/functions.hpp>
+#include <weir/streams/detail/operators/table_writer.hpp>
 
 // The two sides of a grouped table's repartition topic, and what passes through it.
 

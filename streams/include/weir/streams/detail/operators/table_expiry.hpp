@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include <weir/streams/detail/draft.hpp>
+#include <weir/streams/detail/operators/draft.hpp>
 
 namespace weir::detail {
 

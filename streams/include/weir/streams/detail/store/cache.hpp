@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include <weir/streams/detail/store_spec.hpp>
+#include <weir/streams/detail/store/store_spec.hpp>
 
 namespace weir::detail {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <utility>
 
-#include <weir/streams/detail/draft.hpp>
+#include <weir/streams/detail/operators/draft.hpp>
 
 namespace weir::detail {
 

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include <weir/streams/detail/place.hpp>
+#include <weir/streams/detail/operators/place.hpp>
 
 namespace weir::detail {
 

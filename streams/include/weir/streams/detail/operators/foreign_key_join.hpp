@@ -10,10 +10,10 @@
 #include <utility>
 #include <vector>
 
-#include <weir/streams/detail/functions.hpp>
-#include <weir/streams/detail/joiner.hpp>
-#include <weir/streams/detail/subscription.hpp>
-#include <weir/streams/detail/table_operators.hpp>
+#include <weir/streams/detail/operators/functions.hpp>
+#include <weir/streams/detail/operators/joiner.hpp>
+#include <weir/streams/detail/operators/subscription.hpp>
+#include <weir/streams/detail/operators/table_operators.hpp>
 #include <weir/streams/dsl/handles.hpp>
 #include <weir/streams/dsl/join_options.hpp>
 

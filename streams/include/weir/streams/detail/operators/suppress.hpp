@@ -8,7 +8,7 @@
 #include <string_view>
 #include <utility>
 
-#include <weir/streams/detail/table_place.hpp>
+#include <weir/streams/detail/operators/table_place.hpp>
 #include <weir/streams/suppressed.hpp>
 
 namespace weir::detail {

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include <weir/streams/detail/byte_store.hpp>
-#include <weir/streams/detail/store_layout.hpp>
+#include <weir/streams/detail/store/byte_store.hpp>
+#include <weir/streams/detail/store/store_layout.hpp>
 #include <weir/streams/order.hpp>
 
 namespace weir::detail {

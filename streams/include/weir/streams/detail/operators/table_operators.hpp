@@ -5,8 +5,8 @@
 #include <string>
 #include <utility>
 
-#include <weir/streams/detail/functions.hpp>
-#include <weir/streams/detail/table_writer.hpp>
+#include <weir/streams/detail/operators/functions.hpp>
+#include <weir/streams/detail/operators/table_writer.hpp>
 
 // The processors that make a table, and those behind its operators.
 

@@ -5,9 +5,9 @@
 #include <type_traits>
 #include <utility>
 
-#include <weir/streams/detail/functions.hpp>
-#include <weir/streams/detail/joiner.hpp>
-#include <weir/streams/detail/table_place.hpp>
+#include <weir/streams/detail/operators/functions.hpp>
+#include <weir/streams/detail/operators/joiner.hpp>
+#include <weir/streams/detail/operators/table_place.hpp>
 #include <weir/streams/dsl/global_table.hpp>
 #include <weir/streams/dsl/handles.hpp>
 #include <weir/streams/dsl/join_options.hpp>

@@ -10,7 +10,7 @@
 #include <utility>
 
 #include <weir/streams/answer.hpp>
-#include <weir/streams/detail/store_spec.hpp>
+#include <weir/streams/detail/store/store_spec.hpp>
 
 namespace weir::detail {
 
