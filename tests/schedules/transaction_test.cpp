@@ -3,7 +3,7 @@
 #include <set>
 
 #include "protocol/src/messages/find_coordinator.hpp"
-#include "tests/producer/rig.hpp"
+#include "tests/producer/support/rig.hpp"
 #include "tests/schedules/schedule.hpp"
 #include "tests/support/catch.hpp"
 

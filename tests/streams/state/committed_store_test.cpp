@@ -2,7 +2,7 @@
 #include <random>
 #include <thread>
 
-#include "tests/streams/state/state_rig.hpp"
+#include "tests/streams/support/state_rig.hpp"
 #include "tests/support/allocation_counter.hpp"
 #include "tests/support/catch.hpp"
 
