@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "client/src/loop/transport.hpp"
+#include "client/src/host/transport.hpp"
 #include "protocol/src/messages/api_versions.hpp"
 #include "protocol/src/messages/metadata.hpp"
 #include "protocol/src/wire/codec.hpp"

@@ -11,7 +11,7 @@
 
 #include "client/src/connection/frame_reader.hpp"
 #include "client/src/connection/handshake.hpp"
-#include "client/src/loop/transport.hpp"
+#include "client/src/host/transport.hpp"
 #include "client/src/machine/backoff.hpp"
 #include "client/src/machine/call.hpp"
 

@@ -6,7 +6,7 @@
 #include <memory>
 #include <optional>
 
-#include "client/src/loop/transport.hpp"
+#include "client/src/host/transport.hpp"
 #include "protocol/src/buffer_pool.hpp"
 
 namespace weir::client {

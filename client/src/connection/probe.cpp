@@ -11,7 +11,7 @@
 
 #include "client/src/config/validate.hpp"
 #include "client/src/connection/connection.hpp"
-#include "client/src/loop/asio_transport.hpp"
+#include "client/src/host/system/asio_transport.hpp"
 #include "client/src/network_client.hpp"
 #include "protocol/src/messages/api_versions.hpp"
 #include "protocol/src/messages/fetch.hpp"

@@ -7,7 +7,7 @@
 #include <thread>
 #include <vector>
 
-#include "client/src/loop/transport.hpp"
+#include "client/src/host/transport.hpp"
 
 namespace weir::client {
 

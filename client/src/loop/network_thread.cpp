@@ -6,7 +6,7 @@
 
 #include <pthread.h>
 
-#include "client/src/loop/asio_transport.hpp"
+#include "client/src/host/system/asio_transport.hpp"
 #include "client/src/network_client.hpp"
 
 namespace weir {

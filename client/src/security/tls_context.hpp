@@ -6,7 +6,7 @@
 
 #include <weir/security_config.hpp>
 
-#include "client/src/loop/transport.hpp"
+#include "client/src/host/transport.hpp"
 
 struct ssl_ctx_st;
 

@@ -6,7 +6,7 @@
 
 #include <openssl/types.h>
 
-#include "client/src/loop/transport.hpp"
+#include "client/src/host/transport.hpp"
 
 namespace weir::client {
 

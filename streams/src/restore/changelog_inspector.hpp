@@ -11,7 +11,7 @@
 
 #include "client/src/logger.hpp"
 #include "streams/src/restore/delete_guard.hpp"
-#include "streams/src/state/store_fitness.hpp"
+#include "streams/src/restore/store_fitness.hpp"
 #include "streams/src/topology/plan.hpp"
 
 namespace weir::streams {

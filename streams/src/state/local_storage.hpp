@@ -13,7 +13,6 @@
 #include "client/src/logger.hpp"
 #include "streams/src/state/changelog_history.hpp"
 #include "streams/src/state/committed_store.hpp"
-#include "streams/src/state/store_fitness.hpp"
 
 namespace weir::detail {
 struct StoreSpec;

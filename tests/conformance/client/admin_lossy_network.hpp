@@ -5,7 +5,7 @@
 #include <memory>
 #include <utility>
 
-#include "client/src/loop/asio_transport.hpp"
+#include "client/src/host/system/asio_transport.hpp"
 #include "client/src/loop/network_thread.hpp"
 #include "protocol/src/messages/api_key.hpp"
 #include "tests/support/kafka.hpp"

@@ -5,7 +5,7 @@
 
 #include <weir/admin.hpp>
 
-#include "client/src/loop/asio_transport.hpp"
+#include "client/src/host/system/asio_transport.hpp"
 #include "client/src/loop/event_loop.hpp"
 #include "client/src/metadata/coordinator_lookup.hpp"
 #include "client/src/network_client.hpp"

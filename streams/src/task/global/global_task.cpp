@@ -6,7 +6,7 @@
 #include <absl/cleanup/cleanup.h>
 
 #include "streams/src/base/failure.hpp"
-#include "streams/src/state/store_fitness.hpp"
+#include "streams/src/restore/store_fitness.hpp"
 
 namespace weir::streams {
 

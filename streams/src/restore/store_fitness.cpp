@@ -1,4 +1,4 @@
-#include "streams/src/state/store_fitness.hpp"
+#include "streams/src/restore/store_fitness.hpp"
 
 #include <fmt/core.h>
 

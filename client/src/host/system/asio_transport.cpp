@@ -1,4 +1,4 @@
-#include "client/src/loop/asio_transport.hpp"
+#include "client/src/host/system/asio_transport.hpp"
 
 #include <algorithm>
 #include <cerrno>

@@ -1,4 +1,4 @@
-#include "client/src/loop/resolver.hpp"
+#include "client/src/host/resolver.hpp"
 
 #include <array>
 #include <cerrno>

@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "client/src/loop/resolver.hpp"
-#include "client/src/loop/transport.hpp"
+#include "client/src/host/resolver.hpp"
+#include "client/src/host/transport.hpp"
 
 namespace weir::client {
 
