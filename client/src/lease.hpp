@@ -4,7 +4,7 @@
 #include <functional>
 #include <utility>
 
-#include "client/src/system_clocks.hpp"
+#include "client/src/host/host.hpp"
 
 namespace weir::detail {
 
@@ -18,7 +18,8 @@ class Lease {
     ended,   ///< The member has no partitions until it joins again.
   };
 
-  explicit Lease(std::function<client::Time()> clock = client::boot_time) : clock_(std::move(clock)) {}
+  explicit Lease(std::function<client::Time()> clock = [] { return client::host().boot_time(); })
+      : clock_(std::move(clock)) {}
 
   client::Time now() const { return clock_(); }
 

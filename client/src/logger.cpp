@@ -9,16 +9,16 @@
 
 #include <weir/text.hpp>
 
+#include "client/src/host/host.hpp"
+
 namespace weir::client {
 namespace {
 
 void write_to_stderr(const LogEvent& event) {
   constexpr std::array names{"DEBUG", "INFO", "WARN", "ERROR"};
-  const auto now = std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now());
-  const std::string line =
-      fmt::format("{:%FT%T}.{:03}Z {} [{}] {}\n", fmt::gmtime(std::chrono::system_clock::to_time_t(now)),
-                  now.time_since_epoch().count() % 1000, names.at(static_cast<std::size_t>(event.level)), event.source,
-                  event.message);
+  const Timestamp now = host().wall_time();
+  const std::string line = fmt::format("{:%FT%T}.{:03}Z {} [{}] {}\n", fmt::gmtime(now / 1000), now % 1000,
+                                       names.at(static_cast<std::size_t>(event.level)), event.source, event.message);
   std::fwrite(line.data(), 1, line.size(), stderr);
 }
 

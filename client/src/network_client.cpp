@@ -1,7 +1,6 @@
 #include "client/src/network_client.hpp"
 
 #include <algorithm>
-#include <atomic>
 #include <mutex>
 #include <utility>
 #include <vector>
@@ -9,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "client/src/connection/connection_pool.hpp"
+#include "client/src/host/host.hpp"
 #include "client/src/loop/event_loop.hpp"
 #include "client/src/loop/network_thread.hpp"
 #include "client/src/metadata/metadata_updater.hpp"
@@ -131,8 +131,7 @@ class LoopClient final : public NetworkClient, private EventLoop::Member, privat
 }  // namespace
 
 std::string choose_client_id(const ClientConfig& config, std::string_view kind) {
-  static std::atomic<int> count = 0;
-  return config.client_id.empty() ? fmt::format("weir-{}-{}", kind, ++count) : config.client_id;
+  return config.client_id.empty() ? fmt::format("weir-{}-{}", kind, host().next_serial_number()) : config.client_id;
 }
 
 Result<std::unique_ptr<NetworkClient>> NetworkClient::open(const ClientConfig& config, Logger logger, Options options) {

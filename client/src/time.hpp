@@ -4,8 +4,9 @@
 
 namespace weir::client {
 
-using Clock = std::chrono::steady_clock;
-using Time = Clock::time_point;
+/// Only the host can tell what it is now.
+using Time = std::chrono::steady_clock::time_point;
+using Duration = Time::duration;
 using Millis = std::chrono::milliseconds;
 
 inline constexpr Time never = Time::max();

@@ -7,6 +7,7 @@
 #include <weir/consumer.hpp>
 #include <weir/metrics.hpp>
 
+#include "client/src/host/host.hpp"
 #include "client/src/metadata/cluster_identity.hpp"
 #include "consumer/src/arguments.hpp"
 #include "consumer/src/consumer_impl.hpp"
@@ -114,7 +115,7 @@ Result<TopicDescription> Consumer::describe_topic(const std::string& topic, cons
   const std::stop_callback on_stop(wait.stop(), stop);
   const std::stop_callback on_wakeup(limit.heeds_wakeup ? impl_->context.mailbox.wakeup_token() : std::stop_token(),
                                      stop);
-  auto description = impl_->admin->describe_topic(topic, {limit.deadline - client::Clock::now(), either.get_token()});
+  auto description = impl_->admin->describe_topic(topic, {limit.deadline - client::host().now(), either.get_token()});
   if (limit.heeds_wakeup && !description && description.error().code() == ErrorCode::cancelled)
     impl_->context.mailbox.take_wakeup();
   return description;

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <utility>
 
+#include "client/src/host/host.hpp"
 #include "client/src/metadata/cluster_identity.hpp"
 #include "consumer/src/consumer_config.hpp"
 #include "consumer/src/group/classic_rebalancer.hpp"
@@ -14,7 +15,6 @@ namespace {
 
 using namespace std::chrono_literals;
 using client::after;
-using client::Clock;
 using client::Time;
 
 constexpr client::Millis default_close_timeout = 30s;
@@ -64,7 +64,7 @@ Consumer::Impl::Impl(const ConsumerConfig& config)
 
 Consumer::Impl::~Impl() {
   try {
-    const Limit limit{after(Clock::now(), destructor_timeout), {}, false};
+    const Limit limit{after(client::host().now(), destructor_timeout), {}, false};
     if (context.heartbeat && context.subscriptions.is_subscribed())
       std::ignore = await_departure("the consumer was destroyed", limit);
     if (context.network) close_fetch_sessions(limit);
@@ -160,7 +160,7 @@ Result<void> Consumer::Impl::change_all(Impl* impl, const std::vector<TopicParti
 }
 
 Consumer::Impl::Limit Consumer::Impl::limit_of(const Wait& wait) const {
-  const Time deadline = after(Clock::now(), wait.timeout().value_or(context.config.client.default_api_timeout));
+  const Time deadline = after(client::host().now(), wait.timeout().value_or(context.config.client.default_api_timeout));
   return {std::min(deadline, closing_deadline_), wait.stop(), !may_be_in_callback_};
 }
 
@@ -176,10 +176,12 @@ Result<void> Consumer::Impl::await(std::string_view what, const Limit& limit, co
     context.mailbox.deliver();
     if (is_done()) return {};
     if (auto going_on = check_interruption(limit); !going_on) return going_on;
-    if (Clock::now() >= limit.deadline) return explain(Error(ErrorCode::timed_out, fmt::format("{} timed out", what)));
+    if (client::host().now() >= limit.deadline)
+      return explain(Error(ErrorCode::timed_out, fmt::format("{} timed out", what)));
     // The pause after a failed lookup is the only timer that a wait here depends on.
-    context.mailbox.wait(std::min(limit.deadline, after(Clock::now(), context.config.client.retry_backoff_max + 1ms)),
-                         limit.stop, limit.heeds_wakeup);
+    context.mailbox.wait(
+        std::min(limit.deadline, after(client::host().now(), context.config.client.retry_backoff_max + 1ms)),
+        limit.stop, limit.heeds_wakeup);
   }
 }
 
@@ -226,6 +228,7 @@ Result<Records> Consumer::Impl::poll(const Wait& wait) {
   Limit limit = limit_of(wait);
   if (!wait.timeout()) limit.deadline = client::never;
   const Raised in_poll(may_be_in_callback_);
+  client::host().yield();
   while (true) {
     const Time now = note_poll();
     if (auto going_on = check_interruption(limit); !going_on) return going_on.error();
@@ -257,7 +260,7 @@ Result<Records> Consumer::Impl::poll(const Wait& wait) {
 }
 
 Time Consumer::Impl::note_poll() {
-  const Time now = Clock::now();
+  const Time now = client::host().now();
   if (context.heartbeat) context.heartbeat->note_poll(now);
   return now;
 }
@@ -290,7 +293,7 @@ Result<void> Consumer::Impl::leave_group(const std::string& reason, const Limit&
   const bool was_subscribed = context.subscriptions.is_subscribed();
   // A member cannot commit in the middle of a rebalance, so one that has something to commit sees it through.
   Limit half = limit;
-  half.deadline = Clock::now() + (limit.deadline - Clock::now()) / 2;
+  half.deadline = client::host().now() + (limit.deadline - client::host().now()) / 2;
   std::ignore = await("finishing the rebalance", half, [&] {
     if (context.subscriptions.partitions().empty()) return true;
     const bool is_settled = rebalancer->settle(note_poll());
@@ -331,12 +334,12 @@ void Consumer::Impl::close_fetch_sessions(Limit limit) {
   const auto is_done = std::make_shared<bool>(false);
   context.network->send(
       consumer::CloseSessions{[this, is_done] { context.mailbox.post([is_done] { *is_done = true; }); }});
-  limit.deadline = std::min(limit.deadline, after(Clock::now(), session_close_timeout));
+  limit.deadline = std::min(limit.deadline, after(client::host().now(), session_close_timeout));
   std::ignore = await("closing the fetch sessions", limit, [&] { return *is_done; });
 }
 
 Result<void> Consumer::Impl::close(const Wait& wait) {
-  closing_deadline_ = after(Clock::now(), wait.timeout().value_or(default_close_timeout));
+  closing_deadline_ = after(client::host().now(), wait.timeout().value_or(default_close_timeout));
   Result<void> outcome = leave_group("the consumer is closing", {closing_deadline_, wait.stop(), false});
   close_fetch_sessions({closing_deadline_, wait.stop(), false});
   stop_threads();

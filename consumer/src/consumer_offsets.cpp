@@ -7,6 +7,7 @@
 #include <weir/consumer.hpp>
 
 #include "client/src/commit_metadata.hpp"
+#include "client/src/host/host.hpp"
 #include "consumer/src/arguments.hpp"
 #include "consumer/src/consumer_impl.hpp"
 
@@ -132,7 +133,7 @@ Result<std::int64_t> Consumer::position(const TopicPartition& partition, const W
   };
   std::shared_ptr<Gathered<consumer::ListedOffset>> probe;
   auto ended = impl_->await(fmt::format("finding the position of {}", to_string(partition)), limit, [&] {
-    impl_->resolver.poll(client::Clock::now());
+    impl_->resolver.poll(client::host().now());
     impl_->synchronize_topics();
     if (!probe && is_doubted()) {
       probe = std::make_shared<Gathered<consumer::ListedOffset>>();

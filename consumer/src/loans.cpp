@@ -13,14 +13,14 @@ Loans::Loan::Loan(std::shared_ptr<Loans> loans, const std::vector<Unfinished>& s
   if (loans_->spare_.empty()) loans_->spare_.emplace_back();
   entry_ = loans_->spare_.begin();
   entry_->stretches = stretches;
-  entry_->lender = std::this_thread::get_id();
+  entry_->lender = client::this_thread_id();
   entry_->exceptions = std::uncaught_exceptions();
   loans_->alive_.splice(loans_->alive_.end(), loans_->spare_, entry_);
 }
 
 Loans::Loan::~Loan() {
   const std::scoped_lock lock(loans_->mutex_);
-  const int earlier_exceptions = entry_->lender == std::this_thread::get_id() ? entry_->exceptions : 0;
+  const int earlier_exceptions = entry_->lender == client::this_thread_id() ? entry_->exceptions : 0;
   if (std::uncaught_exceptions() > earlier_exceptions) {
     loans_->abandoned_.splice(loans_->abandoned_.end(), loans_->alive_, entry_);
     loans_->has_abandoned_ = true;

@@ -5,11 +5,11 @@
 #include <list>
 #include <memory>
 #include <mutex>
-#include <thread>
 #include <vector>
 
 #include <weir/topic_partition.hpp>
 
+#include "client/src/host/thread.hpp"
 #include "consumer/src/fetch/messages.hpp"
 
 namespace weir::consumer {
@@ -29,7 +29,7 @@ struct Unfinished {
 class Loans {
   struct Entry {
     std::vector<Unfinished> stretches;
-    std::thread::id lender;
+    client::ThreadId lender = nullptr;
     /// Those that were under way at the poll, as they are for a poll inside a destructor.
     int exceptions = 0;
   };

@@ -8,7 +8,7 @@ void Mailbox::post(std::function<void()> task) {
     tasks_.push_back(std::move(task));
     has_tasks_ = true;
   }
-  arrived_.notify_one();
+  arrived_.notify();
 }
 
 void Mailbox::deliver() {
@@ -24,17 +24,15 @@ void Mailbox::deliver() {
 }
 
 void Mailbox::wait(client::Time deadline, const std::stop_token& stop, bool heeds_wakeup) {
-  const std::stop_callback on_stop(stop, [this] { notify(); });
   std::unique_lock lock(mutex_);
-  arrived_.wait_until(lock, deadline,
-                      [&] { return has_tasks_ || (heeds_wakeup && has_wakeup_) || stop.stop_requested(); });
+  arrived_.wait(lock, deadline, stop, [&] { return has_tasks_ || (heeds_wakeup && has_wakeup_); });
 }
 
 void Mailbox::wake_up() {
   const std::scoped_lock lock(mutex_);
   has_wakeup_ = true;
   wakeup_.request_stop();
-  arrived_.notify_one();
+  arrived_.notify();
 }
 
 bool Mailbox::take_wakeup() {
@@ -48,12 +46,6 @@ bool Mailbox::take_wakeup() {
 std::stop_token Mailbox::wakeup_token() {
   const std::scoped_lock lock(mutex_);
   return wakeup_.get_token();
-}
-
-void Mailbox::notify() {
-  // The lock keeps this from falling between the waiter's check and its sleep.
-  const std::scoped_lock lock(mutex_);
-  arrived_.notify_one();
 }
 
 }  // namespace weir::consumer

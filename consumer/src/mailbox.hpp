@@ -1,14 +1,13 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
 #include <functional>
 #include <mutex>
 #include <stop_token>
 #include <utility>
 #include <vector>
 
-#include "client/src/time.hpp"
+#include "client/src/host/condition.hpp"
 
 namespace weir::consumer {
 
@@ -40,10 +39,8 @@ class Mailbox {
   std::stop_token wakeup_token();
 
  private:
-  void notify();
-
   std::mutex mutex_;
-  std::condition_variable arrived_;
+  client::Condition arrived_;
   std::vector<std::function<void()>> tasks_;
   std::stop_source wakeup_;
   std::atomic<bool> has_tasks_{false};

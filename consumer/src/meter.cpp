@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "client/src/host/host.hpp"
 #include "client/src/metrics/metrics_writer.hpp"
 
 namespace weir::consumer {
@@ -59,10 +60,10 @@ void Meter::on_lost(std::size_t partitions) {
 }
 
 Meter::CommitDone Meter::timing_commit(CommitDone done) {
-  return [this, start = client::Clock::now(), done = std::move(done)](Result<void> result) {
+  return [this, start = client::host().now(), done = std::move(done)](Result<void> result) {
     std::unique_lock lock(mutex_);
     if (result) {
-      figures_.commits.add(client::Clock::now() - start);
+      figures_.commits.add(client::host().now() - start);
     } else {
       ++figures_.failed_commits;
     }

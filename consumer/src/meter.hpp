@@ -11,6 +11,7 @@
 
 #include <weir/consumer.hpp>
 
+#include "client/src/host/host.hpp"
 #include "client/src/metrics/latencies.hpp"
 #include "consumer/src/subscription_state.hpp"
 
@@ -51,7 +52,7 @@ class Meter {
     std::size_t lost_partitions = 0;
     std::int64_t failed_commits = 0;
     client::Latencies commits{};
-    client::Time last_poll = client::Clock::now();
+    client::Time last_poll = client::host().now();
     /// Sorted.
     std::vector<Partition> partitions{};
   };

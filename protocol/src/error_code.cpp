@@ -37,6 +37,8 @@ constexpr std::array entries{
     Entry{system_error, "SYSTEM_ERROR"},
     Entry{tls_failed, "TLS_FAILED"},
     Entry{transaction_aborted, "TRANSACTION_ABORTED"},
+    Entry{state_damaged, "STATE_DAMAGED"},
+    Entry{shutdown_requested, "SHUTDOWN_REQUESTED"},
     Entry{unknown_server_error, "UNKNOWN_SERVER_ERROR"},
     Entry{none, "NONE"},
     Entry{offset_out_of_range, "OFFSET_OUT_OF_RANGE"},

@@ -1,4 +1,3 @@
-#include <random>
 #include <string_view>
 
 #include <absl/hash/hash.h>
@@ -11,16 +10,6 @@ namespace weir {
 
 std::string to_string(const TopicPartition& partition) {
   return fmt::format("{}-{}", partition.topic, partition.partition);
-}
-
-Uuid Uuid::random() {
-  std::random_device entropy;
-  Uuid id;
-  for (std::uint8_t& byte : id.bytes) byte = static_cast<std::uint8_t>(entropy());
-  // The version and variant bits of a random UUID. They also keep it from being zero.
-  id.bytes[6] = static_cast<std::uint8_t>((id.bytes[6] & 0x0f) | 0x40);
-  id.bytes[8] = static_cast<std::uint8_t>((id.bytes[8] & 0x3f) | 0x80);
-  return id;
 }
 
 std::string to_string(const Uuid& id) {

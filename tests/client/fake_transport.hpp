@@ -97,6 +97,10 @@ class FakeTransport final : public client::Transport {
   client::Time now() const override { return clock; }
   void wake() override { ++wakes; }
 
+  Result<std::unique_ptr<client::Listener>> listen(std::int32_t /*port*/, std::function<void()> /*on_ready*/) override {
+    return Error(ErrorCode::illegal_state, "no client listens");
+  }
+
   void wait(client::Time deadline) override {
     ++waits;
     if (while_asleep) std::exchange(while_asleep, nullptr)();

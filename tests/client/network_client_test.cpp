@@ -7,6 +7,7 @@
 
 #include <weir/admin.hpp>
 
+#include "client/src/host/host.hpp"
 #include "client/src/loop/network_thread.hpp"
 #include "protocol/src/messages/heartbeat.hpp"
 #include "tests/client/fake_transport.hpp"
@@ -374,7 +375,7 @@ TEST_CASE("reconnects back off with jitter, say why, and do not flood the log") 
   for (const Wire& wire : rig.fake.wires) {
     if (wire.port == 7) attempts.push_back(wire.opened_at);
   }
-  std::set<Clock::duration> capped;
+  std::set<Duration> capped;
   for (std::size_t index = 1; index < attempts.size(); ++index) {
     const auto pause = attempts[index] - attempts[index - 1];
     const Millis base = std::min(25ms * (1 << index), 1000ms);

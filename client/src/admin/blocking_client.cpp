@@ -6,11 +6,6 @@ BlockingClient::BlockingClient(std::unique_ptr<NetworkClient> network) : network
   network_->attach(*this);
 }
 
-void BlockingClient::sleep_until(Time deadline, const std::stop_token& stop) {
-  std::unique_lock lock(mutex_);
-  replied_.wait_until(lock, stop, deadline, [] { return false; });
-}
-
 void BlockingClient::submit(Route route, std::unique_ptr<Call> call) {
   {
     const std::scoped_lock lock(mutex_);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <condition_variable>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -8,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "client/src/host/condition.hpp"
 #include "client/src/network_client.hpp"
 
 namespace weir::client {
@@ -25,14 +25,12 @@ class BlockingClient final : private Machine {
            std::make_unique<TypedCall<Request>>(std::move(request), [this, slot](Reply<Request> reply, Time) {
              const std::scoped_lock lock(mutex_);
              slot->emplace(std::move(reply));
-             replied_.notify_all();
+             replied_.notify();
            }));
     std::unique_lock lock(mutex_);
-    replied_.wait_until(lock, stop, deadline, [&] { return slot->has_value(); });
+    replied_.wait(lock, deadline, stop, [&] { return slot->has_value(); });
     return std::move(*slot);
   }
-
-  void sleep_until(Time deadline, const std::stop_token& stop);
 
   std::optional<Error> connection_failure() const { return network_->connection_failure(); }
 
@@ -42,7 +40,7 @@ class BlockingClient final : private Machine {
   Time next_deadline() const override { return never; }
 
   std::mutex mutex_;
-  std::condition_variable_any replied_;
+  Condition replied_;
   std::vector<std::pair<Route, std::unique_ptr<Call>>> unsent_;
   std::unique_ptr<NetworkClient> network_;
 };

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "client/src/host/host.hpp"
 #include "client/src/metadata/cluster_identity.hpp"
 #include "client/src/metadata/coordinator_lookup.hpp"
 #include "client/src/metadata/metadata_response.hpp"
@@ -19,7 +20,7 @@ Operation::Operation(BlockingClient& client, const ClientConfig& config, const W
       config_(config),
       purpose_(std::move(purpose)),
       timeout_(wait.timeout().value_or(config.default_api_timeout)),
-      deadline_(after(Clock::now(), timeout_)),
+      deadline_(after(host().now(), timeout_)),
       stop_(wait.stop()),
       backoff_(config.retry_backoff, config.retry_backoff_max) {}
 
@@ -92,14 +93,14 @@ Result<void> Operation::await_all_brokers(const std::function<Result<bool>(const
 
 std::int32_t Operation::broker_timeout_ms() const {
   // Somewhat less than the client waits, so that the broker's own verdict arrives.
-  const Millis left = std::min(std::chrono::ceil<Millis>(deadline_ - Clock::now()), config_.request_timeout * 9 / 10);
+  const Millis left = std::min(std::chrono::ceil<Millis>(deadline_ - host().now()), config_.request_timeout * 9 / 10);
   return static_cast<std::int32_t>(std::clamp<Millis::rep>(left.count(), 1, std::numeric_limits<std::int32_t>::max()));
 }
 
 void Operation::back_off(const Error& error) {
   if (error.code() != ErrorCode::timed_out && error.code() != ErrorCode::cancelled) last_failure_ = error;
-  backoff_.failed(Clock::now());
-  client_.sleep_until(std::min(backoff_.ready_at(), deadline_), stop_);
+  backoff_.failed(host().now());
+  pause_until(std::min(backoff_.ready_at(), deadline_), stop_);
 }
 
 Error Operation::why_over() const {

@@ -13,6 +13,7 @@
 
 #include "client/src/admin/blocking_client.hpp"
 #include "client/src/admin/refusal.hpp"
+#include "client/src/host/host.hpp"
 #include "client/src/machine/backoff.hpp"
 #include "client/src/metadata/cluster.hpp"
 
@@ -74,7 +75,7 @@ class Operation {
   Result<void> await_all_brokers(const std::function<Result<bool>(const Route&)>& shows_change);
 
   /// Brings the deadline forward, if it is more than `limit` away.
-  void hurry(Millis limit) { deadline_ = std::min(deadline_, after(Clock::now(), limit)); }
+  void hurry(Millis limit) { deadline_ = std::min(deadline_, after(host().now(), limit)); }
 
   const ClientConfig& config() const { return config_; }
 
@@ -100,7 +101,7 @@ class Operation {
   }
 
   void back_off(const Error& error);
-  bool is_over() const { return stop_.stop_requested() || Clock::now() >= deadline_; }
+  bool is_over() const { return stop_.stop_requested() || host().now() >= deadline_; }
   Error why_over() const;
 
   BlockingClient& client_;

@@ -59,7 +59,7 @@ class Connection {
   State state() const { return state_; }
   bool has_calls() const { return !queued_.empty() || !in_flight_.empty(); }
   /// How long calls have waited without any answer.
-  Clock::duration stalled_for(Time now) const { return has_calls() ? now - last_progress_ : Clock::duration{}; }
+  Duration stalled_for(Time now) const { return has_calls() ? now - last_progress_ : Duration{}; }
   bool is_throttled(Time now) const { return now < throttled_until_; }
   /// Rises with each completed handshake and each response.
   std::uint64_t answers() const { return answers_; }

@@ -11,7 +11,8 @@
 
 #include "client/src/config/validate.hpp"
 #include "client/src/connection/connection.hpp"
-#include "client/src/host/system/asio_transport.hpp"
+#include "client/src/host/resolver.hpp"
+#include "client/src/host/transport.hpp"
 #include "client/src/network_client.hpp"
 #include "protocol/src/messages/api_versions.hpp"
 #include "protocol/src/messages/fetch.hpp"
@@ -125,7 +126,7 @@ class Prober {
     step_ = ProbeStep::name_lookup;
     std::mutex mutex;
     std::optional<Result<Addresses>> found;
-    Resolver resolver(system_name_lookup);
+    Resolver resolver([](const std::string& name) { return host().look_up(name); });
     resolver.resolve(endpoint_.host, [&](const Result<Addresses>& addresses) {
       const std::scoped_lock lock(mutex);
       found = addresses;
@@ -211,7 +212,7 @@ Result<BrokerProbe> probe_broker(const ClientConfig& config, const std::string& 
 
   const auto security = client::Security::load(own, client::Logger(own, own.client_id));
   if (!security) return security.error();
-  const auto transport = client::open_asio_transport();
+  const auto transport = client::host().open_transport();
   if (!transport) return transport.error();
   return client::Prober(own, *security, **transport, std::move(*endpoint), wait).run();
 }

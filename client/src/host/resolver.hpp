@@ -3,19 +3,13 @@
 #include <functional>
 #include <memory>
 #include <string>
-#include <vector>
 
-#include <weir/result.hpp>
+#include "client/src/host/host.hpp"
 
 namespace weir::client {
 
-/// IP addresses as text.
-using Addresses = std::vector<std::string>;
-
 /// Turns a host name into addresses. It may block for long, and may still run after its resolver is gone.
 using NameLookup = std::function<Result<Addresses>(const std::string& host)>;
-
-Result<Addresses> system_name_lookup(const std::string& host);
 
 /// Runs name lookups on short-lived threads, one per name. A lookup cannot be interrupted, so nobody waits for them.
 class Resolver {

@@ -40,6 +40,17 @@ struct SocketOptions {
   std::size_t first_address = 0;
 };
 
+/// A port of this machine's loopback address. Destroying it closes the port, but not the accepted sockets.
+class Listener {
+ public:
+  virtual ~Listener() = default;
+
+  virtual std::int32_t port() const = 0;
+
+  /// Null if nobody waits. The listener's `on_ready` then runs once it is worth calling again.
+  virtual std::unique_ptr<Socket> accept(std::function<void()> on_ready) = 0;
+};
+
 /// The outside world of an event loop: its clock, its sockets and its sleep. One thread uses it at a time.
 class Transport {
  public:
@@ -51,6 +62,9 @@ class Transport {
   /// the socket. The socket must not outlive the transport.
   virtual std::unique_ptr<Socket> connect(const Endpoint& endpoint, const SocketOptions& options,
                                           std::function<void()> on_ready) = 0;
+
+  /// Port 0 picks a free one. The rules of `connect` hold for `on_ready`, and for the listener and its sockets.
+  virtual Result<std::unique_ptr<Listener>> listen(std::int32_t port, std::function<void()> on_ready) = 0;
 
   /// Sleeps until a socket is ready, `wake` is called or the deadline passes. It may return sooner.
   virtual void wait(Time deadline) = 0;

@@ -25,12 +25,12 @@ void EventLoop::step(Time limit) {
   {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] { return pauses_wanted_ == 0; });
-    stepper_ = std::this_thread::get_id();
+    stepper_ = this_thread_id();
   }
   const auto end_step = [](EventLoop* loop) {
     const std::scoped_lock lock(loop->mutex_);
-    loop->stepper_ = {};
-    loop->changed_.notify_all();
+    loop->stepper_ = nullptr;
+    loop->changed_.notify();
   };
   const std::unique_ptr<EventLoop, decltype(end_step)> even_on_a_throw(this, end_step);
   run_turns(limit);
@@ -52,13 +52,13 @@ void EventLoop::run_turns(Time limit) {
 // No step runs while the returned lock is held.
 std::unique_lock<std::mutex> EventLoop::pause() {
   std::unique_lock lock(mutex_);
-  invariant(stepper_ != std::this_thread::get_id(), "a client is opened or destroyed on its own network thread");
-  if (stepper_ == std::thread::id{}) return lock;
+  invariant(stepper_ != this_thread_id(), "a client is opened or destroyed on its own network thread");
+  if (stepper_ == nullptr) return lock;
   ++pauses_wanted_;
   interrupt();
-  changed_.wait(lock, [&] { return stepper_ == std::thread::id{}; });
+  changed_.wait(lock, [&] { return stepper_ == nullptr; });
   --pauses_wanted_;
-  changed_.notify_all();
+  changed_.notify();
   return lock;
 }
 

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
 #include <memory>
 #include <mutex>
-#include <thread>
 #include <vector>
 
+#include "client/src/host/condition.hpp"
+#include "client/src/host/thread.hpp"
 #include "client/src/host/transport.hpp"
 
 namespace weir::client {
@@ -61,9 +61,9 @@ class EventLoop {
   std::atomic<bool> asleep_ = false;
 
   std::mutex mutex_;
-  std::condition_variable changed_;
+  Condition changed_;
   /// The thread that is inside `step`, if any.
-  std::thread::id stepper_;
+  ThreadId stepper_ = nullptr;
   int pauses_wanted_ = 0;
 };
 

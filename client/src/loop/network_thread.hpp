@@ -2,11 +2,11 @@
 
 #include <memory>
 #include <string>
-#include <thread>
 
 #include <weir/detail/process_local.hpp>
 #include <weir/network_thread.hpp>
 
+#include "client/src/host/thread.hpp"
 #include "client/src/loop/event_loop.hpp"
 
 namespace weir {
@@ -27,7 +27,7 @@ class NetworkThread {
  private:
   std::shared_ptr<client::EventLoop> loop_;
   detail::Birthplace birthplace_;
-  std::jthread thread_;
+  client::Thread thread_;
 };
 
 }  // namespace weir

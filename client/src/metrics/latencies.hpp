@@ -14,7 +14,7 @@ struct Latencies {
   static constexpr std::array bounds_in_seconds{0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1,
                                                 0.25,  0.5,    1.0,   2.5,  10.0,  60.0};
 
-  void add(Clock::duration duration) {
+  void add(Duration duration) {
     const double seconds = std::chrono::duration<double>(duration).count();
     std::size_t bucket = 0;
     while (bucket < bounds_in_seconds.size() && seconds > bounds_in_seconds[bucket]) ++bucket;

@@ -2,11 +2,13 @@
 
 #include <fmt/core.h>
 
+#include "client/src/host/host.hpp"
+
 namespace weir::client {
 
 MetricsWriter::MetricsWriter(Metrics& metrics, std::string prefix, const std::string& client_id)
     : metrics_(metrics), prefix_(std::move(prefix)), labels_{{"client_id", client_id}} {
-  metrics.taken_at = Clock::now();
+  metrics.taken_at = host().now();
 }
 
 MetricsWriter MetricsWriter::with(const std::string& label, std::string value) const {

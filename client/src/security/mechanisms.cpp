@@ -9,6 +9,7 @@
 #include <fmt/core.h>
 
 #include "client/src/config/text.hpp"
+#include "client/src/host/host.hpp"
 #include "client/src/security/scram.hpp"
 
 namespace weir::client {
@@ -79,7 +80,7 @@ OAuthToken unsecured_token(const std::string& principal) {
   for (const char c : principal) {
     subject += absl::ascii_iscntrl(c) || c == '"' || c == '\\' ? fmt::format("\\u{:04x}", int{c}) : std::string{c};
   }
-  const auto now = floor<seconds>(system_clock::now()).time_since_epoch();
+  const auto now = floor<seconds>(milliseconds(host().wall_time()));
   const std::string claims =
       fmt::format(R"({{"sub":"{}","iat":{},"exp":{}}})", subject, now.count(), (now + lifetime).count());
   return {fmt::format("{}.{}.", absl::WebSafeBase64Escape(R"({"alg":"none"})"), absl::WebSafeBase64Escape(claims))};

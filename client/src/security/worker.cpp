@@ -3,8 +3,6 @@
 #include <system_error>
 #include <utility>
 
-#include <pthread.h>
-
 namespace weir::client {
 
 Result<void> ThreadWorker::post(Job job) {
@@ -12,9 +10,9 @@ Result<void> ThreadWorker::post(Job job) {
   if (!is_running_) {
     try {
       // This joins the previous thread, which has nothing left to do but return.
-      thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
+      thread_ = Thread({"weir-login"}, [this](const std::stop_token& stop) { run(stop); });
     } catch (const std::system_error& refusal) {
-      return Error(ErrorCode::system_error, refusal.what()).with_context("cannot start a thread");
+      return cannot_start_thread(refusal);
     }
     is_running_ = true;
   }
@@ -23,7 +21,6 @@ Result<void> ThreadWorker::post(Job job) {
 }
 
 void ThreadWorker::run(const std::stop_token& stop) {
-  pthread_setname_np(pthread_self(), "weir-login");
   std::unique_lock lock(mutex_);
   while (!jobs_.empty() && !stop.stop_requested()) {
     const Job job = std::move(jobs_.front());

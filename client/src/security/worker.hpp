@@ -4,9 +4,10 @@
 #include <functional>
 #include <mutex>
 #include <stop_token>
-#include <thread>
 
 #include <weir/result.hpp>
+
+#include "client/src/host/thread.hpp"
 
 namespace weir::client {
 
@@ -38,7 +39,7 @@ class ThreadWorker final : public Worker {
   std::deque<Job> jobs_;
   bool is_running_ = false;
   /// Last, so that destruction first asks the running job to stop and waits for it.
-  std::jthread thread_;
+  Thread thread_;
 };
 
 }  // namespace weir::client

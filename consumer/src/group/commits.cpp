@@ -2,12 +2,12 @@
 
 #include <utility>
 
+#include "client/src/host/host.hpp"
 #include "consumer/src/user_code.hpp"
 
 namespace weir::consumer {
 
 using client::after;
-using client::Clock;
 using client::Time;
 
 constexpr client::Millis min_idle_interval{100};
@@ -16,7 +16,7 @@ constexpr client::Millis commit_warning_interval{30'000};
 Commits::Commits(Context& context)
     : context_(context),
       member_(GroupMetadata{.group_id = context.config.group_id}),
-      next_auto_commit_(after(Clock::now(), context.config.auto_commit_interval)) {}
+      next_auto_commit_(after(client::host().now(), context.config.auto_commit_interval)) {}
 
 Commits::Outcome Commits::commit(Offsets offsets, Time deadline, IfMissing if_missing) {
   auto outcome = std::make_shared<std::optional<Result<void>>>();
@@ -33,7 +33,7 @@ void Commits::commit_async(Offsets offsets, CommitCallback callback, IfMissing i
       warn_of(result.error());
     }
   };
-  send(std::move(offsets), after(Clock::now(), context_.config.client.request_timeout), false, if_missing,
+  send(std::move(offsets), after(client::host().now(), context_.config.client.request_timeout), false, if_missing,
        std::move(done));
 }
 
@@ -45,7 +45,7 @@ void Commits::commit_first(Offsets offsets, TopicIds ids, bool as_outsider, std:
     --open_commits_;
     done(std::move(result));
   });
-  const Time deadline = after(Clock::now(), context_.config.client.request_timeout);
+  const Time deadline = after(client::host().now(), context_.config.client.request_timeout);
   context_.heartbeat->send(FirstCommit{std::move(offsets), std::move(ids), *member, deadline, std::move(relayed)});
 }
 
@@ -75,7 +75,7 @@ void Commits::run_callbacks() {
 
 // In an outage every commit fails, with whichever of the transient errors it happens to meet.
 void Commits::warn_of(const Error& failure) {
-  const Time now = Clock::now();
+  const Time now = client::host().now();
   const ErrorCode kind = is_retriable(failure.code()) ? ErrorCode::timed_out : failure.code();
   if (kind == warned_of_ && now < quiet_until_) return context_.logger.debug("a commit failed: {}", failure.message());
   context_.logger.warn("a commit failed: {}", failure.message());

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "client/src/host/host.hpp"
+
 namespace weir::consumer {
 
 using client::Time;
@@ -242,7 +244,7 @@ void GroupStart::fail_if_waiting(const TopicPartition& name, const Error& error)
 }
 
 Time GroupStart::after_pause() const {
-  return client::after(client::Clock::now(), context_.config.client.retry_backoff_max);
+  return client::after(client::host().now(), context_.config.client.retry_backoff_max);
 }
 
 }  // namespace weir::consumer

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "client/src/host/host.hpp"
+
 namespace weir::consumer {
 
 using client::Time;
@@ -128,7 +130,7 @@ void PositionResolver::fail(AssignedPartition& partition, const Error& error) {
   } else if (std::exchange(partition.delay_logged_in, partition.run) != partition.run) {
     delays_[error.cause()].push_back(*partition.name);
   }
-  partition.lookup_at = client::after(client::Clock::now(), context_.config.client.retry_backoff_max);
+  partition.lookup_at = client::after(client::host().now(), context_.config.client.retry_backoff_max);
   needs_turn_ = true;
 }
 

@@ -6,6 +6,7 @@
 
 #include <weir/producer.hpp>
 
+#include "client/src/host/host.hpp"
 #include "producer/src/api/producer_impl.hpp"
 #include "producer/src/base/producer_config.hpp"
 
@@ -86,7 +87,7 @@ Result<void> Producer::send_offsets_to_transaction(const Offsets& offsets, const
 
 Result<void> Producer::commit_transaction(const Wait& wait) {
   if (!impl_) return absent_producer();
-  const client::Time start = client::Clock::now();
+  const client::Time start = client::host().now();
   return impl_->meter().on_commit(start, impl_->transactions().commit(wait));
 }
 

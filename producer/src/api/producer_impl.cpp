@@ -2,17 +2,14 @@
 
 #include <algorithm>
 #include <chrono>
-#include <random>
-#include <thread>
 
+#include "client/src/host/condition.hpp"
 #include "producer/src/base/calls.hpp"
 #include "producer/src/base/topic_errors.hpp"
-#include "producer/src/base/wall_clock.hpp"
 
 namespace weir {
 namespace {
 
-using client::Clock;
 using client::Millis;
 using client::Time;
 using producer::Appended;
@@ -22,7 +19,6 @@ using producer::closed_error;
 using producer::deadline_of;
 using producer::TopicWatcher;
 using producer::Waited;
-using producer::wall_clock;
 
 // Enough for a healthy broker to take what lingers or abort a transaction, without holding up the exception.
 constexpr std::chrono::seconds unwinding_wait{1};
@@ -32,7 +28,7 @@ constexpr std::chrono::seconds unwinding_wait{1};
 void let_buffer_drain(const ProducerConfig& config, Time deadline) {
   constexpr std::int64_t bytes_per_millisecond = 16 << 20;
   const Millis pause(std::min<std::int64_t>(config.buffer_memory / bytes_per_millisecond, 2));
-  if (Clock::now() + 2 * pause < deadline) std::this_thread::sleep_for(pause);
+  if (client::host().now() + 2 * pause < deadline) client::pause_for(pause);
 }
 
 }  // namespace
@@ -43,10 +39,10 @@ Producer::Impl::Impl(ProducerConfig config, client::Logger logger, std::unique_p
       memory_(static_cast<std::size_t>(config_.buffer_memory), progress_),
       deliveries_(config_, memory_, progress_, logger_),
       accumulator_(config_, memory_, deliveries_,
-                   {.now = Clock::now,
+                   {.now = [] { return client::host().now(); },
                     .wake_sender = [this] { post([](Time) {}); },
                     .compress = [this](producer::BatchPtr batch) { compression_.encode(std::move(batch)); }},
-                   std::random_device()()),
+                   static_cast<std::uint32_t>(client::host().random())),
       topics_(config_, network->metadata(), accumulator_, progress_),
       sender_(config_, accumulator_, deliveries_, network->metadata(), topics_,
               {.split = [this](const producer::SplitRequest& request) { split(request); },
@@ -123,7 +119,7 @@ Result<void> Producer::Impl::partition_and_append(ProducerRecord record, Deliver
     const Time deadline = deadline_of(wait, config_.max_block);
     count = partition_count(record.topic, TopicWatcher::Asker::record, wait);
     if (!count) return count.error();
-    rest.emplace(deadline - Clock::now(), wait.stop());
+    rest.emplace(deadline - client::host().now(), wait.stop());
   }
   const auto chosen = producer::ask_partitioner(config_.custom_partitioner, record, *count);
   if (!chosen) return chosen.error();
@@ -132,8 +128,8 @@ Result<void> Producer::Impl::partition_and_append(ProducerRecord record, Deliver
 }
 
 inline Result<void> Producer::Impl::append(const ProducerRecord& record, DeliveryCallback& callback, const Wait& wait) {
-  const protocol::NewRecord content{record.timestamp ? *record.timestamp : wall_clock(), record.key, record.value,
-                                    record.headers};
+  const protocol::NewRecord content{record.timestamp ? *record.timestamp : client::host().wall_time(), record.key,
+                                    record.value, record.headers};
   producer::MemoryBudget::Claim claim;
   if (accumulator_.append(record.topic, record.partition, content, callback, claim) == Appended::yes) [[likely]] {
     return {};
@@ -303,7 +299,7 @@ void Producer::Impl::stop() {
   compression_.stop();
 
   // No other thread runs the sender any more.
-  sender_.abort(error, Clock::now());
+  sender_.abort(error, client::host().now());
   await_reports({}).value();
 }
 

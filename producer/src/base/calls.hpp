@@ -9,6 +9,7 @@
 #include <weir/producer_config.hpp>
 #include <weir/wait.hpp>
 
+#include "client/src/host/host.hpp"
 #include "client/src/time.hpp"
 
 // What the producer's blocking calls have in common.
@@ -21,7 +22,7 @@ inline Error called_from_callback(std::string_view method) {
 }
 
 inline client::Time deadline_of(const Wait& wait, client::Millis default_timeout = client::Millis::max()) {
-  return client::after(client::Clock::now(), wait.timeout().value_or(default_timeout));
+  return client::after(client::host().now(), wait.timeout().value_or(default_timeout));
 }
 
 /// Names the timeout of a call whose default is `max.block.ms`.

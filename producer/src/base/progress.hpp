@@ -1,11 +1,10 @@
 #pragma once
 
-#include <condition_variable>
 #include <cstdint>
 #include <mutex>
 #include <stop_token>
 
-#include "client/src/time.hpp"
+#include "client/src/host/condition.hpp"
 
 namespace weir::producer {
 
@@ -19,7 +18,7 @@ class Progress {
       const std::scoped_lock lock(mutex_);
       ++announcements_;
     }
-    changed_.notify_all();
+    changed_.notify();
   }
 
   /// Calls `is_done`, holding no lock, at once and then after each announcement.
@@ -30,15 +29,18 @@ class Progress {
       lock.unlock();
       if (is_done()) return Waited::done;
       if (stop.stop_requested()) return Waited::cancelled;
-      if (client::Clock::now() >= deadline) return Waited::timed_out;
+      if (client::host().now() >= deadline) {
+        client::host().yield();
+        return Waited::timed_out;
+      }
       lock.lock();
-      changed_.wait_until(lock, stop, deadline, [&] { return announcements_ != seen; });
+      changed_.wait(lock, deadline, stop, [&] { return announcements_ != seen; });
     }
   }
 
  private:
   std::mutex mutex_;
-  std::condition_variable_any changed_;
+  client::Condition changed_;
   std::uint64_t announcements_ = 0;
 };
 

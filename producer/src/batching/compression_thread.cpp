@@ -2,42 +2,31 @@
 
 #include <utility>
 
-#include <pthread.h>
-
 namespace weir::producer {
 
 CompressionThread::CompressionThread(Compression compression, std::optional<int> level,
                                      std::function<void(BatchPtr)> on_encoded)
-    : compression_(compression), level_(level), on_encoded_(std::move(on_encoded)), thread_([this] { run(); }) {}
-
-void CompressionThread::stop() {
-  if (!thread_.joinable()) return;
-  {
-    const std::scoped_lock lock(mutex_);
-    is_stopping_ = true;
-  }
-  changed_.notify_one();
-  thread_.join();
-}
+    : compression_(compression),
+      level_(level),
+      on_encoded_(std::move(on_encoded)),
+      thread_({"weir-compress"}, [this](const std::stop_token& stopping) { run(stopping); }) {}
 
 void CompressionThread::add(Job job) {
   {
     const std::scoped_lock lock(mutex_);
     jobs_.push_back(std::move(job));
   }
-  changed_.notify_one();
+  changed_.notify();
 }
 
-void CompressionThread::run() {
-  pthread_setname_np(pthread_self(), "weir-compress");
+void CompressionThread::run(const std::stop_token& stopping) {
   protocol::Compressor compressor(level_);
   while (true) {
     std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return is_stopping_ || !jobs_.empty(); });
-    if (jobs_.empty()) return;
+    if (!changed_.wait(lock, client::never, stopping, [&] { return !jobs_.empty(); })) return;
     Job job = std::move(jobs_.front());
     jobs_.pop_front();
-    const bool is_stopping = is_stopping_;
+    const bool is_stopping = stopping.stop_requested();
     lock.unlock();
 
     if (auto* batch = std::get_if<BatchPtr>(&job)) {

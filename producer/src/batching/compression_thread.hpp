@@ -1,13 +1,13 @@
 #pragma once
 
-#include <condition_variable>
 #include <deque>
 #include <functional>
 #include <mutex>
 #include <optional>
-#include <thread>
 #include <variant>
 
+#include "client/src/host/condition.hpp"
+#include "client/src/host/thread.hpp"
 #include "producer/src/base/batch.hpp"
 
 namespace weir::producer {
@@ -18,7 +18,6 @@ class CompressionThread {
  public:
   /// `on_encoded` runs on this thread. Throws `std::system_error` if the thread cannot be started.
   CompressionThread(Compression compression, std::optional<int> level, std::function<void(BatchPtr)> on_encoded);
-  ~CompressionThread() { stop(); }
 
   void encode(BatchPtr batch) { add(std::move(batch)); }
   /// `on_halved` runs on this thread.
@@ -28,7 +27,7 @@ class CompressionThread {
 
   /// Passes on the waiting batches uncompressed, drops the waiting splits, and joins the thread.
   /// For one thread at a time.
-  void stop();
+  void stop() { thread_.stop_and_join(); }
 
  private:
   struct Split {
@@ -38,16 +37,15 @@ class CompressionThread {
   using Job = std::variant<BatchPtr, Split>;
 
   void add(Job job);
-  void run();
+  void run(const std::stop_token& stopping);
 
   const Compression compression_;
   const std::optional<int> level_;
   const std::function<void(BatchPtr)> on_encoded_;
   std::mutex mutex_;
-  std::condition_variable changed_;
+  client::Condition changed_;
   std::deque<Job> jobs_;
-  bool is_stopping_ = false;
-  std::thread thread_;
+  client::Thread thread_;
 };
 
 }  // namespace weir::producer

@@ -74,8 +74,8 @@ void DeliveryQueue::finish(std::vector<BatchPtr>& batches) {
 std::size_t DeliveryQueue::run_due() {
   {
     const std::scoped_lock lock(mutex_);
-    if (due_.empty() || runner_.load() != std::thread::id()) return 0;
-    runner_ = std::this_thread::get_id();
+    if (due_.empty() || runner_.load() != nullptr) return 0;
+    runner_ = client::this_thread_id();
     running_.swap(due_);
     has_due_ = false;
   }
@@ -91,7 +91,7 @@ std::size_t DeliveryQueue::run_due() {
     const std::scoped_lock lock(mutex_);
     for (const BatchPtr& batch : running_) retire(*batch);
     running_.clear();
-    runner_ = std::thread::id();
+    runner_ = nullptr;
   }
   progress_.announce();
   return count;

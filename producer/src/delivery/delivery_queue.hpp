@@ -6,9 +6,9 @@
 #include <map>
 #include <mutex>
 #include <optional>
-#include <thread>
 #include <vector>
 
+#include "client/src/host/thread.hpp"
 #include "client/src/logger.hpp"
 #include "producer/src/base/batch.hpp"
 #include "producer/src/base/progress.hpp"
@@ -39,7 +39,7 @@ class DeliveryQueue {
 
   /// Runs the callbacks that are due, unless some are running already. Returns how many ran.
   std::size_t run_callbacks() { return has_due_.load(std::memory_order_relaxed) ? run_due() : 0; }
-  bool is_in_callback() const { return runner_.load(std::memory_order_relaxed) == std::this_thread::get_id(); }
+  bool is_in_callback() const { return runner_.load(std::memory_order_relaxed) == client::this_thread_id(); }
   /// From now on `run_callbacks` drops them instead, and their failures count as unheard.
   void discard_callbacks() { discards_ = true; }
 
@@ -80,7 +80,7 @@ class DeliveryQueue {
   std::atomic<bool> has_due_ = false;
   std::atomic<bool> has_fresh_failure_ = false;
   std::atomic<bool> discards_ = false;
-  std::atomic<std::thread::id> runner_;
+  std::atomic<client::ThreadId> runner_ = nullptr;
   /// Belongs to the runner.
   std::vector<BatchPtr> running_;
 

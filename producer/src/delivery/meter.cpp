@@ -1,11 +1,12 @@
 #include "producer/src/delivery/meter.hpp"
 
+#include "client/src/host/host.hpp"
 #include "client/src/metrics/metrics_writer.hpp"
 
 namespace weir::producer {
 
 void Meter::on_finished(std::span<const BatchPtr> batches) {
-  const Time now = client::Clock::now();
+  const Time now = client::host().now();
   const std::scoped_lock lock(mutex_);
   for (const BatchPtr& batch : batches) {
     Topic& topic = figures_.topics[batch->destination->partition.topic];
@@ -22,7 +23,7 @@ void Meter::on_finished(std::span<const BatchPtr> batches) {
 
 Result<void> Meter::on_commit(Time start, Result<void> outcome) {
   const std::scoped_lock lock(mutex_);
-  if (outcome) figures_.commits.add(client::Clock::now() - start);
+  if (outcome) figures_.commits.add(client::host().now() - start);
   return outcome;
 }
 

@@ -27,6 +27,8 @@ enum class ErrorCode : std::int16_t {
   system_error = -116,         ///< The operating system refused a resource.
   tls_failed = -117,           ///< A certificate was refused, by either side, or the two share no way to encrypt.
   transaction_aborted = -118,  ///< The record was dropped with the rest of its transaction.
+  state_damaged = -119,        ///< A store's files cannot be used. A rebuild from the changelogs mends that.
+  shutdown_requested = -120,   ///< Another instance has asked the whole application to shut down.
 
   unknown_server_error = -1,
   none = 0,  ///< A broker's word for success. A call that succeeds has no `Error`.

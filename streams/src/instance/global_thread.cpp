@@ -1,9 +1,9 @@
 #include "streams/src/instance/global_thread.hpp"
 
 #include <algorithm>
-#include <thread>
 #include <utility>
 
+#include "client/src/host/condition.hpp"
 #include "streams/src/query/query_directory.hpp"
 
 namespace weir::streams {
@@ -77,7 +77,7 @@ bool GlobalThread::load() {
   // The stream threads may still be reading the stores of an earlier load.
   while (!(state_ = instance_.registry.try_lease(StateRegistry::global_task))) {
     if (instance_.stop.stop_requested()) return false;
-    std::this_thread::sleep_for(lease_retry_interval);
+    client::pause_for(lease_retry_interval, instance_.stop);
   }
   std::vector<PlannedStore> stores;
   stores.reserve(instance_.plan.globals.size());

@@ -1,15 +1,16 @@
 #include "streams/src/instance/instance.hpp"
 
 #include <algorithm>
-#include <condition_variable>
 #include <ranges>
 #include <system_error>
 #include <utility>
 
 #include <absl/cleanup/cleanup.h>
+#include <fmt/core.h>
 
 #include <weir/metrics.hpp>
 
+#include "client/src/host/host.hpp"
 #include "streams/src/config/streams_config.hpp"
 #include "streams/src/instance/global_thread.hpp"
 #include "streams/src/storage/state_directory.hpp"
@@ -34,13 +35,6 @@ constexpr client::Millis shortest_purge_interval = 100ms;
 
 /// The instance that started the calling thread.
 thread_local const Instance* owner_of_this_thread = nullptr;
-
-void sleep_for(client::Millis duration, const std::stop_token& stop) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_until(lock, stop, client::after(client::Clock::now(), duration),
-                                           [] { return false; });
-}
 
 bool has_tasks(const Plan& plan) {
   return std::ranges::any_of(plan.subtopologies, [](const Subtopology& each) { return !each.nodes.empty(); });
@@ -94,11 +88,11 @@ Result<void> Instance::start() {
   if (!lifecycle_.start(stream_threads + 1 + (purger_.has_topics() ? 1 : 0) + (has_globals ? 1 : 0))) {
     return Error(ErrorCode::illegal_state, "an application can be started only once, and not after it was closed");
   }
-  spawn([this] { restore_until_stopped(); });
-  if (purger_.has_topics()) spawn([this] { purge_until_stopped(); });
-  if (has_globals) spawn([this] { keep_global_stores_until_stopped(); });
+  spawn("weir-restore", [this] { restore_until_stopped(); });
+  if (purger_.has_topics()) spawn("weir-purge", [this] { purge_until_stopped(); });
+  if (has_globals) spawn("weir-global", [this] { keep_global_stores_until_stopped(); });
   for (std::int32_t index = 1; index <= stream_threads; ++index) {
-    spawn([this, index] { stream_until_stopped(index); });
+    spawn(fmt::format("weir-stream-{}", index), [this, index] { stream_until_stopped(index); });
   }
   return {};
 }
@@ -113,7 +107,7 @@ Result<void> Instance::run(const std::stop_token& stop) {
 
 Result<void> Instance::close(const Wait& wait) {
   const auto timeout = wait.timeout().value_or(default_close_timeout);
-  const auto deadline = client::after(client::Clock::now(), timeout);
+  const auto deadline = client::after(client::host().now(), timeout);
   lifecycle_.begin_close();
   stop_.request_stop();
   if (owner_of_this_thread == this || lifecycle_.in_listener()) return {};
@@ -155,14 +149,14 @@ Result<void> Instance::add_stream_thread() {
     --stream_thread_count_;
     return not_live();
   }
-  spawn([this, index] { stream_until_stopped(index); });
+  spawn(fmt::format("weir-stream-{}", index), [this, index] { stream_until_stopped(index); });
   return {};
 }
 
 Result<void> Instance::remove_stream_thread(const Wait& wait) {
   if (!is_live()) return not_live();
   const bool may_wait = owner_of_this_thread != this && !lifecycle_.in_listener();
-  const auto deadline = client::after(client::Clock::now(), wait.timeout().value_or(default_close_timeout));
+  const auto deadline = client::after(client::host().now(), wait.timeout().value_or(default_close_timeout));
   std::unique_lock lock(mutex_);
   std::shared_ptr<Seat> seat;
   for (const auto& each : std::views::values(seats_)) {
@@ -176,7 +170,7 @@ Result<void> Instance::remove_stream_thread(const Wait& wait) {
   if (!may_wait) return {};
 
   lock.lock();
-  seat_vacated_.wait_until(lock, wait.stop(), deadline, [&] { return seat->outcome.has_value(); });
+  seat_vacated_.wait(lock, deadline, wait.stop(), [&] { return seat->outcome.has_value(); });
   return seat->outcome.value_or(Error(wait.stop().stop_requested() ? ErrorCode::cancelled : ErrorCode::timed_out,
                                       "the stream thread is still ending"));
 }
@@ -197,12 +191,16 @@ Metrics Instance::metrics() const {
   return all;
 }
 
-void Instance::spawn(std::function<void()> body) {
+void Instance::spawn(std::string name, std::function<void()> body) {
+  // They are joined once the lock is released.
+  std::list<Thread> ended;
   try {
     const std::lock_guard lock(mutex_);
-    threads_.remove_if([](const Thread& thread) { return thread.has_ended.load(); });
+    for (auto next = threads_.begin(); next != threads_.end();) {
+      if (const auto each = next++; each->has_ended) ended.splice(ended.end(), threads_, each);
+    }
     Thread& thread = threads_.emplace_back();
-    thread.handle = std::jthread([this, &thread, body = std::move(body)] {
+    thread.handle = client::Thread({std::move(name), true}, [this, &thread, body = std::move(body)](auto) {
       owner_of_this_thread = this;
       try {
         body();
@@ -214,7 +212,7 @@ void Instance::spawn(std::function<void()> body) {
       thread.has_ended = true;
     });
   } catch (const std::system_error& failure) {
-    keep_first(error_, Error(ErrorCode::system_error, failure.what()).with_context("cannot start a thread"));
+    keep_first(error_, client::cannot_start_thread(failure));
     stop_.request_stop();
     lifecycle_.on_thread_ended();
   }
@@ -268,7 +266,7 @@ void Instance::restore_and_clean_up() {
 
 void Instance::purge_until_stopped() {
   while (!stop_.stop_requested()) {
-    sleep_for(std::max(config_.repartition_purge_interval, shortest_purge_interval), services_.stop);
+    client::pause_for(std::max(config_.repartition_purge_interval, shortest_purge_interval), services_.stop);
     purger_.purge(services_.stop);
   }
 }
@@ -297,7 +295,7 @@ void Instance::stream_until_stopped(std::int32_t index) {
     if (const auto held = globals_.keep_open(); globals_.are_loaded())
       outcome = run_stream_thread(index, stop.get_token());
     // The replacement may well fail on the same record.
-    sleep_for(config_.client.retry_backoff_max, stop.get_token());
+    client::pause_for(config_.client.retry_backoff_max, stop.get_token());
   }
   vacate(index, std::move(outcome));
 }
@@ -349,7 +347,7 @@ void Instance::vacate(std::int32_t index, Result<void> outcome) {
   lock.lock();
   seat->outcome = std::move(outcome);
   seats_.erase(index);
-  seat_vacated_.notify_all();
+  seat_vacated_.notify();
 }
 
 void Instance::on_failure(const Error& error, StreamThread* thread) {

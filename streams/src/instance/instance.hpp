@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
 #include <cstdint>
 #include <functional>
 #include <list>
@@ -10,10 +9,11 @@
 #include <mutex>
 #include <optional>
 #include <stop_token>
-#include <thread>
 
 #include <weir/streams/application.hpp>
 
+#include "client/src/host/condition.hpp"
+#include "client/src/host/thread.hpp"
 #include "streams/src/instance/instance_meter.hpp"
 #include "streams/src/instance/lifecycle.hpp"
 #include "streams/src/instance/stream_thread.hpp"
@@ -71,11 +71,11 @@ class Instance {
 
   struct Thread {
     std::atomic<bool> has_ended = false;
-    std::jthread handle{};
+    client::Thread handle{};
   };
 
   bool is_live() const;
-  void spawn(std::function<void()> body);
+  void spawn(std::string name, std::function<void()> body);
   void restore_until_stopped();
   void restore_and_clean_up();
   void purge_until_stopped();
@@ -113,7 +113,7 @@ class Instance {
   std::optional<Error> close_error_;
   /// By thread index.
   std::map<std::int32_t, std::shared_ptr<Seat>> seats_;
-  std::condition_variable_any seat_vacated_;
+  client::Condition seat_vacated_;
   std::list<Thread> threads_;
 };
 

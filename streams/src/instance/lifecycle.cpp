@@ -83,13 +83,13 @@ void Lifecycle::begin_close() {
 
 bool Lifecycle::await_end(client::Time deadline, const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
-  return changed_.wait_until(lock, stop, deadline,
-                             [&] { return (state_ == State::not_running || state_ == State::error) && !notifier_; });
+  return changed_.wait(lock, deadline, stop,
+                       [&] { return (state_ == State::not_running || state_ == State::error) && !notifier_; });
 }
 
 bool Lifecycle::in_listener() const {
   const std::lock_guard lock(mutex_);
-  return notifier_ == std::this_thread::get_id();
+  return notifier_ == client::this_thread_id();
 }
 
 bool Lifecycle::threads_are_running() const {
@@ -109,7 +109,7 @@ void Lifecycle::move_to(State state) {
 
 void Lifecycle::notify(std::unique_lock<std::mutex>& lock) {
   if (notifier_) return;
-  notifier_ = std::this_thread::get_id();
+  notifier_ = client::this_thread_id();
   while (!unheard_.empty()) {
     const auto [from, to] = unheard_.front();
     unheard_.pop_front();
@@ -122,8 +122,8 @@ void Lifecycle::notify(std::unique_lock<std::mutex>& lock) {
     }
     lock.lock();
   }
-  notifier_.reset();
-  changed_.notify_all();
+  notifier_ = nullptr;
+  changed_.notify();
 }
 
 }  // namespace weir::streams

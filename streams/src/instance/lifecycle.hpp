@@ -1,16 +1,15 @@
 #pragma once
 
-#include <condition_variable>
 #include <cstdint>
 #include <deque>
 #include <functional>
 #include <map>
 #include <mutex>
-#include <optional>
 #include <stop_token>
-#include <thread>
 #include <utility>
 
+#include "client/src/host/condition.hpp"
+#include "client/src/host/thread.hpp"
 #include "client/src/logger.hpp"
 #include "client/src/time.hpp"
 #include "streams/src/base/states.hpp"
@@ -58,13 +57,13 @@ class Lifecycle {
   client::Logger log_;
 
   mutable std::mutex mutex_;
-  std::condition_variable_any changed_;
+  client::Condition changed_;
   State state_ = State::created;
   std::map<std::int32_t, ThreadState> thread_states_;
   std::int32_t live_threads_ = 0;
   bool global_stores_loaded_ = true;
   std::deque<std::pair<State, State>> unheard_;
-  std::optional<std::thread::id> notifier_;
+  client::ThreadId notifier_ = nullptr;
 };
 
 }  // namespace weir::streams

@@ -339,7 +339,7 @@ ThreadReport StreamThread::prepare_join() {
 
 void StreamThread::on_assignment(ThreadAssignment assignment) {
   joining_ = false;
-  heard_shutdown_request_ |= assignment.error && assignment.error->code() == ErrorCode::closed;
+  heard_shutdown_request_ |= assignment.error && assignment.error->code() == ErrorCode::shutdown_requested;
   // It outranks a commit that has failed in this poll, after which the thread would go on.
   if (heard_shutdown_request_ && assignment.error && !abandoned_) callback_failure_ = assignment.error;
   // A request to shut down may have come too late for the join that ends here.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "client/src/host/host.hpp"
 #include "streams/src/config/streams_config.hpp"
 #include "streams/src/query/query_directory.hpp"
 
@@ -184,7 +185,7 @@ void TaskManager::refresh_lags() {
 }
 
 void TaskManager::keep_serving_queries() {
-  const auto deadline = client::after(client::Clock::now(), max_poll_interval_of(services_.instance.config));
+  const auto deadline = client::after(client::host().now(), max_poll_interval_of(services_.instance.config));
   for (auto& [id, task] : tasks_) task.serve_queries_until(deadline);
 }
 
@@ -261,7 +262,7 @@ bool TaskManager::stores_are_full() const {
 
 Result<void> TaskManager::commit() {
   if (!commit_needed()) return {};
-  const client::Time start = client::Clock::now();
+  const client::Time start = client::host().now();
   const auto flush_caches = [&] {
     for (auto& [id, task] : tasks_) task.flush();
   };

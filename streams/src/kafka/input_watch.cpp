@@ -4,6 +4,7 @@
 #include <chrono>
 #include <utility>
 
+#include "client/src/host/host.hpp"
 #include "streams/src/base/arithmetic.hpp"
 #include "streams/src/config/streams_config.hpp"
 
@@ -18,10 +19,6 @@ constexpr auto request_timeout = 2s;
 constexpr client::Millis shortest_quiet = 1s;
 constexpr auto first_warning_after = 10s;
 constexpr auto warning_interval = 60s;
-
-Timestamp wall_clock() {
-  return std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now()).time_since_epoch().count();
-}
 
 /// Each stage but the last has to commit, which may just have happened.
 std::int64_t patience_for(std::size_t stages, const Config& config) {
@@ -89,7 +86,7 @@ std::shared_ptr<const Horizon> InputWatch::horizon(const Plan& plan, std::int32_
   if (const auto found = watched_.find(subtopology); found != watched_.end()) return found->second.latest;
   auto stages = sources_leading_to(plan, subtopology);
   const std::int64_t patience = patience_for(stages.size(), config_);
-  watched_.emplace(subtopology, Watched{InputProbe(std::move(stages), patience, wall_clock())});
+  watched_.emplace(subtopology, Watched{InputProbe(std::move(stages), patience, client::host().wall_time())});
   start();
   return nullptr;
 }
@@ -107,26 +104,26 @@ std::shared_ptr<const ApplicationProgress> InputWatch::progress(const Plan& plan
 std::int64_t InputWatch::request_look() {
   const std::lock_guard lock(mutex_);
   is_wanted_ = is_urgent_ = true;
-  pause_.notify_one();
+  pause_.notify();
   return looks_ + 1;
 }
 
 void InputWatch::start() {
-  if (!thread_.joinable()) thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
+  if (!thread_) thread_ = client::Thread({"weir-watch"}, [this](const std::stop_token& stop) { run(stop); });
 }
 
 void InputWatch::run(const std::stop_token& stop) {
   ClusterOffsets offsets(admin_, config_.application_id, stop);
   std::unique_lock lock(mutex_);
   while (!stop.stop_requested()) {
-    const client::Time began = client::Clock::now();
+    const client::Time began = client::host().now();
     is_urgent_ = false;
     if (probe_ && std::exchange(is_wanted_, false)) look(offsets, lock);
     step_horizons(offsets, lock);
     // With many partitions, asking takes long, and must not keep the brokers busy.
-    const auto rest = std::clamp<client::Clock::duration>(2 * (client::Clock::now() - began), shortest_pause, 1s);
-    pause_.wait_for(lock, stop, rest, [] { return false; });
-    pause_.wait_until(lock, stop, began + step_interval, [this] { return is_urgent_; });
+    const auto rest = std::clamp<client::Duration>(2 * (client::host().now() - began), shortest_pause, 1s);
+    pause_.wait(lock, client::host().now() + rest, stop, [] { return false; });
+    pause_.wait(lock, began + step_interval, stop, [this] { return is_urgent_; });
   }
 }
 
@@ -134,7 +131,7 @@ void InputWatch::step_horizons(OffsetSource& offsets, std::unique_lock<std::mute
   // Entries are never removed, so the walk survives the unlocking.
   for (auto& [subtopology, watched] : watched_) {
     lock.unlock();
-    auto horizon = watched.probe.step(offsets, wall_clock());
+    auto horizon = watched.probe.step(offsets, client::host().wall_time());
     lock.lock();
     if (horizon) watched.latest = std::move(horizon);
   }
@@ -143,15 +140,16 @@ void InputWatch::step_horizons(OffsetSource& offsets, std::unique_lock<std::mute
 void InputWatch::look(OffsetSource& offsets, std::unique_lock<std::mutex>& lock) {
   const std::int64_t number = ++looks_;
   lock.unlock();
-  const Timestamp latest_timestamp = detail::time_after(wall_clock(), config_.max_timestamp_ahead.count());
-  auto [progress, error] = probe_->look(offsets, number, client::Clock::now(), latest_timestamp);
+  const Timestamp latest_timestamp =
+      detail::time_after(client::host().wall_time(), config_.max_timestamp_ahead.count());
+  auto [progress, error] = probe_->look(offsets, number, client::host().now(), latest_timestamp);
   note_outcome(error);
   lock.lock();
   if (progress) progress_ = std::move(progress);
 }
 
 void InputWatch::note_outcome(const std::optional<Error>& error) {
-  const client::Time now = client::Clock::now();
+  const client::Time now = client::host().now();
   if (!error) {
     next_warning_ = client::never;
     return;

@@ -1,17 +1,17 @@
 #pragma once
 
-#include <condition_variable>
 #include <cstdint>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <stop_token>
-#include <thread>
 
 #include <weir/admin.hpp>
 #include <weir/streams/streams_config.hpp>
 
+#include "client/src/host/condition.hpp"
+#include "client/src/host/thread.hpp"
 #include "client/src/logger.hpp"
 #include "streams/src/task/time/input_probe.hpp"
 #include "streams/src/task/time/progress_probe.hpp"
@@ -54,7 +54,7 @@ class InputWatch {
   client::Time next_warning_ = client::never;
 
   std::mutex mutex_;
-  std::condition_variable_any pause_;
+  client::Condition pause_;
   std::map<std::int32_t, Watched> watched_;
   /// Once it is there, only the watch's thread uses it.
   std::optional<ProgressProbe> probe_;
@@ -62,7 +62,7 @@ class InputWatch {
   std::int64_t looks_ = 0;
   bool is_wanted_ = false;
   bool is_urgent_ = false;
-  std::jthread thread_;
+  client::Thread thread_;
 };
 
 }  // namespace weir::streams

@@ -6,8 +6,8 @@
 
 #include <weir/admin.hpp>
 
+#include "client/src/host/host.hpp"
 #include "client/src/metadata/cluster_identity.hpp"
-#include "client/src/system_clocks.hpp"
 #include "streams/src/config/streams_config.hpp"
 #include "streams/src/group/classic/streams_partition_assignor.hpp"
 #include "streams/src/group/source_patterns.hpp"
@@ -317,12 +317,9 @@ class KafkaEnvironment final : public Environment {
 
   void append_metrics(Metrics& metrics) const override { clients_.append_to(metrics); }
 
-  client::Time coarse_now() const override { return client::coarse_time(); }
+  client::Time coarse_now() const override { return client::host().coarse_time(); }
 
-  Now now() const override {
-    const auto wall = std::chrono::system_clock::now().time_since_epoch();
-    return {client::Clock::now(), std::chrono::duration_cast<client::Millis>(wall).count()};
-  }
+  Now now() const override { return {client::host().now(), client::host().wall_time()}; }
 
  private:
   Result<std::unique_ptr<RestoreConsumer>> open_reader(ConsumerConfig config) {

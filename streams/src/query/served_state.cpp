@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "client/src/host/host.hpp"
+
 namespace weir::streams {
 
 void ServedState::serve(Stores stores) {
@@ -12,7 +14,7 @@ void ServedState::serve(Stores stores) {
 bool ServedState::read(const std::string& store, const Reader& reader) const {
   const std::shared_lock lock(lock_);
   const auto found = stores_.find(store);
-  if (found == stores_.end() || client::Clock::now() >= deadline_.load()) return false;
+  if (found == stores_.end() || client::host().now() >= deadline_.load()) return false;
   const CommittedStore& committed = *found->second;
   committed.read([&](const detail::ByteReader& bytes) { reader(bytes, committed.times()); }).value();
   return true;

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <utility>
 
+#include "client/src/host/host.hpp"
 #include "streams/src/base/lost_changelog.hpp"
 
 namespace weir::streams {
@@ -37,7 +38,7 @@ ChangelogInspector::ChangelogInspector(RestoreConsumer& consumer, Context contex
 
 Timestamp ChangelogInspector::wall_time() const {
   if (context_.wall_clock) return context_.wall_clock();
-  return std::chrono::duration_cast<client::Millis>(std::chrono::system_clock::now().time_since_epoch()).count();
+  return client::host().wall_time();
 }
 
 std::map<TopicPartition, Result<ChangelogInspector::Finding>> ChangelogInspector::look_up(const Partitions& partitions,

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "client/src/host/host.hpp"
+
 namespace weir::streams {
 namespace {
 
@@ -61,7 +63,7 @@ std::shared_ptr<Restoration> Restorer::submit(TaskId task, TaskRole role, StateL
   for (const auto& [partition, store] : stores) job.changelogs[partition].store = store;
   const std::lock_guard lock(mutex_);
   if (!stopped_) new_jobs_.push_back(std::move(job));
-  submitted_.notify_one();
+  submitted_.notify();
   return restoration;
 }
 
@@ -69,8 +71,8 @@ void Restorer::wait_for_work(client::Millis timeout, const std::stop_token& stop
   // A poll does its own waiting, unless it fails at once.
   if (!assigned_.empty() && !last_turn_failed_) return;
   std::unique_lock lock(mutex_);
-  submitted_.wait_for(lock, stop, jobs_.empty() ? timeout : std::min(timeout, poll_timeout),
-                      [&] { return !new_jobs_.empty(); });
+  const auto deadline = client::after(client::host().now(), jobs_.empty() ? timeout : std::min(timeout, poll_timeout));
+  submitted_.wait(lock, deadline, stop, [&] { return !new_jobs_.empty(); });
 }
 
 void Restorer::run_once(client::Time now, const std::stop_token& stop) {

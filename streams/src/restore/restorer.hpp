@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
 #include <cstdint>
 #include <functional>
 #include <list>
@@ -16,6 +15,7 @@
 
 #include <weir/streams/restore_progress.hpp>
 
+#include "client/src/host/condition.hpp"
 #include "client/src/logger.hpp"
 #include "streams/src/base/failure.hpp"
 #include "streams/src/ports/clients.hpp"
@@ -154,7 +154,7 @@ class Restorer {
   bool last_turn_failed_ = false;
 
   std::mutex mutex_;
-  std::condition_variable_any submitted_;
+  client::Condition submitted_;
   std::list<Job> new_jobs_;
   bool stopped_ = false;
 };

@@ -9,19 +9,11 @@
 
 #include "streams/src/restore/changelog_lookup.hpp"
 #include "streams/src/restore/changelog_marks.hpp"
+#include "streams/src/state/local_copy.hpp"
 
 // Decides whether a store goes on from its changelog, is rebuilt from it, or is the last copy of what that has lost.
 
 namespace weir::streams {
-
-/// What an instance has of a store.
-struct LocalCopy {
-  ChangelogIdentity identity{};
-  /// 0 if it has nothing.
-  std::int64_t offset = 0;
-  /// Whether it has read records that the changelog has since dropped, wherever that ends by now.
-  bool has_diverged = false;
-};
 
 /// What the cluster says of a store. The progress must have been read before the bounds.
 struct ChangelogFacts {

@@ -268,10 +268,8 @@ void CommittedStore::close() {
 std::unique_lock<std::mutex> CommittedStore::lock_out_readers() {
   std::unique_lock lock(mutex_, std::try_to_lock);
   if (lock) return lock;
-  owner_is_waiting_ = true;
+  const std::lock_guard queue(turnstile_);
   lock.lock();
-  owner_is_waiting_ = false;
-  owner_is_waiting_.notify_all();
   return lock;
 }
 
@@ -281,7 +279,7 @@ bool CommittedStore::is_damaged() const {
 }
 
 Result<void> CommittedStore::read(const std::function<void(const detail::ByteReader&)>& reader) const {
-  owner_is_waiting_.wait(true);
+  std::unique_lock(turnstile_).unlock();
   const std::lock_guard lock(mutex_);
   if (closed_) return Error(ErrorCode::closed, fmt::format("store {} is closed", name_));
   Result<void> result;

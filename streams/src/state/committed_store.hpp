@@ -168,8 +168,9 @@ class CommittedStore final : public detail::ByteReader {
   std::atomic<Timestamp> highest_time_ = no_timestamp;
   std::atomic<Timestamp> expiry_limit_ = layout_.is_clocked ? no_timestamp : detail::end_of_time;
 
-  /// Readers wait for this before they queue for the mutex, so that a stream of queries cannot hold up a commit.
-  std::atomic<bool> owner_is_waiting_ = false;
+  /// The owner holds it while it waits for the mutex, and readers pass it first, so that a stream of queries cannot
+  /// hold up a commit.
+  mutable std::mutex turnstile_;
   /// Held by other threads to use the members below, and by the owner to change them.
   mutable std::mutex mutex_;
   std::unique_ptr<Engine> engine_;

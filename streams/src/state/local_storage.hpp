@@ -13,6 +13,7 @@
 #include "client/src/logger.hpp"
 #include "streams/src/state/changelog_history.hpp"
 #include "streams/src/state/committed_store.hpp"
+#include "streams/src/state/local_copy.hpp"
 
 namespace weir::detail {
 struct StoreSpec;

@@ -132,12 +132,12 @@ Database::Database(fs::path path, std::unique_ptr<rocksdb::Options> options, std
       options_(std::move(options)),
       db_(std::move(db)),
       log_(std::move(log)),
-      reclaimer_([this](const std::stop_token& stop) { reclaim_space(stop); }) {}
+      reclaimer_({"weir-reclaim"}, [this](const std::stop_token& stop) { reclaim_space(stop); }) {}
 
 Database::~Database() {
   reclaimer_.request_stop();
   db_->DisableManualCompaction();
-  reclaimer_.join();
+  reclaimer_.stop_and_join();
   db_.reset();
   std::error_code ignored;
   if (damaged_ && files::is_at(folder_, path_)) fs::remove_all(path_, ignored);
@@ -177,7 +177,7 @@ void Database::erase(const std::string& from, const std::string& end) {
   const std::lock_guard lock(mutex_);
   std::string& queued_end = erased_[from];
   queued_end = std::max(queued_end, end);
-  erased_changed_.notify_one();
+  erased_changed_.notify();
 }
 
 std::optional<Error> Database::damage() const {
@@ -229,7 +229,7 @@ void Database::reclaim_space(const std::stop_token& stop) {
   how.exclusive_manual_compaction = false;
   how.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForceOptimized;
   std::unique_lock lock(mutex_);
-  while (erased_changed_.wait(lock, stop, [&] { return !erased_.empty(); }) && !stop.stop_requested()) {
+  while (erased_changed_.wait(lock, client::never, stop, [&] { return !erased_.empty(); }) && !stop.stop_requested()) {
     const auto ranges = std::exchange(erased_, {});
     lock.unlock();
     for (const auto& [from, end] : ranges) {

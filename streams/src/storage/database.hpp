@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
@@ -10,10 +9,11 @@
 #include <mutex>
 #include <optional>
 #include <string>
-#include <thread>
 
 #include <weir/result.hpp>
 
+#include "client/src/host/condition.hpp"
+#include "client/src/host/thread.hpp"
 #include "client/src/logger.hpp"
 
 namespace rocksdb {
@@ -82,8 +82,8 @@ class Database {
   std::optional<Error> damage_;
   /// Ranges that still take space, from the first key to the end.
   std::map<std::string, std::string> erased_;
-  std::condition_variable_any erased_changed_;
-  std::jthread reclaimer_;
+  client::Condition erased_changed_;
+  client::Thread reclaimer_;
 };
 
 }  // namespace weir::streams

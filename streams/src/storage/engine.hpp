@@ -36,17 +36,12 @@ class Engine {
   virtual std::optional<Error> damage() const { return std::nullopt; }
 };
 
-/// Marks damage in an error's cause. That survives on the way up, whereas its recovery may be changed.
-inline constexpr std::string_view damage_mark = " is damaged: ";
-
 /// The error for damage that a rebuild from the changelogs mends.
 inline Error state_damage(std::string what, const std::string& how) {
-  return {ErrorCode::system_error, what.append(damage_mark).append(how)};
+  return {ErrorCode::state_damaged, what.append(" is damaged: ").append(how)};
 }
 
 /// Whether the cure is to drop the uncommitted work, close the tasks and open them again.
-inline bool is_state_damage(const Error& error) {
-  return error.code() == ErrorCode::system_error && error.cause().find(damage_mark) != std::string::npos;
-}
+inline bool is_state_damage(const Error& error) { return error.code() == ErrorCode::state_damaged; }
 
 }  // namespace weir::streams

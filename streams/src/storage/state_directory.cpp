@@ -7,7 +7,6 @@
 #include <iterator>
 #include <string_view>
 #include <system_error>
-#include <thread>
 
 #include <absl/strings/escaping.h>
 #include <fcntl.h>
@@ -15,6 +14,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "client/src/host/condition.hpp"
 #include "streams/src/storage/default_directory.hpp"
 #include "streams/src/storage/files.hpp"
 #include "streams/src/storage/slot_origin.hpp"
@@ -100,7 +100,7 @@ Result<std::unique_ptr<StateDirectory>> StateDirectory::open(const fs::path& sta
   if (!root) return root.error();
   if (auto made = make_application_folder(*root, state_dir.empty()); !made) return made.error();
   auto former = state_dir.empty() ? former_default_folder(application_id) : std::nullopt;
-  const auto new_slot_allowed = std::chrono::steady_clock::now() + longest_dying;
+  const auto new_slot_allowed = client::host().now() + longest_dying;
   for (int number = 0;; ++number) {
     const fs::path path = slot_in(*root, number);
     if (former && !is_there(path)) {
@@ -110,8 +110,8 @@ Result<std::unique_ptr<StateDirectory>> StateDirectory::open(const fs::path& sta
       }
     }
     const bool others_are_taken = number > 0 || !slots_in(former).empty();
-    if (others_are_taken && std::chrono::steady_clock::now() < new_slot_allowed && !is_there(path)) {
-      std::this_thread::sleep_for(lock_retry_interval);
+    if (others_are_taken && client::host().now() < new_slot_allowed && !is_there(path)) {
+      client::pause_for(lock_retry_interval);
       number = -1;
       continue;
     }

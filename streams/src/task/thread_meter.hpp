@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 
+#include "client/src/host/host.hpp"
 #include "client/src/metrics/latencies.hpp"
 
 namespace weir::streams {
@@ -47,7 +48,7 @@ class ThreadMeter {
   explicit ThreadMeter(ThreadFigures inherited) : figures_(std::move(inherited)) {}
 
   void on_processed(std::size_t records) { figures_.records += records; }
-  void on_commit(client::Time start) { figures_.commits.add(client::Clock::now() - start); }
+  void on_commit(client::Time start) { figures_.commits.add(client::host().now() - start); }
   void on_failed_commit() { ++figures_.failed_commits; }
   void on_rollback() { ++figures_.rollbacks; }
   /// Takes over what a task's nodes have counted. A task calls it as it ends.

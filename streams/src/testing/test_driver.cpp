@@ -9,6 +9,7 @@
 
 #include <weir/streams/testing.hpp>
 
+#include "client/src/host/host.hpp"
 #include "consumer/src/topic_pattern.hpp"
 #include "streams/src/base/arithmetic.hpp"
 #include "streams/src/config/streams_config.hpp"
@@ -38,8 +39,8 @@ TestDriverOptions checked(TestDriverOptions options) {
   config.num_stream_threads = 1;
   // Such a test does not care about the wall clock, and may well use real timestamps.
   if (options.wall_clock_time == 0) {
-    const auto now = std::chrono::floor<client::Millis>(std::chrono::system_clock::now().time_since_epoch());
-    config.max_timestamp_ahead = client::Millis(detail::time_after(now.count(), config.max_timestamp_ahead.count()));
+    const Timestamp now = client::host().wall_time();
+    config.max_timestamp_ahead = client::Millis(detail::time_after(now, config.max_timestamp_ahead.count()));
   }
   return options;
 }

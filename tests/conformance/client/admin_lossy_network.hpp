@@ -67,6 +67,10 @@ class LossyNetwork {
     void wait(client::Time deadline) override { real_->wait(deadline); }
     void wake() override { real_->wake(); }
 
+    Result<std::unique_ptr<client::Listener>> listen(std::int32_t port, std::function<void()> on_ready) override {
+      return real_->listen(port, std::move(on_ready));
+    }
+
     std::unique_ptr<client::Socket> connect(const client::Endpoint& endpoint, const client::SocketOptions& options,
                                             std::function<void()> on_ready) override {
       return std::make_unique<Socket>(network_, real_->connect(endpoint, options, std::move(on_ready)));

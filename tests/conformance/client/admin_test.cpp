@@ -7,6 +7,7 @@
 #include <weir/admin.hpp>
 
 #include "client/src/admin/blocking_client.hpp"
+#include "client/src/host/host.hpp"
 #include "protocol/src/messages/produce.hpp"
 #include "tests/conformance/client/admin_lossy_network.hpp"
 #include "tests/support/batches.hpp"
@@ -49,7 +50,7 @@ void produce(const TopicPartition& partition, std::size_t count, ClientConfig co
       {partition.topic, admin.describe_topic(partition.topic).value().id, {{partition.partition, records}}}};
   config.client_id = "filler";
   client::BlockingClient client(client::NetworkClient::open(config, client::Logger(config, "filler"), {}).value());
-  const auto reply = client.exchange(route, request, client::Clock::now() + 60s, {});
+  const auto reply = client.exchange(route, request, client::host().now() + 60s, {});
   REQUIRE(reply.value().response->responses.at(0).partition_responses.at(0).error_code == ErrorCode::none);
 }
 

@@ -5,6 +5,7 @@
 
 #include <weir/admin.hpp>
 
+#include "client/src/host/host.hpp"
 #include "client/src/host/system/asio_transport.hpp"
 #include "client/src/loop/event_loop.hpp"
 #include "client/src/metadata/coordinator_lookup.hpp"
@@ -30,8 +31,8 @@ struct SteppedClient {
       : loop(open_asio_transport(std::move(lookup)).value()), network(NetworkClient::open_on(loop, config, {}, {})) {}
 
   void run_until(const std::function<bool()>& condition) {
-    const Time deadline = Clock::now() + 60s;
-    while (!condition() && Clock::now() < deadline) loop.step(deadline);
+    const Time deadline = host().now() + 60s;
+    while (!condition() && host().now() < deadline) loop.step(deadline);
     REQUIRE(condition());
   }
 
@@ -188,10 +189,10 @@ TEST_CASE("megabytes cross a socket intact in both directions, and a closed peer
 
   const auto transport = open_asio_transport().value();
   const auto socket = transport->connect(echo.endpoint(), {}, [] {});
-  const Time deadline = Clock::now() + 60s;
+  const Time deadline = host().now() + 60s;
   const auto repeat_until = [&](const std::function<bool()>& is_done) {
-    while (!is_done() && Clock::now() < deadline) transport->wait(deadline);
-    REQUIRE(Clock::now() < deadline);
+    while (!is_done() && host().now() < deadline) transport->wait(deadline);
+    REQUIRE(host().now() < deadline);
   };
 
   std::string received(sent.size(), 'x');

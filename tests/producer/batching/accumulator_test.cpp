@@ -2,8 +2,8 @@
 #include <set>
 #include <stdexcept>
 
+#include "client/src/host/host.hpp"
 #include "producer/src/base/partitioner.hpp"
-#include "producer/src/base/wall_clock.hpp"
 #include "tests/producer/support/rig.hpp"
 #include "tests/support/allocation_counter.hpp"
 #include "tests/support/catch.hpp"
@@ -95,7 +95,7 @@ TEST_CASE("a record's default timestamp is the system clock's millisecond, also 
   };
   int wrong = 0;
   for (Timestamp before = system_time(), end = before + 20; before < end;) {
-    const Timestamp time = producer::wall_clock();
+    const Timestamp time = client::host().wall_time();
     const Timestamp after = system_time();
     wrong += time < before || time > after;
     before = after;

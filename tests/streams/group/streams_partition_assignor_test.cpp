@@ -126,13 +126,13 @@ TEST_CASE_METHOD(WordCount, "One member can shut the application down, and is to
   FakeMember& asking = add("b", 2);
   asking.report.error = MemberError::shutdown_requested;
   rebalance();
-  CHECK(other.told.error.value().code() == ErrorCode::closed);
+  CHECK(other.told.error.value().code() == ErrorCode::shutdown_requested);
   CHECK_THAT(other.told.error->cause(), mentions(to_string(asking.report.process_id)));
   CHECK((!asking.told.error && !asking.told.follow_up_rebalance && asking.owned.empty()));
 
   members.pop_front();
   rebalance();
-  CHECK(asking.told.error.value().code() == ErrorCode::closed);
+  CHECK(asking.told.error.value().code() == ErrorCode::shutdown_requested);
 }
 
 TEST_CASE_METHOD(WordCount, "A task that changes consumer goes to nobody first", "[assignment]") {

@@ -162,7 +162,7 @@ TEST_CASE("No transaction is open from the hand-over of a join to the assignment
 TEST_CASE("A request to shut down is obeyed although the commit before its rebalance was lost") {
   TransactingRig rig;
   rig.kafka.commit_errors = {timeout};
-  rig.kafka.members[1].assignment = {.error = Error(ErrorCode::closed, "asked to shut down")};
+  rig.kafka.members[1].assignment = {.error = Error(ErrorCode::shutdown_requested, "asked to shut down")};
   rig.kafka.members[1].must_join = true;
   CHECK_THROWS_WITH(rig.thread.run_once(), mentions("asked to shut down"));
 }

@@ -3,6 +3,7 @@
 #include <stdexcept>
 #include <thread>
 
+#include "client/src/host/host.hpp"
 #include "streams/src/instance/instance.hpp"
 #include "tests/streams/support/fake_kafka.hpp"
 #include "tests/streams/support/state_rig.hpp"
@@ -107,8 +108,8 @@ struct LiveRig {
   }
 
   void await(const std::function<bool()>& condition) const {
-    const auto deadline = client::Clock::now() + 60s;
-    while (!locked(condition) && client::Clock::now() < deadline) std::this_thread::sleep_for(1ms);
+    const auto deadline = client::host().now() + 60s;
+    while (!locked(condition) && client::host().now() < deadline) std::this_thread::sleep_for(1ms);
     REQUIRE(locked(condition));
   }
 

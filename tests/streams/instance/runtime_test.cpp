@@ -4,6 +4,7 @@
 
 #include <weir/metrics.hpp>
 
+#include "client/src/host/host.hpp"
 #include "streams/src/instance/instance.hpp"
 #include "tests/conformance/client/local_server.hpp"
 #include "tests/streams/support/fake_kafka.hpp"
@@ -316,8 +317,8 @@ class InstanceRig {
   }
 
   static void await(const std::function<bool()>& condition) {
-    const auto deadline = client::Clock::now() + 60s;
-    while (!condition() && client::Clock::now() < deadline) std::this_thread::sleep_for(1ms);
+    const auto deadline = client::host().now() + 60s;
+    while (!condition() && client::host().now() < deadline) std::this_thread::sleep_for(1ms);
     REQUIRE(condition());
   }
   void await(State state) {
@@ -439,7 +440,7 @@ TEST_CASE("A failed thread may be replaced") {
 
 TEST_CASE("Another instance's request to shut down overrides the listener") {
   InstanceRig rig({.uncaught_error = [](const Error&) { return ws::ErrorResponse::replace_thread; }});
-  rig.kafka->members[1].assignment = {.error = Error(ErrorCode::closed, "asked to shut down")};
+  rig.kafka->members[1].assignment = {.error = Error(ErrorCode::shutdown_requested, "asked to shut down")};
   CHECK_THAT(rig.instance->run({}).error().message(), mentions("asked to shut down"));
 }
 

@@ -2,6 +2,7 @@
 #include <random>
 #include <thread>
 
+#include "client/src/host/host.hpp"
 #include "tests/streams/support/state_rig.hpp"
 #include "tests/support/allocation_counter.hpp"
 #include "tests/support/catch.hpp"
@@ -248,8 +249,8 @@ TEST_CASE("Expired windows leave memory and disk, and the highest time survives 
   put(5, 2'000);
   CHECK(contents_of(state->at("w")).size() == 3);
   CHECK(map.entries.size() == (kind == Kind::custom ? 3 : 0));
-  const auto deadline = client::Clock::now() + 60s;
-  while (rig.table_bytes() > 30'000 && client::Clock::now() < deadline) std::this_thread::sleep_for(5ms);
+  const auto deadline = client::host().now() + 60s;
+  while (rig.table_bytes() > 30'000 && client::host().now() < deadline) std::this_thread::sleep_for(5ms);
   CHECK(rig.table_bytes() <= 30'000);
 
   state.reset();

@@ -160,7 +160,7 @@ class FakeConsumer final : public InputConsumer {
       member_.joins.push_back(thread_.prepare_join());
       if (member_.joins.back().error == MemberError::shutdown_requested) {
         for (auto& [index, other] : kafka_.members) {
-          other.assignment = {.error = Error(ErrorCode::closed, "asked to shut down")};
+          other.assignment = {.error = Error(ErrorCode::shutdown_requested, "asked to shut down")};
           other.must_join = &other != &member_;
         }
       }

@@ -3,6 +3,7 @@
 
 #include <weir/streams/testing.hpp>
 
+#include "client/src/host/host.hpp"
 #include "streams/src/instance/global_thread.hpp"
 #include "streams/src/instance/instance.hpp"
 #include "streams/src/task/global/global_views.hpp"
@@ -245,8 +246,8 @@ struct GlobalInstance {
   }
 
   static void await(const std::function<bool()>& condition) {
-    const auto deadline = client::Clock::now() + 60s;
-    while (!condition() && client::Clock::now() < deadline) std::this_thread::sleep_for(1ms);
+    const auto deadline = client::host().now() + 60s;
+    while (!condition() && client::host().now() < deadline) std::this_thread::sleep_for(1ms);
     REQUIRE(condition());
   }
   void await(ws::State state) {

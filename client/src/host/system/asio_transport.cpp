@@ -18,6 +18,7 @@ namespace weir::client {
 namespace {
 
 using asio::ip::tcp;
+using Clock = Time::clock;
 using Executor = asio::io_context::executor_type;
 
 Error network_error(std::string reason) { return {ErrorCode::network_error, std::move(reason)}; }
@@ -34,6 +35,14 @@ class TcpStream : public std::enable_shared_from_this<TcpStream> {
     untried_ = *addresses;
     if (!untried_.empty()) std::ranges::rotate(untried_, untried_.begin() + first_address());
     dial_next("the name has no address");
+  }
+
+  void adopt(int descriptor) {
+    if (const asio::error_code error = take_over(tcp::v4(), descriptor)) {
+      connected_ = network_error(error.message());
+    } else {
+      connected_ = true;
+    }
   }
 
   void close() {
@@ -101,6 +110,10 @@ class TcpStream : public std::enable_shared_from_this<TcpStream> {
     // Asio's own `open` would let child processes inherit the descriptor.
     const int descriptor = ::socket(protocol.family(), SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (descriptor < 0) return {errno, asio::system_category()};
+    return take_over(protocol, descriptor);
+  }
+
+  asio::error_code take_over(const tcp& protocol, int descriptor) {
     try {
       socket_.assign(protocol, descriptor);
       socket_.non_blocking(true);
@@ -166,6 +179,51 @@ class TcpSocket final : public Socket {
   std::shared_ptr<TcpStream> stream_;
 };
 
+class TcpListener final : public Listener {
+ public:
+  /// Throws `asio::system_error` if the port cannot be had.
+  TcpListener(asio::io_context& io, std::uint16_t port, std::function<void()> on_ready)
+      : io_(io), acceptor_(io), on_ready_(std::make_shared<std::function<void()>>(std::move(on_ready))) {
+    const int descriptor = ::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (descriptor < 0) throw asio::system_error(errno, asio::system_category());
+    acceptor_.assign(tcp::v4(), descriptor);
+    acceptor_.set_option(tcp::acceptor::reuse_address(true));
+    acceptor_.bind({asio::ip::address_v4::loopback(), port});
+    acceptor_.listen();
+    await();
+  }
+
+  std::int32_t port() const override { return acceptor_.local_endpoint().port(); }
+
+  std::unique_ptr<Socket> accept(std::function<void()> on_ready) override {
+    const int descriptor = ::accept4(acceptor_.native_handle(), nullptr, nullptr, SOCK_CLOEXEC);
+    if (descriptor < 0) {
+      await();
+      return nullptr;
+    }
+    auto stream = std::make_shared<TcpStream>(io_, 0, SocketOptions{}, std::move(on_ready));
+    stream->adopt(descriptor);
+    return std::make_unique<TcpSocket>(std::move(stream));
+  }
+
+ private:
+  void await() {
+    if (std::exchange(is_awaiting_, true)) return;
+    acceptor_.async_wait(tcp::acceptor::wait_read, [this, weak = std::weak_ptr(on_ready_)](asio::error_code) {
+      const auto on_ready = weak.lock();
+      if (!on_ready) return;
+      is_awaiting_ = false;
+      (*on_ready)();
+    });
+  }
+
+  asio::io_context& io_;
+  asio::basic_socket_acceptor<tcp, Executor> acceptor_;
+  /// Shared only so that a pending handler can tell whether the listener is gone.
+  std::shared_ptr<std::function<void()>> on_ready_;
+  bool is_awaiting_ = false;
+};
+
 class AsioTransport final : public Transport {
  public:
   explicit AsioTransport(NameLookup lookup) : resolver_(std::move(lookup)) {}
@@ -189,6 +247,14 @@ class AsioTransport final : public Transport {
       dial(Addresses{endpoint.host});
     }
     return std::make_unique<TcpSocket>(std::move(stream));
+  }
+
+  Result<std::unique_ptr<Listener>> listen(std::int32_t port, std::function<void()> on_ready) override {
+    try {
+      return std::make_unique<TcpListener>(io_, static_cast<std::uint16_t>(port), std::move(on_ready));
+    } catch (const asio::system_error& refusal) {
+      return network_error(refusal.code().message());
+    }
   }
 
   void wait(Time deadline) override {

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "client/src/host/resolver.hpp"
+#include "client/src/host/system/name_lookup.hpp"
 #include "client/src/host/transport.hpp"
 
 namespace weir::client {

@@ -136,7 +136,7 @@ Result<GroupAssignment> StreamsPartitionAssignor::assign(const PartitionCounts& 
 
 Result<void> StreamsPartitionAssignor::place_tasks(const PartitionCounts& topics, GroupRound& round) {
   if (const auto requester = round.shutdown_requester()) {
-    return Error(ErrorCode::closed,
+    return Error(ErrorCode::shutdown_requested,
                  fmt::format("the instance {} asked the whole application to shut down", to_string(*requester)));
   }
   auto plan = prepare_topics(topics, round);

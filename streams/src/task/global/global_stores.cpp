@@ -16,7 +16,7 @@ void GlobalStores::publish(const StateLease& state, const StateRegistry& registr
   for (auto& [name, store] : stores_) store.bytes = registry.find(StateRegistry::global_task, name);
   lease_ = state;
   loaded_ = true;
-  published_.notify_all();
+  published_.notify();
 }
 
 void GlobalStores::withdraw() {
@@ -37,7 +37,7 @@ bool GlobalStores::are_loaded() const {
 
 bool GlobalStores::await_loaded(const std::stop_token& stop) const {
   std::unique_lock lock(mutex_);
-  return published_.wait(lock, stop, [this] { return loaded_; });
+  return published_.wait(lock, client::never, stop, [this] { return loaded_; });
 }
 
 std::shared_ptr<const void> GlobalStores::keep_open() const {

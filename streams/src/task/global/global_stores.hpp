@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -9,6 +8,7 @@
 #include <stop_token>
 #include <string>
 
+#include "client/src/host/condition.hpp"
 #include "streams/src/state/state_registry.hpp"
 #include "streams/src/topology/plan.hpp"
 
@@ -47,7 +47,7 @@ class GlobalStores {
   std::map<std::string, Store> stores_;
 
   mutable std::mutex mutex_;
-  mutable std::condition_variable_any published_;
+  mutable client::Condition published_;
   bool loaded_;
   std::weak_ptr<const void> lease_;
 };

@@ -2,16 +2,25 @@
 
 #include <chrono>
 #include <cstdint>
+#include <ctime>
 
 #include <weir/record.hpp>
 
-namespace weir::producer {
+#include "client/src/time.hpp"
+
+namespace weir::client {
+
+inline Time read_system_clock(clockid_t clock) {
+  timespec time{};
+  clock_gettime(clock, &time);
+  return Time(std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec));
+}
 
 /// The system clock's current millisecond.
 ///
 /// Reading that clock costs as much as encoding a record. On x86 the processor's cycle counter is cheaper, and shows
 /// for most records of a busy thread that the millisecond which it read last cannot be over.
-inline Timestamp wall_clock() {
+inline Timestamp read_wall_clock() {
   using std::chrono::milliseconds;
 #ifdef __x86_64__
   // Every such counter is faster than this, so it needs no calibration.
@@ -33,4 +42,4 @@ inline Timestamp wall_clock() {
 #endif
 }
 
-}  // namespace weir::producer
+}  // namespace weir::client
