@@ -15,12 +15,14 @@ PUBLIC_ACCESS = {
     "client": {"protocol"},
     "consumer": {"protocol", "assignor", "client"},
     "producer": {"protocol", "client"},
-    "streams": {"protocol", "assignor", "client", "consumer", "producer"},
+    "testing": {"protocol", "assignor", "client", "consumer", "producer"},
+    "streams": {"protocol", "assignor", "client", "consumer", "producer", "testing"},
 }
-PRIVATE_ACCESS = {**PUBLIC_ACCESS, "streams": {"protocol", "assignor", "client"}}
+PRIVATE_ACCESS = {**PUBLIC_ACCESS, "testing": {"protocol", "assignor", "client"},
+                  "streams": {"protocol", "assignor", "client", "testing"}}
 # A streams config embeds the clients' configs, so it reads and checks them with their tables of keys.
 KEY_TABLES = {"consumer/src/consumer_config.hpp", "producer/src/base/producer_config.hpp"}
-# Streams must choose partitions and match patterns as the clients do.
+# Streams and the model cluster must choose partitions and match patterns as the clients do.
 CLIENT_RULES = {"consumer/src/topic_pattern.hpp", "producer/src/base/partitioner.hpp"}
 # No other header includes this one, so only those who use it need the library.
 OPTIONAL_JSON = ("streams/include/weir/streams/json.hpp", "<nlohmann/json.hpp>")
@@ -65,7 +67,7 @@ def objection(source, include, files):
         return "a public header includes a private one"
     if source.startswith("streams/src/config/") and target in KEY_TABLES:
         return None
-    if source.startswith("streams/src/") and target in CLIENT_RULES:
+    if source.startswith(("streams/src/", "testing/src/")) and target in CLIENT_RULES:
         return None
     return None if other == owner or other in PRIVATE_ACCESS[owner] else f"{owner} uses only the public API of {other}"
 

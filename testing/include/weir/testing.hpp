@@ -1,0 +1,3 @@
+#pragma once
+
+#include <weir/testing/cluster.hpp>
