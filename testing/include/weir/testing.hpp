@@ -1,3 +1,4 @@
 #pragma once
 
 #include <weir/testing/cluster.hpp>
+#include <weir/testing/simulator.hpp>
