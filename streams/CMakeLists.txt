@@ -1,7 +1,7 @@
 # Only its headers are used, and only in src/serde/json/numbers.cpp.
 find_package(nlohmann_json 3.11 REQUIRED)
 
-weir_add_module(streams PUBLIC weir::consumer weir::producer
+weir_add_module(streams PUBLIC weir::consumer weir::producer weir::testing
                 PRIVATE absl::btree absl::cleanup absl::strings $<LINK_ONLY:PkgConfig::rocksdb> simdjson::simdjson
                         $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 

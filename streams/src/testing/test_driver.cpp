@@ -15,20 +15,13 @@
 #include "streams/src/config/streams_config.hpp"
 #include "streams/src/group/task_plan.hpp"
 #include "streams/src/testing/driven_instance.hpp"
+#include "streams/src/testing/test_plan.hpp"
 
 namespace weir::streams {
 namespace {
 
-template <class... Args>
-[[noreturn]] void misuse(fmt::format_string<Args...> format, Args&&... args) {
-  throw Exception({ErrorCode::invalid_argument, fmt::format(format, std::forward<Args>(args)...)});
-}
-
 TestDriverOptions checked(TestDriverOptions options) {
-  if (options.partitions < 1) misuse("topics cannot have {} partitions", options.partitions);
-  for (const auto& [topic, count] : options.topics) {
-    if (count < 1) misuse("the topic '{}' cannot have {} partitions", topic, count);
-  }
+  check_partition_counts(options.partitions, options.topics);
   if (options.wall_clock_time < 0) misuse("the wall clock cannot start at {}", options.wall_clock_time);
 
   Config& config = options.config;
@@ -45,31 +38,13 @@ TestDriverOptions checked(TestDriverOptions options) {
   return options;
 }
 
-/// Gives each source with a pattern the `topics` that it matches and that no other source reads.
-Plan with_patterns_resolved(Plan plan, const std::map<std::string, std::int32_t>& topics) {
-  const auto named = plan.source_topics();
-  std::set<std::string> taken(named.begin(), named.end());
-  for (auto& subtopology : plan.subtopologies) {
-    for (auto& node : subtopology.nodes) {
-      if (node.pattern.empty()) continue;
-      const auto pattern = consumer::TopicPattern::compile(node.pattern).value();
-      for (const auto& [topic, count] : topics) {
-        if (pattern.matches(topic) && taken.insert(topic).second) node.topics.push_back(topic);
-      }
-      if (node.topics.empty()) misuse("no topic in TestDriverOptions::topics matches the pattern '{}'", node.pattern);
-      node.pattern.clear();
-    }
-  }
-  return plan;
-}
-
 }  // namespace
 
 class TestDriver::Impl {
  public:
   Impl(const Topology& topology, TestDriverOptions options)
       : options_(checked(std::move(options))),
-        plan_(with_patterns_resolved(make_plan(topology, options_.config.application_id).value(), options_.topics)),
+        plan_(plan_for_test(topology, options_.config.application_id, options_.topics)),
         producer_(producer_config(options_.config, "test-driver")),
         cluster_(options_.topics, options_.partitions, producer_) {
     cluster_.wall_clock_time = options_.wall_clock_time;
@@ -80,7 +55,7 @@ class TestDriver::Impl {
   const MemoryCluster& cluster() const { return cluster_; }
 
   void pipe(const ProducerRecord& record) {
-    check_is_input(record.topic);
+    check_is_input(inputs_, record.topic);
     check_running();
     cluster_.append(cluster_.route(record).value());
     drive(&DrivenInstance::process);
@@ -150,7 +125,7 @@ class TestDriver::Impl {
 
   const weir::Record* peek(const std::string& topic) const {
     const auto records = cluster_.written_to(topic);
-    if (records.empty() && !may_write(topic)) misuse("the topology does not write the topic '{}'", topic);
+    if (records.empty()) check_is_output(plan_, options_.config.errors_dead_letter_queue_topic_name, topic);
     const std::size_t read = read_.contains(topic) ? read_.at(topic) : 0;
     return read < records.size() ? &records[read]->record : nullptr;
   }
@@ -181,19 +156,10 @@ class TestDriver::Impl {
     TaskPlan planned = plan_tasks(plan_.layout(), sources).value();
     for (const NewTopic& topic : planned.internal_topics) cluster_.set_partition_count(topic.name, topic.partitions);
     tasks_ = std::move(planned.tasks);
-    for (const GlobalGroup& group : plan_.globals) inputs_.insert(group.topic);
-    for (const TaskInfo& task : tasks_) {
-      for (const auto& partition : task.partitions) inputs_.insert(partition.topic);
-    }
-  }
-
-  void check_is_input(std::string_view topic) const {
-    if (inputs_.contains(std::string(topic))) return;
-    misuse("the topology does not read the topic '{}'; it reads {}", topic, fmt::join(inputs_, ", "));
   }
 
   Partitions partitions_of(const std::string& topic, std::optional<std::int32_t> partition) const {
-    check_is_input(topic);
+    check_is_input(inputs_, topic);
     if (std::ranges::count(plan_.globals, topic, &GlobalGroup::topic) > 0) {
       misuse("the topic '{}' of a global store cannot be paused", topic);
     }
@@ -207,18 +173,6 @@ class TestDriver::Impl {
     return partitions;
   }
 
-  /// A mistyped name must not pass for a topic without records.
-  bool may_write(const std::string& topic) const {
-    const auto is_its_sink = [&](const detail::NodeSpec& node) {
-      return node.kind == detail::NodeKind::sink && (node.topics.empty() || node.topics.front() == topic);
-    };
-    return topic == options_.config.errors_dead_letter_queue_topic_name ||
-           std::ranges::any_of(plan_.subtopologies, [&](const Subtopology& part) {
-             return std::ranges::any_of(part.nodes, is_its_sink) ||
-                    std::ranges::count(part.stores, topic, &PlannedStore::changelog) > 0;
-           });
-  }
-
   void check_running() const {
     if (!failure_) return;
     throw Exception(
@@ -230,7 +184,7 @@ class TestDriver::Impl {
   ProducerConfig producer_;
   MemoryCluster cluster_;
   std::vector<TaskInfo> tasks_;
-  std::set<std::string> inputs_;
+  std::set<std::string> inputs_ = topics_read_by(plan_);
   /// How many of each topic's records the test has read.
   std::map<std::string, std::size_t> read_;
   std::optional<Error> failure_;
@@ -291,14 +245,6 @@ detail::TypedStore& TestDriver::find_store(std::string_view name, std::int32_t p
 
 void TestDriver::throw_wrong_store_type(std::string_view name) {
   misuse("the store '{}' is of another kind, or has other key or value types", name);
-}
-
-void TestDriver::check_read(const Result<void>& read, const char* part, const weir::Record& record) {
-  if (read) return;
-  throw Exception(read.error()
-                      .with_context(fmt::format("cannot read a record's {}", part))
-                      .with_partition({record.topic, record.partition})
-                      .with_offset(record.offset));
 }
 
 }  // namespace weir::streams
