@@ -28,6 +28,25 @@ CLIENT_RULES = {"consumer/src/topic_pattern.hpp", "producer/src/base/partitioner
 OPTIONAL_JSON = ("streams/include/weir/streams/json.hpp", "<nlohmann/json.hpp>")
 PROGRAMS = ("tools", "examples")
 
+# A folder includes only itself and those before it.
+FOLDER_ORDER = {
+    "streams/src/": ["base", "config", "serde", "topology", "operators", "ports", "storage", "state", "restore",
+                     "output", "query", "group", "task", "instance", "kafka", "testing"],
+    "producer/src/": ["base", "delivery", "batching", "identity", "sending", "api"],
+    "streams/include/weir/streams/detail/": ["store", "graph", "operators"],
+}
+# Its serde needs it, and it includes nothing.
+OUTSIDE_THE_ORDER = {"streams/include/weir/streams/detail/json_type.hpp"}
+
+SYSTEM_HOST = "client/src/host/system/"
+WAYS_OUT = {
+    "reads a clock": r"_clock::now\b|Clock::now\b|\b(clock_gettime|gettimeofday|__builtin_ia32_rdtsc)\b|std::time\(",
+    "starts a thread": r"std::(j?thread|async|this_thread)\b|\bpthread_create\b|<(thread|future)>",
+    "sleeps": r"\b(u|nano)sleep\(|::sleep\(\d|condition_variable|<(semaphore|latch|barrier)>|\.notify_(one|all)\(",
+    "draws on the system's randomness": r"\b(random_device|getrandom|s?rand)\b[ (;]",
+    "opens a socket": r"<asio|::socket\(|\bgetaddrinfo\b",
+}
+
 
 def resolve(source, name, files):
     """The file of the project that an include names, if any."""
@@ -38,6 +57,20 @@ def resolve(source, name, files):
 
 def is_public(path):
     return path.split("/")[1] == "include"
+
+
+def folder_objection(source, target):
+    for top, order in FOLDER_ORDER.items():
+        if source.startswith(top) and target.startswith(top) and target not in OUTSIDE_THE_ORDER:
+            own, other = (path.removeprefix(top).split("/")[0] for path in (source, target))
+            if order.index(other) > order.index(own):
+                return f"{own}/ may not include the later {other}/"
+    return None
+
+
+def ways_out_in(text):
+    code = re.sub(r"//.*", "", text)
+    return [way for way, pattern in WAYS_OUT.items() if re.search(pattern, code)]
 
 
 def objection(source, include, files):
@@ -56,6 +89,8 @@ def objection(source, include, files):
             return "only the benchmarks use librdkafka"
         return None
 
+    if backwards := folder_objection(source, target):
+        return backwards
     other = target.split("/")[0]
     if owner in PROGRAMS:
         return None if other in PROGRAMS or is_public(target) else "programs use only public headers"
@@ -82,6 +117,30 @@ class LayeringTest(unittest.TestCase):
                  if (reason := objection(source, include, files))]
         self.assertEqual("\n".join(found), "")
 
+    def test_every_source_has_a_place_in_its_order(self):
+        strays = [name for top, order in FOLDER_ORDER.items() for path in (ROOT / top).rglob("*.[ch]pp")
+                  if (name := str(path.relative_to(ROOT))) not in OUTSIDE_THE_ORDER
+                  and name.removeprefix(top).split("/")[0] not in order]
+        self.assertEqual(strays, [])
+
+    def test_only_the_systems_host_reaches_the_world(self):
+        found = [f"{name} {way}" for module in PUBLIC_ACCESS for path in sorted((ROOT / module).rglob("*.[ch]pp"))
+                 if not (name := str(path.relative_to(ROOT))).startswith(SYSTEM_HOST)
+                 for way in ways_out_in(path.read_text())]
+        self.assertEqual("\n".join(found), "")
+
+    def test_the_ways_out_are_recognised(self):
+        for code, ways in [
+            ("auto t = std::chrono::steady_clock::now();", ["reads a clock"]),
+            ("std::jthread worker;", ["starts a thread"]),
+            ("std::condition_variable_any changed_;", ["sleeps"]),
+            ("std::random_device entropy;", ["draws on the system's randomness"]),
+            ("#include <asio/ip/tcp.hpp>", ["opens a socket"]),
+            ("auto t = host().now();  // Not steady_clock::now().", []),
+        ]:
+            with self.subTest(code=code):
+                self.assertEqual(ways_out_in(code), ways)
+
     def test_nothing_calls_what_clang_cannot_link(self):
         # Clang 18 and later mangle its helper differently from the GCC that built Debian's fmt.
         callers = [path for top in (*PUBLIC_ACCESS, *PROGRAMS, "tests") for path in (ROOT / top).rglob("*.[ch]pp")
@@ -90,9 +149,12 @@ class LayeringTest(unittest.TestCase):
 
     def test_the_rules_tell_good_from_bad(self):
         files = {f"{module}/{name}" for module in PUBLIC_ACCESS for name in (f"include/weir/{module}.hpp", "src/x.hpp")}
+        files |= {"streams/src/state/x.hpp", "streams/src/task/x.hpp"}
         for source, include, reason in [
             ("consumer/src/a.cpp", '"client/src/x.hpp"', None),
             ("streams/src/a.cpp", "<weir/consumer.hpp>", None),
+            ("streams/src/task/a.cpp", '"streams/src/state/x.hpp"', None),
+            ("streams/src/state/a.cpp", '"streams/src/task/x.hpp"', "state/ may not include the later task/"),
             ("examples/a.cpp", "<weir/streams.hpp>", None),
             ("client/src/a.cpp", "<weir/consumer.hpp>", "client may not depend on consumer"),
             ("consumer/src/a.cpp", "<weir/producer.hpp>", "consumer may not depend on producer"),
