@@ -17,6 +17,7 @@ struct JoinTrial : Trial {
   enum class Kind { inner, left, outer };
 
   JoinTrial(int seed, Timestamp extra_disorder) : Trial(seed) {
+    has_one_outcome = extra_disorder == 0;
     kind = pick<Kind>({Kind::inner, Kind::left, Kind::outer});
     const Timestamp span = pick<Timestamp>({0, 1, 6, 12});
     // Also windows that are one-sided, or lie wholly to one side.

@@ -35,6 +35,7 @@ class TableTrial : public Trial {
     const auto choice = between(0, 7);
     if (choice == 0) return filtered(input);
     if (choice <= 2) return {sums_by_group(input.table), sums_by_group(input.rows)};
+    has_time_limits |= choice == 3;
     if (choice == 3)
       return {input.table.suppress(ws::UntilTimeLimit{.limit = units(between(0, 30)), .idle_timeout = 1s}), input.rows};
     // A join of a table with itself gets each update on both sides.

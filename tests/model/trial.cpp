@@ -4,16 +4,15 @@
 #include <numeric>
 #include <ostream>
 
-#include "streams/src/topology/plan.hpp"
+#include "tests/model/stage.hpp"
 #include "tests/support/catch.hpp"
 
 namespace weir::model {
 namespace {
 
-using namespace std::chrono_literals;
-
-constexpr int quick_seeds = 60;
 constexpr int events_per_trial = 40;
+/// Enough that each fault finds work in progress.
+constexpr int events_per_simulation = 120;
 /// Far more than any window, in units.
 constexpr Timestamp closing_step = 10'000;
 
@@ -23,13 +22,15 @@ std::ostream& operator<<(std::ostream& out, const Output& output) {
   return out << output.key << "=" << output.value << "@" << output.time;
 }
 
-std::vector<int> seeds() {
+std::vector<int> seeds(int quick_few) {
   if (const char* only = std::getenv("WEIR_SEED")) return {std::stoi(only)};
   const char* count = std::getenv("WEIR_SEEDS");
-  std::vector<int> all(count != nullptr ? std::stoi(count) : quick_seeds);
+  std::vector<int> all(count != nullptr ? std::stoi(count) : quick_few);
   std::iota(all.begin(), all.end(), 1);
   return all;
 }
+
+bool is_simulating() { return std::getenv("WEIR_SIMULATE") != nullptr; }
 
 Key group_of(Value value) { return {static_cast<char>('a' + value % 3)}; }
 
@@ -55,11 +56,13 @@ Rows table_of(const Events& events, const std::string& topic) {
   return rows;
 }
 
-Trial::Trial(int seed) : random_(seed) {
+Trial::Trial(int seed) : seed_(seed), random_(seed) {
   unit_ = pick<Timestamp>({1, 1, 10'000});
   partitions = pick<std::int32_t>({1, 2, 3, 4});
-  is_backlog = percent(50);
+  is_backlog = percent(is_simulating() ? 10 : 50);
 }
+
+Trial::~Trial() = default;
 
 std::int64_t Trial::between(std::int64_t low, std::int64_t high) {
   return low + static_cast<std::int64_t>(random_() % static_cast<std::uint64_t>(high - low + 1));
@@ -70,7 +73,7 @@ Events Trial::draw(const InputShape& shape) {
   latest_ = percent(30) ? 0 : 1'600'000'000'000;
   const std::int64_t keys = between(1, 5);
   Events events;
-  for (int i = 0; i < events_per_trial; ++i) {
+  for (int i = 0; i < (is_simulating() ? events_per_simulation : events_per_trial); ++i) {
     const Timestamp edge = std::max<Timestamp>(std::abs(pick(shape.edges)) * unit_, 1);
     const Timestamp earliest = std::max<Timestamp>(latest_ - shape.disorder * unit_, 0);
     const Timestamp recent = events.empty() ? latest_ : events[between(std::max(i - 4, 0), i - 1)].time;
@@ -89,97 +92,49 @@ Events Trial::draw(const InputShape& shape) {
 }
 
 void Trial::run(const ws::Builder& builder, const Events& events) {
-  const ws::Topology topology = builder.build();
-  ws::TestDriverOptions options{.partitions = partitions, .commit_each_record = percent(20)};
-  options.config.client.log_level = LogLevel::error;
-  options.config.statestore_cache_max_bytes = pick<std::int64_t>({0, 1, 400, 2'000, 1 << 20});
-  // Under at-least-once, a crash repeats records by definition.
-  may_crash_ = percent(70);
-  if (!may_crash_) options.config.processing_guarantee = ws::ProcessingGuarantee::at_least_once;
-  driver_.emplace(topology, options);
-
-  sources_ = ws::make_plan(topology, "test").value().source_topics();
-  for (const std::string& topic : sources_) {
-    driver_->pause(topic);
-    for (std::int32_t partition = 0; partition < partitions; ++partition) {
-      paced_.insert(paced_.end(), pick<std::size_t>({1, 3, 10}), {topic, partition});
-    }
-  }
-  for (const Event& event : events) {
-    pipe(event);
-    if (!is_backlog) disturb();
-    while (!is_backlog && percent(60)) advance_some_partition();
-  }
-  for (auto steps = between(0, 2 * std::ssize(events)); steps > 0; --steps) {
-    advance_some_partition();
-    disturb();
-  }
-  std::ranges::shuffle(sources_, random_);
-  for (const std::string& topic : sources_) driver_->resume(topic);
-  settle();
+  if (is_simulating()) return simulate(builder.build(), events);
+  stage_ = on_test_driver(*this, builder.build());
+  stage_->run(events);
 }
 
-void Trial::pipe(const Event& event, std::optional<std::int32_t> partition) {
-  driver_->input<Key, std::optional<Value>>(event.topic).pipe({event.key, event.value, event.time, {}, partition});
+void Trial::simulate(const ws::Topology& topology, const Events& events) {
+  stage_ = in_simulation(*this, topology);
+  stage_->run(events);
 }
 
-void Trial::advance_some_partition() {
-  const TopicPartition chosen = pick(paced_);
-  driver_->step(chosen.topic, chosen.partition, between(1, 4));
-}
-
-void Trial::disturb() {
-  if (percent(25)) driver_->commit();
-  if (percent(10)) driver_->advance_wall_clock(600ms);
-  if (percent(3)) driver_->restart();
-  if (may_crash_ && percent(3)) driver_->crash_and_restart();
-}
-
-// Each stage that emits final results may wait for its interval.
-void Trial::settle() {
-  for (int stage = 0; stage < 3; ++stage) {
-    driver_->commit();
-    driver_->advance_wall_clock(1s);
-  }
-  driver_->commit();
-}
+void Trial::go_on(const Events& events) { stage_->go_on(events); }
 
 // The second round closes the windows of the first, which may hold back those after them.
 void Trial::close_windows(const std::vector<std::string>& topics) {
   closers_from_ = latest_ + closing_step * unit_;
   for (const Timestamp time : {closers_from_, closers_from_ + closing_step * unit_}) {
+    Events closers;
     for (const std::string& topic : topics) {
       for (std::int32_t partition = 0; partition < partitions; ++partition) {
-        pipe({topic, "closer" + std::to_string(partition), 0, time}, partition);
+        closers.push_back({topic, "closer" + std::to_string(partition), 0, time, partition});
       }
     }
-    disturb();
-    settle();
+    stage_->go_on(closers);
   }
 }
 
-void Trial::let_time_limits_pass() {
-  for (int round = 0; round < 8; ++round) {
-    driver_->advance_wall_clock(24h);
-    driver_->commit();
-  }
-}
+void Trial::let_time_limits_pass() { stage_->let_time_limits_pass(); }
 
 void Trial::check_late_copies(const Events& events, const std::string& output) {
-  if (percent(50)) driver_->restart();
   const Outputs before = stream(output);
   const std::uint64_t dropped_before = dropped_records();
-  constexpr int copies = 3;
-  for (int i = 0; i < copies; ++i) pipe(pick(events));
-  settle();
+  const Events copies{pick(events), pick(events), pick(events)};
+  stage_->go_on(copies);
   CHECK(stream(output) == before);
-  CHECK(dropped_records() >= dropped_before + copies);
+  CHECK(dropped_records() >= dropped_before + copies.size());
 }
+
+std::uint64_t Trial::dropped_records() { return stage_->dropped_records(); }
 
 Outputs Trial::stream(const std::string& topic) {
   Outputs outputs;
-  for (const Record& record : driver_->written()) {
-    if (record.topic != topic || record.timestamp >= closers_from_) continue;
+  for (const Record& record : stage_->written(topic)) {
+    if (record.timestamp >= closers_from_) continue;
     Output& output = outputs.emplace_back(Output{*record.key, -1, record.timestamp});
     if (record.value) ws::Serde<Value>::deserialize(*record.value, output.value).value();
   }
@@ -188,14 +143,16 @@ Outputs Trial::stream(const std::string& topic) {
 }
 
 Value Trial::last_value(const std::string& topic) {
-  const auto values = driver_->output<Key, Value>(topic).read_values();
-  return values.empty() ? 0 : values.back();
+  const std::vector<Record> records = stage_->written(topic);
+  Value value = 0;
+  if (!records.empty() && records.back().value) ws::Serde<Value>::deserialize(*records.back().value, value).value();
+  return value;
 }
 
 Rows Trial::table(const std::string& topic) {
   Rows rows;
-  for (const Record& record : driver_->written()) {
-    if (record.topic != topic || record.timestamp >= closers_from_) continue;
+  for (const Record& record : stage_->written(topic)) {
+    if (record.timestamp >= closers_from_) continue;
     if (record.value) {
       ws::Serde<Value>::deserialize(*record.value, rows[*record.key]).value();
     } else {

@@ -6,6 +6,7 @@
 #include <functional>
 #include <limits>
 #include <map>
+#include <memory>
 #include <optional>
 #include <ostream>
 #include <random>
@@ -37,6 +38,7 @@ struct Event {
   /// Empty deletes a table's row.
   std::optional<Value> value{};
   Timestamp time = 0;
+  std::optional<std::int32_t> partition{};
 };
 using Events = std::vector<Event>;
 
@@ -53,7 +55,9 @@ struct Output {
 using Outputs = std::vector<Output>;
 
 /// The one in `WEIR_SEED`, or else from 1 to `WEIR_SEEDS`, or else a quick few.
-std::vector<int> seeds();
+std::vector<int> seeds(int quick_few = 60);
+/// Whether tools/simulate runs this program. Trials then take place in a Simulation, and otherwise on the TestDriver.
+bool is_simulating();
 
 /// What a record is regrouped by, and what a row refers to.
 Key group_of(Value value);
@@ -72,9 +76,14 @@ struct InputShape {
   std::vector<std::string> tables{};
 };
 
+class Stage;
+
 class Trial {
  public:
   explicit Trial(int seed);
+  ~Trial();
+
+  int seed() const { return seed_; }
 
   // Both ends are included.
   std::int64_t between(std::int64_t low, std::int64_t high);
@@ -94,15 +103,23 @@ class Trial {
   std::int32_t partitions;
   /// Whether all input waits at the start. Otherwise it comes while the topology runs.
   bool is_backlog;
+  /// False where the schedule has a say in the records that come out.
+  bool has_one_outcome = true;
+  bool has_time_limits = false;
+  /// For a simulation. The test driver has both.
+  ws::ProcessingGuarantee guarantee = ws::ProcessingGuarantee::exactly_once_v2;
 
-  /// Processes the events with a seeded guarantee and cache size. Partitions advance at different paces, those of
-  /// repartition topics too, between commits, restarts and crashes.
+  /// Processes the events under a seeded schedule of disturbances.
   void run(const ws::Builder& builder, const Events& events);
+  /// The same in a Simulation, whoever runs this program.
+  void simulate(const ws::Topology& topology, const Events& events);
+  /// Processes more, under fewer disturbances.
+  void go_on(const Events& events);
   /// Moves the time of all partitions of these topics so far on that all windows of the events close.
   void close_windows(const std::vector<std::string>& topics);
   /// Lets the wall clock run until idle timeouts have emptied a few suppressions in a row.
   void let_time_limits_pass();
-  /// Perhaps restarts, pipes some of the events again, and checks that each is dropped and changes nothing.
+  /// Pipes some of the events again, and checks that each is dropped and changes nothing.
   void check_late_copies(const Events& events, const std::string& output);
 
   // These two leave out what comes from the records of `close_windows`.
@@ -110,24 +127,16 @@ class Trial {
   Outputs stream(const std::string& topic);
   /// 0 if there is none.
   Value last_value(const std::string& topic);
-  std::uint64_t dropped_records() const { return driver_->dropped_records(); }
+  std::uint64_t dropped_records();
 
  private:
-  void pipe(const Event& event, std::optional<std::int32_t> partition = {});
-  void disturb();
-  void advance_some_partition();
-  void settle();
-
+  int seed_;
   std::mt19937_64 random_;
   Timestamp unit_;
   Timestamp latest_ = 0;
   /// The earliest timestamp of `close_windows`.
   Timestamp closers_from_ = std::numeric_limits<Timestamp>::max();
-  bool may_crash_ = false;
-  std::optional<ws::TestDriver> driver_;
-  /// Each as often as its pace.
-  std::vector<TopicPartition> paced_;
-  std::vector<std::string> sources_;
+  std::unique_ptr<Stage> stage_;
 };
 
 }  // namespace weir::model

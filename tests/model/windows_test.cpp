@@ -182,6 +182,7 @@ TEST_CASE("However disordered the input, a window has one final result, and sess
   CAPTURE(seed);
   WindowTrial trial(seed);
   const Timestamp length = trial.windows.length / trial.unit();
+  trial.has_one_outcome = false;
   trial.events = trial.draw({.disorder = 40, .edges = {length, length + trial.windows.grace / trial.unit()}});
   if (trial.emit == Emit::updates) trial.emit = Emit::suppressed;
   write_windows(trial.sums(), "out");

@@ -1,0 +1,1 @@
+"""tools/simulate: the models of tests/model, in simulation."""
