@@ -1,13 +1,16 @@
 """Shows that each fault of the proxy does to the bytes what its name says. The test plays both client and broker."""
 
 import socket
+import ssl
 import struct
+import tempfile
 import unittest
+from pathlib import Path
 
 from faults import frames
 from faults.frames import Api, sized
-from faults.proxy import Action, Condition, Proxy, Trap
-from kafka import config
+from faults.proxy import Action, Condition, HandshakeTrap, Proxy, Trap, tls_context
+from kafka import config, security
 from kafka.config import HOST
 from kafka.probe import string
 
@@ -37,16 +40,21 @@ def receive(connection, size=1 << 16):
     return data
 
 
-class ProxyTest(unittest.TestCase):
+class ProxyCase(unittest.TestCase):
+    tls = None
+
     def setUp(self):
         self.node, = config.behind_proxy(config.new_spec(1, "4.4.0", "local", False)).nodes
         self.listener = self.enterContext(socket.create_server((HOST, self.node.proxied_port)))
         self.listener.settimeout(PATIENCE)
-        self.proxy = self.enterContext(Proxy([self.node]).running())
+        self.proxy = self.enterContext(Proxy([self.node], self.tls).running())
         self.client, self.broker = self.connect()
 
+    def dial(self):
+        return self.enterContext(socket.create_connection((HOST, self.node.proxy_port), PATIENCE))
+
     def connect(self):
-        client = self.enterContext(socket.create_connection((HOST, self.node.proxy_port), PATIENCE))
+        client = self.dial()
         broker = self.enterContext(self.listener.accept()[0])
         broker.settimeout(PATIENCE)
         return client, broker
@@ -64,11 +72,44 @@ class ProxyTest(unittest.TestCase):
         self.assert_passes(client, broker, data)
         self.assert_passes(broker, client, response())
 
-    def test_brokers_send_their_clients_to_the_proxy_but_not_each_other(self):
-        text = config.server_properties(config.Spec("id", "4.4.0", "local", False, (self.node,)), self.node, "/data")
-        self.assertIn(f"\nadvertised.listeners=PLAINTEXT://{HOST}:{self.node.port},"
-                      f"PROXIED://{HOST}:{self.node.proxy_port}\n", text)
-        self.assertIn(f",PROXIED://{HOST}:{self.node.proxied_port}\n", text)
+
+class TlsTest(ProxyCase):
+    @classmethod
+    def setUpClass(cls):
+        certificates = Path(cls.enterClassContext(tempfile.TemporaryDirectory())) / "security"
+        security.create_certificates(certificates)
+        cls.tls = tls_context(certificates)
+        cls.trust = ssl.create_default_context(cafile=certificates / "ca.pem")
+        cls.trust.options &= ~ssl.OP_IGNORE_UNEXPECTED_EOF
+
+    def dial(self):
+        return self.enterContext(self.trust.wrap_socket(super().dial(), server_hostname=HOST,
+                                                        suppress_ragged_eofs=False))
+
+    def test_a_response_is_cut_without_a_closing_alert(self):
+        self.exchange(self.client, self.broker, request(Api.PRODUCE))
+        self.trap(Action.CUT_RESPONSE)
+        self.assert_passes(self.client, self.broker, request(Api.PRODUCE))
+        self.broker.sendall(response())
+        self.assertEqual(receive(self.client, 7), response()[:7])
+        self.assertRaisesRegex(ssl.SSLError, "EOF", self.client.recv, 1)
+
+    def test_one_handshake_is_cut(self):
+        with self.proxy.applying(trap := HandshakeTrap(hangs_up=True)):
+            self.assertRaisesRegex(ssl.SSLError, "EOF", self.dial)
+            self.assertTrue(trap.sprung.is_set())
+            self.exchange(*self.connect(), request(Api.FETCH))
+
+
+class ProxyTest(ProxyCase):
+    def test_brokers_send_their_clients_to_the_proxy_and_each_other_to_the_relay(self):
+        node = self.node
+        text = config.server_properties(config.Spec("id", "4.4.0", "local", False, (node,)), node, "/data")
+        self.assertIn(f"\nadvertised.listeners=PLAINTEXT://{HOST}:{node.port},PROXIED://{HOST}:{node.proxy_port},"
+                      f"RELAYED://{HOST}:{node.relay_port},CONTROLLER://{HOST}:{node.controller_relay_port}\n", text)
+        self.assertIn(f",PROXIED://{HOST}:{node.proxied_port},RELAYED://{HOST}:{node.relayed_port}\n", text)
+        self.assertIn("\ninter.broker.listener.name=RELAYED\n", text)
+        self.assertIn(f"\ncontroller.quorum.voters=1@{HOST}:{node.controller_relay_port}\n", text)
 
     def test_a_trap_spares_other_clients_and_requests(self):
         trap = self.trap(Action.CUT_REQUEST)

@@ -28,6 +28,11 @@ class ReadBackTest(unittest.TestCase):
         lines = [f"t 0 {offset} line {offset}" for offset in (0, 1, 2, 3, 5, 8)]
         self.assertEqual(list(read_back.keep_committed(lines, committed)), ["line 2", "line 3", "line 5"])
 
+    def test_records_have_their_offsets_times_and_nulls(self):
+        two = bytes([16, 0, 0, 0, 2]) + b"k\2v\0" + bytes([16, 0, 0xD0, 0x0F, 2, 2]) + b"l\1\0"
+        parsed, = read_back.parse_batches(batch(5, 2, records=two))
+        self.assertEqual(list(read_back.parse_records(parsed)), [(5, "k", "v", 0), (6, "l", "-", 1000)])
+
     def test_an_open_transaction_is_waited_for(self):
         with self.assertRaisesRegex(NotReady, "producer 7 at offset 3 has no marker"):
             read_back.committed_ranges(read_back.parse_batches(records(3, 2, 7) + marker(5, 8, True)))

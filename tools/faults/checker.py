@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
+from faults import models
 from faults.history import History, TopicPartition
 from faults.workloads import AT_LEAST_ONCE, CONSUMER_GROUPS, COPIES, EVENTS, EXACTLY_ONCE, tallies_topic
 
@@ -24,6 +25,10 @@ class Kind(enum.Enum):
     ABORTED_READ = "aborted record read"
     COMMIT_MOVED_BACK = "committed offset moved back"
     WRONG_AGGREGATE = "wrong aggregate"
+    MISSING_RESULT = "missing result"
+    REPEATED_RESULT = "repeated result"
+    WRONG_RESULT = "result that the model does not have"
+    WRONG_ROW = "wrong row of a join"
     STUCK = "no progress"
     CRASHED = "client failed"
     GROWTH = "resource growth"
@@ -42,7 +47,8 @@ class Tally(NamedTuple):
 def check(history: History) -> list[Anomaly]:
     return [*check_events(history), *check_copies(history), *check_commits(history),
             *(anomaly for group in CONSUMER_GROUPS for anomaly in check_group(history, group)),
-            *check_exactly_once(history), *check_at_least_once(history)]
+            *check_exactly_once(history), *check_at_least_once(history),
+            *check_results(history), *check_rows(history)]
 
 
 def repeats(topic: str, events: Iterable[str]) -> Iterator[Anomaly]:
@@ -177,3 +183,25 @@ def check_at_least_once(history: History) -> Iterator[Anomaly]:
             yield Anomaly(Kind.SKIPPED, f"{AT_LEAST_ONCE} never added the bits {missing:#x} to {key}")
         if extra := seen & ~expected.mask:
             yield Anomaly(Kind.WRONG_AGGREGATE, f"{AT_LEAST_ONCE} added the bits {extra:#x} of no event to {key}")
+
+
+def check_results(history: History, since: int = 0) -> Iterator[Anomaly]:
+    """Each final result, pair and unmatched record of the models must come once, with its timestamp."""
+    expected = Counter(models.expected_streams(history, since))
+    written = Counter(models.written_streams(history, since))
+    for item in sorted(expected.keys() | written.keys(), key=lambda item: (item.time, item)):
+        result = f"{item.key} = {item.value} at {item.time}"
+        if written[item] < expected[item]:
+            yield Anomaly(Kind.MISSING_RESULT, f"{result} never came")
+        elif not expected[item]:
+            yield Anomaly(Kind.WRONG_RESULT, result)
+        elif written[item] > expected[item]:
+            yield Anomaly(Kind.REPEATED_RESULT, f"{result} came {written[item]} times")
+
+
+def check_rows(history: History) -> Iterator[Anomaly]:
+    expected, written = models.expected_rows(history), models.written_rows(history)
+    for key in sorted(expected.keys() | written.keys()):
+        if written.get(key) != expected.get(key):
+            yield Anomaly(Kind.WRONG_ROW, f"{key} ends as {written.get(key, 'deleted')}, "
+                          f"not {expected.get(key, 'deleted')}")

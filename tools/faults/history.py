@@ -8,6 +8,7 @@ A worker's process is named CLIENT.N, counting its starts. Its journal has these
     read TOPIC PARTITION OFFSET VALUE
     committed|aborted TRANSACTION       a copy's value is EVENT@TRANSACTION
     processed                           a streams instance has done some records
+    fed                                 a round of the operators' input was delivered
     heap KIB                            what it has allocated and not freed, every second
     error CODE                          a call failed in a way that faults excuse
 """
@@ -20,6 +21,8 @@ from typing import NamedTuple
 
 READ_BACK = "read-back.txt"
 JOURNAL_SUFFIX = ".journal"
+# Stands for a null key or value.
+NULL = "-"
 
 TopicPartition = tuple[str, int]
 
@@ -28,6 +31,7 @@ class Record(NamedTuple):
     offset: int
     key: str
     value: str
+    time: int
 
 
 @dataclass
@@ -54,8 +58,8 @@ class History:
     def add_read_back(self, text: str) -> None:
         for line in text.splitlines():
             match line.split(" "):
-                case ["record", topic, partition, offset, key, value]:
-                    self.logs[topic, int(partition)].append(Record(int(offset), key, value))
+                case ["record", topic, partition, offset, key, value, time]:
+                    self.logs[topic, int(partition)].append(Record(int(offset), key, value, int(time)))
                 case ["commit", group, topic, partition, offset]:
                     self.commits[group, (topic, int(partition))].append(int(offset))
                 case _:

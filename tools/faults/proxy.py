@@ -1,24 +1,31 @@
 """A TCP proxy on loopback between the clients and each broker, which breaks their traffic on request.
 
-It tells clients apart by the start of their client id. Except for a held EndTxn, a request that it has not passed on
-when its client hangs up is dropped: Kafka has no defence against a commit that arrives after its successor.
+Given a certificate, it is the clients' TLS peer, so that it can still read their frames. It tells clients apart by the
+start of their client id. Except for a held EndTxn, a request that it has not passed on when its client hangs up is
+dropped: Kafka has no defence against a commit that arrives after its successor.
 """
 
 import asyncio
 import contextlib
 import enum
 import functools
+import os
+import ssl
 import threading
 import time
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from faults import frames
 from faults.frames import Api, Header
+from faults.serving import serving
 from kafka.config import HOST, Node
 from kafka.probe import Reader
 
 HOLD_SECONDS = 8
+# The start of a TLS record of 64 bytes: of data, and of the handshake.
+TORN_RECORD, TORN_HANDSHAKE = b"\x17\3\3\0\x40" + bytes(20), b"\x16\3\3\0\x40\2\0\0"
 
 # Each with the time at which it is due.
 Frames = asyncio.Queue[tuple[float, bytes]]
@@ -51,6 +58,14 @@ class Trap:
 
 
 @dataclass(eq=False)
+class HandshakeTrap:
+    """Breaks off the next TLS handshake, whoever's it is. Then the connection closes, or stays silent."""
+
+    hangs_up: bool
+    sprung: threading.Event = field(default_factory=threading.Event)
+
+
+@dataclass(eq=False)
 class Condition:
     """Lasts for a while, between a client and some brokers. Without a delay, their connections go silent for good."""
 
@@ -68,13 +83,24 @@ class Hold:
     wrote_again: asyncio.Event = field(default_factory=asyncio.Event)
 
 
+Rule = Trap | HandshakeTrap | Condition
+
+
+def tls_context(certificates: Path) -> ssl.SSLContext:
+    """Takes the folder of `security.create_certificates`."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificates / "broker.pem", certificates / "broker.key")
+    return context
+
+
 class Proxy:
     """Runs on a thread of its own. Any thread may set traps and conditions."""
 
-    def __init__(self, nodes: Sequence[Node]) -> None:
+    def __init__(self, nodes: Sequence[Node], tls: ssl.SSLContext | None = None) -> None:
         self.nodes = nodes
+        self.tls = tls
         self.lock = threading.Lock()
-        self.rules: list[Trap | Condition] = []
+        self.rules: list[Rule] = []
         self.holds: dict[str, Hold] = {}
         self.links: set[Link] = set()
 
@@ -84,22 +110,15 @@ class Proxy:
 
     @contextlib.contextmanager
     def running(self) -> Iterator["Proxy"]:
-        with asyncio.Runner() as runner:
-            servers = [runner.run(asyncio.start_server(functools.partial(self.serve, node), HOST, node.proxy_port))
-                       for node in self.nodes]
-            loop = runner.get_loop()
-            thread = threading.Thread(target=loop.run_forever)
-            thread.start()
-            try:
-                yield self
-            finally:
-                loop.call_soon_threadsafe(loop.stop)
-                thread.join()
-                for server in servers:
-                    server.close()
+        with serving(self.listen):
+            yield self
+
+    async def listen(self) -> list[asyncio.Server]:
+        return [await asyncio.start_server(functools.partial(self.serve, node), HOST, node.proxy_port)
+                for node in self.nodes]
 
     @contextlib.contextmanager
-    def applying(self, rule: Trap | Condition) -> Iterator[None]:
+    def applying(self, rule: Rule) -> Iterator[None]:
         with self.lock:
             self.rules.append(rule)
         try:
@@ -117,6 +136,14 @@ class Proxy:
                     return rule
         return None
 
+    def take_handshake_trap(self) -> HandshakeTrap | None:
+        with self.lock:
+            for rule in self.rules:
+                if isinstance(rule, HandshakeTrap):
+                    self.rules.remove(rule)
+                    return rule
+        return None
+
     def conditions(self, client_id: str, node: Node) -> list[Condition]:
         with self.lock:
             return [rule for rule in self.rules
@@ -130,6 +157,12 @@ class Proxy:
 
     async def serve(self, node: Node, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with contextlib.suppress(OSError, asyncio.CancelledError), contextlib.closing(writer):
+            if self.tls and (trap := self.take_handshake_trap()):
+                await break_handshake(reader, writer, trap)
+                return
+            if self.tls:
+                # Nothing may be awaited before this, or the reader would take the client's first bytes.
+                await writer.start_tls(self.tls)
             from_broker, to_broker = await asyncio.open_connection(HOST, node.proxied_port)
             link = Link(self, node, writer, to_broker)
             # The event loop does not keep a waiting task alive.
@@ -186,7 +219,7 @@ class Link:
                 self.client_id = self.client_id or frames.read_header(Reader(frame)).client_id
                 delay = 0.0
                 for condition in self.proxy.conditions(self.client_id, self.node):
-                    condition.felt = True
+                    condition.felt |= not self.silent
                     self.silent |= condition.delay is None
                     delay += condition.delay or 0
                 queue.put_nowait((time.monotonic() + delay, frame))
@@ -195,7 +228,8 @@ class Link:
         with contextlib.suppress(OSError, HangUp):
             while True:
                 due, frame = await queue.get()
-                await asyncio.sleep(due - time.monotonic())
+                if (early := due - time.monotonic()) > 0:
+                    await asyncio.sleep(early)
                 if not self.silent:
                     await step(frame)
 
@@ -257,4 +291,16 @@ async def cut(destination: asyncio.StreamWriter, frame: bytes, trap: Trap) -> No
     destination.write(whole[:1 + int(trap.share * (len(whole) - 1))])
     await destination.drain()
     trap.sprung.set()
+    if destination.get_extra_info("ssl_object"):
+        # A network cuts within a record, and sends no closing alert.
+        os.write(destination.get_extra_info("socket").fileno(), TORN_RECORD)
+        destination.transport.abort()
     raise HangUp
+
+
+async def break_handshake(reader: asyncio.StreamReader, writer: asyncio.StreamWriter, trap: HandshakeTrap) -> None:
+    if await reader.read(1 << 16):
+        writer.write(TORN_HANDSHAKE)
+        trap.sprung.set()
+    if not trap.hangs_up:
+        await reader.read()

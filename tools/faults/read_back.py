@@ -9,20 +9,20 @@ import struct
 import subprocess
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from common import ToolError, last_lines
-from faults.history import READ_BACK, TopicPartition
+from faults.history import NULL, READ_BACK, History, Record, TopicPartition
 from kafka import config, probe
 from kafka.probe import NotReady, Partition, Reader
 
 JAVA_SOURCE = Path(__file__).resolve().parent / "java" / "ReadBack.java"
 PATIENCE_SECONDS = 300
 FETCH, FETCH_BYTES, READ_UNCOMMITTED = 1, 8 << 20, 0
-# Base offset, length, attributes, last offset delta and producer id.
-BATCH_HEADER = struct.Struct(">qi9xhi16xq10x")
+# Base offset, length, attributes, last offset delta, base timestamp and producer id.
+BATCH_HEADER = struct.Struct(">qi9xhiq8xq10x")
 BYTES_BEFORE_LENGTH = 12
 TRANSACTIONAL, CONTROL, COMMIT = 0x10, 0x20, 1
 
@@ -33,18 +33,21 @@ class Batch(NamedTuple):
     producer: int | None = None
     # None unless it is a marker.
     commits: bool | None = None
+    base_time: int = 0
+    body: bytes = b""
 
 
 def parse_batches(data: bytes) -> Iterator[Batch]:
     """Leaves out the last if it is cut off."""
     start = 0
     while start + BATCH_HEADER.size <= len(data):
-        base, length, attributes, last_delta, producer = BATCH_HEADER.unpack_from(data, start)
+        base, length, attributes, last_delta, base_time, producer = BATCH_HEADER.unpack_from(data, start)
         end = start + BYTES_BEFORE_LENGTH + length
         if end > len(data):
             return
-        commits = marks_commit(Reader(data[start + BATCH_HEADER.size:end])) if attributes & CONTROL else None
-        yield Batch(range(base, base + last_delta + 1), producer if attributes & TRANSACTIONAL else None, commits)
+        body = data[start + BATCH_HEADER.size:end]
+        yield Batch(range(base, base + last_delta + 1), producer if attributes & TRANSACTIONAL else None,
+                    marks_commit(Reader(body)) if attributes & CONTROL else None, base_time, body)
         start = end
 
 
@@ -54,11 +57,27 @@ def marks_commit(record: Reader) -> bool:
     return record.integer(2) == COMMIT
 
 
+def parse_records(batch: Batch) -> Iterator[Record]:
+    """The batch must not be compressed."""
+    def signed(reader: Reader) -> int:
+        zigzag = reader.varint()
+        return zigzag >> 1 ^ -(zigzag & 1)
+
+    def text(reader: Reader) -> str:
+        return NULL if (size := signed(reader)) < 0 else reader.take(size).decode()
+
+    body = Reader(batch.body)
+    while body.position < len(batch.body):
+        record = Reader(body.take(signed(body)))
+        _, time_delta, offset_delta = record.take(1), signed(record), signed(record)
+        yield Record(batch.offsets.start + offset_delta, text(record), text(record), batch.base_time + time_delta)
+
+
 def committed_ranges(batches: Iterable[Batch]) -> list[range]:
     """The offsets that count, in order. Raises NotReady while a transaction is open."""
     committed: list[range] = []
     undecided: dict[int, list[range]] = defaultdict(list)
-    for offsets, producer, commits in batches:
+    for offsets, producer, commits, *_ in batches:
         if producer is None:
             committed.append(offsets)
         elif commits is None:
@@ -71,9 +90,9 @@ def committed_ranges(batches: Iterable[Batch]) -> list[range]:
     return sorted(committed, key=lambda offsets: offsets.start)
 
 
-def fetch_batches(nodes: Sequence[config.Node], partition: Partition) -> Iterator[Batch]:
+def fetch_batches(nodes: Sequence[config.Node], partition: Partition, offset: int = 0) -> Iterator[Batch]:
     leader = next((node for node in nodes if node.id == partition.leader), nodes[0])
-    offset, end = 0, 1
+    end = offset + 1
     while offset < end:
         response = probe.request(leader, FETCH, 4, struct.pack(">iiiibi", -1, 0, 0, FETCH_BYTES, READ_UNCOMMITTED, 1)
                                  + probe.string(partition.topic)
@@ -86,6 +105,18 @@ def fetch_batches(nodes: Sequence[config.Node], partition: Partition) -> Iterato
         for batch in parse_batches(response.take(response.integer(4))):
             offset = batch.offsets.stop
             yield batch
+
+
+def read_ends(nodes: Sequence[config.Node], starts: Mapping[TopicPartition, int]) -> History:
+    """The committed records from these offsets on. It spares a run a JVM each time that it asks whether it is over."""
+    history = History()
+    for partition in probe.metadata(nodes[0])[1]:
+        if (place := (partition.topic, partition.index)) in starts:
+            batches = list(fetch_batches(nodes, partition, starts[place]))
+            committed = set(committed_ranges(batches))
+            history.logs[place] = [record for batch in batches if batch.offsets in committed
+                                   for record in parse_records(batch)]
+    return history
 
 
 def settled_ranges(nodes: Sequence[config.Node], topics: Sequence[str]) -> dict[TopicPartition, list[range]]:

@@ -5,13 +5,14 @@ import shutil
 import signal
 import subprocess
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from common import ROOT, last_lines
 from faults.checker import Anomaly, Kind
 from faults.history import JOURNAL_SUFFIX
-from faults.workloads import COMMON, Client
+from faults.workloads import COMMON, Client, Settings
 
 # The longest default of a close(), and a margin.
 CLOSE_SECONDS = 75
@@ -23,16 +24,19 @@ SPAWNER = ThreadPoolExecutor(max_workers=1)
 class Worker:
     """One client through all its restarts. Whoever faults it holds `busy`."""
 
-    def __init__(self, client: Client, program: Path, bootstrap: str, directory: Path) -> None:
+    def __init__(self, client: Client, program: Path, connection: Settings, directory: Path) -> None:
         self.client = client
         self.program = program
-        self.bootstrap = bootstrap
+        self.connection = connection
         self.directory = directory
         self.state_directory = directory / "state" / client.name
         self.busy = threading.Lock()
         self.starts = 0
         self.process: subprocess.Popen[bytes] | None = None
         self.anomalies: list[Anomaly] = []
+        # When `watch` last saw it at work, and how far that has read.
+        self.worked_at = time.monotonic()
+        self.watched = Path(), 0
 
     @property
     def name(self) -> str:
@@ -42,9 +46,12 @@ class Worker:
         return self.directory / f"{self.name}{suffix}"
 
     def start(self) -> None:
+        # The journal is there before another thread can look for it.
+        (self.directory / f"{self.client.name}.{self.starts + 1}{JOURNAL_SUFFIX}").touch()
         self.starts += 1
-        settings = {**COMMON, **self.client.settings, "client.id": self.name, "state.dir": self.state_directory}
-        command = [str(self.program), self.client.role, "-b", self.bootstrap]
+        settings = {**COMMON, **self.connection, **self.client.settings, "client.id": self.name,
+                    "state.dir": self.state_directory}
+        command = [str(self.program), self.client.role]
         for key, value in settings.items():
             command += ["-X", f"{key}={value}"]
         # ThreadSanitizer would otherwise fail a process only at its exit, which one that is killed never reaches.
@@ -71,7 +78,8 @@ class Worker:
         """Starts it again if it has ended by itself, which is an anomaly."""
         if self.process and self.process.poll() is not None:
             self.reap()
-            self.start()
+            if self.client.may_end:
+                self.start()
 
     def reap(self, *expected: int) -> None:
         if not self.process:
@@ -97,3 +105,10 @@ class Worker:
         with open(self.file(JOURNAL_SUFFIX)) as journal:
             journal.seek(mark[1] if mark[0] == self.file(JOURNAL_SUFFIX) else 0)
             return any(line.startswith(self.client.progress) for line in journal)
+
+    def watch(self) -> bool:
+        """Whether it has worked since the last call."""
+        before, self.watched = self.watched, self.mark()
+        if worked := self.has_worked_since(before):
+            self.worked_at = time.monotonic()
+        return worked

@@ -6,6 +6,9 @@ EVENTS, COPIES = "events", "copies"
 AT_LEAST_ONCE, EXACTLY_ONCE = "at-least-once", "exactly-once"
 CONSUMER_GROUPS = ("cooperative", "kip848")
 COPIER = "copier"
+# The application with windows, joins and punctuators, its two streams and two tables, and its output.
+OPERATORS = "operators"
+LEFTS, RIGHTS, ROWS, TARGETS, RESULTS = "lefts", "rights", "rows", "targets", "results"
 
 
 def tallies_topic(application: str) -> str:
@@ -13,7 +16,8 @@ def tallies_topic(application: str) -> str:
 
 
 # With their partitions at the start.
-TOPICS = {EVENTS: 4, COPIES: 3, tallies_topic(AT_LEAST_ONCE): 2, tallies_topic(EXACTLY_ONCE): 2}
+TOPICS = {EVENTS: 4, COPIES: 3, tallies_topic(AT_LEAST_ONCE): 2, tallies_topic(EXACTLY_ONCE): 2,
+          LEFTS: 2, RIGHTS: 2, ROWS: 2, TARGETS: 2, RESULTS: 1}
 
 Settings = dict[str, str | int]
 
@@ -24,7 +28,7 @@ COMMON: Settings = {
     "socket.connection.setup.timeout.ms": 3000,
     "metadata.max.age.ms": 15_000,
     "fetch.min.bytes": 1 << 16,
-    "fetch.max.wait.ms": 250,
+    "fetch.max.wait.ms": 500,
     "max.poll.interval.ms": 20_000,
 }
 CLASSIC: Settings = {"session.timeout.ms": 6000, "heartbeat.interval.ms": 1000}
@@ -32,6 +36,8 @@ READER: Settings = {"auto.offset.reset": "earliest", "isolation.level": "read_co
 STREAMS: Settings = {
     **CLASSIC,
     "commit.interval.ms": 500,
+    # A restore is over sooner, which leaves more of the time between two faults for work.
+    "restore.consumer.fetch.min.bytes": 1,
     "num.standby.replicas": 1,
     "probing.rebalance.interval.ms": 10_000,
     "repartition.purge.interval.ms": 5000,
@@ -53,7 +59,20 @@ class Client:
 
     @property
     def transactional(self) -> bool:
-        return self.group in (COPIER, EXACTLY_ONCE)
+        return self.group in (COPIER, EXACTLY_ONCE, OPERATORS)
+
+    @property
+    def is_source(self) -> bool:
+        return self.role in ("produce", "feed")
+
+    @property
+    def has_state(self) -> bool:
+        return self.role in ("tally", "operate")
+
+    @property
+    def may_end(self) -> bool:
+        """The feeder's event time would start again."""
+        return self.role != "feed"
 
 
 def producer(number: int, settings: Settings) -> Client:
@@ -61,7 +80,7 @@ def producer(number: int, settings: Settings) -> Client:
 
 
 def consumer(group: str, number: int, protocol: Settings) -> Client:
-    commits: Settings = {"enable.auto.commit": "true" if number == 1 else "false", "auto.commit.interval.ms": 500}
+    commits: Settings = {"enable.auto.commit": "true" if number == 1 else "false", "auto.commit.interval.ms": 1000}
     return Client(f"{group}-{number}", "consume", {**READER, **protocol, **commits, "group.id": group}, "read", group)
 
 
@@ -77,6 +96,17 @@ def instance(application: str, choices: Settings, number: int) -> Client:
     return Client(f"{application}-{number}", "tally", settings, "processed", application)
 
 
+def operators_instance(number: int) -> Client:
+    # Each of its transactions spans some twenty partitions.
+    settings: Settings = {**STREAMS, "application.id": OPERATORS, "commit.interval.ms": 1000}
+    return Client(f"{OPERATORS}-{number}", "operate", settings, "processed", OPERATORS)
+
+
+OPERATING = (
+    # It never gives a record up, since one that failed could still arrive, and then be late.
+    Client("feeder", "feed", {"delivery.timeout.ms": 2**31 - 1}, "fed"),
+    *(operators_instance(n) for n in (1, 2)),
+)
 CLIENTS = (
     # A burst fills more than one of its batches.
     producer(1, {"batch.size": 180}),
@@ -88,12 +118,16 @@ CLIENTS = (
     *(instance(AT_LEAST_ONCE, {"processing.guarantee": "at_least_once"}, n) for n in (1, 2)),
     # It names no guarantee, so that the exact checks are of the default.
     *(instance(EXACTLY_ONCE, {}, n) for n in (1, 2)),
+    *OPERATING,
 )
+GROUPS = sorted({client.group for client in CLIENTS if client.group})
 
 
 def inputs(group: str, topics: set[str]) -> set[str]:
     """Those of the cluster's topics that a group reads."""
     if group in CONSUMER_GROUPS:
         return {EVENTS, COPIES}
-    repartitions = {topic for topic in topics if topic.startswith(group) and topic.endswith("-repartition")}
-    return {EVENTS} | repartitions - {f"{group}-weir-record-repartition"}
+    between_tasks = {topic for topic in topics
+                     if topic.startswith(group) and topic.endswith(("-repartition", "-topic"))}
+    sources = {LEFTS, RIGHTS, ROWS, TARGETS} if group == OPERATORS else {EVENTS}
+    return sources | between_tasks - {f"{group}-weir-record-repartition"}

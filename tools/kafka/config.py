@@ -69,6 +69,11 @@ class Node:
     # Unless these are 0, a further listener binds the first and sends its clients to the second, where a proxy belongs.
     proxied_port: int = 0
     proxy_port: int = 0
+    # Likewise for the listener that the brokers use among themselves.
+    relayed_port: int = 0
+    relay_port: int = 0
+    # Unless it is 0, the nodes look for this one's controller there.
+    controller_relay_port: int = 0
 
 
 @dataclass(frozen=True)
@@ -140,10 +145,14 @@ def new_spec(node_count: int, version: str, launcher: str, benchmark: bool, secu
 
 
 def behind_proxy(spec: Spec) -> Spec:
-    """The same cluster with a listener for a proxy on each node. Replication and the other listeners bypass it."""
+    """The same cluster with ports for a proxy before its clients, and for a relay between its nodes.
+
+    It cannot start without the relay, and needs Kafka 4.0. The other listeners bypass both.
+    """
     taken = {port for node in spec.nodes for port in (node.port, node.controller_port, *node.secure_ports.values())}
-    ports = (port for port in free_ports(len(taken) + 2 * len(spec.nodes)) if port not in taken)
-    nodes = tuple(dataclasses.replace(node, proxied_port=next(ports), proxy_port=next(ports)) for node in spec.nodes)
+    ports = (port for port in free_ports(len(taken) + 5 * len(spec.nodes)) if port not in taken)
+    nodes = tuple(dataclasses.replace(node, proxied_port=next(ports), proxy_port=next(ports), relayed_port=next(ports),
+                                      relay_port=next(ports), controller_relay_port=next(ports)) for node in spec.nodes)
     return dataclasses.replace(spec, nodes=nodes)
 
 
@@ -179,7 +188,8 @@ def server_properties(spec: Spec, node: Node, data_directory: str, extra: securi
         "process.roles": "broker,controller",
         "node.id": node.id,
         "broker.rack": f"r{node.id}",
-        "controller.quorum.voters": ",".join(f"{n.id}@{HOST}:{n.controller_port}" for n in spec.nodes),
+        "controller.quorum.voters": ",".join(f"{n.id}@{HOST}:{n.controller_relay_port or n.controller_port}"
+                                             for n in spec.nodes),
         "controller.listener.names": "CONTROLLER",
         "inter.broker.listener.name": "PLAINTEXT",
         "listeners": f"PLAINTEXT://{HOST}:{node.port},CONTROLLER://{HOST}:{node.controller_port}",
@@ -206,6 +216,11 @@ def server_properties(spec: Spec, node: Node, data_directory: str, extra: securi
                      secure_address(node, listener))
     if node.proxy_port:
         add_listener(settings, "PROXIED", "PLAINTEXT", node.proxied_port, f"{HOST}:{node.proxy_port}")
+        add_listener(settings, "RELAYED", "PLAINTEXT", node.relayed_port, f"{HOST}:{node.relay_port}")
+        settings["inter.broker.listener.name"] = "RELAYED"
+        # A new leader of the quorum tells the others this address.
+        controller = f"CONTROLLER://{HOST}:{node.controller_relay_port}"
+        settings["advertised.listeners"] = f"{settings['advertised.listeners']},{controller}"
     return as_properties(on_zookeeper(settings, spec.zookeeper) if spec.zookeeper else settings)
 
 

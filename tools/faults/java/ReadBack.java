@@ -15,8 +15,8 @@ import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 
 /**
  * Prints whole topics, aborted records too, for tools/chaos. The arguments are the bootstrap servers and the topics.
- * A line starts with "TOPIC PARTITION OFFSET". It goes on with "record TOPIC PARTITION OFFSET KEY VALUE", or for
- * __consumer_offsets with "commit GROUP TOPIC PARTITION OFFSET".
+ * A line starts with "TOPIC PARTITION OFFSET". It goes on with "record TOPIC PARTITION OFFSET KEY VALUE TIMESTAMP",
+ * or for __consumer_offsets with "commit GROUP TOPIC PARTITION OFFSET".
  */
 public final class ReadBack {
   private static final String OFFSETS_TOPIC = "__consumer_offsets";
@@ -37,7 +37,8 @@ public final class ReadBack {
           if (record.topic().equals(OFFSETS_TOPIC)) {
             printCommit(record, out);
           } else {
-            out.println(place(record) + "record " + place(record) + text(record.key()) + " " + text(record.value()));
+            out.println(place(record) + "record " + place(record) + text(record.key()) + " " + text(record.value())
+                + " " + record.timestamp());
           }
         }
       }

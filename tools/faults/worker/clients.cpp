@@ -34,8 +34,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr int events_per_burst = 20;
-constexpr auto burst_interval = 100ms;
+constexpr int events_per_burst = 40;
+constexpr auto burst_interval = 500ms;
 constexpr int event_keys = 101;
 constexpr int transactions_per_abort = 5;
 constexpr int copy_partitions = 3;
@@ -201,8 +201,8 @@ int main(int argc, char** argv) {
   // Even a paused worker must not outlive a tools/chaos that was killed.
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
 
-  const std::map<std::string, decltype(&tally)> roles{
-      {"produce", produce}, {"consume", consume}, {"copy", copy}, {"tally", tally}};
+  const std::map<std::string, decltype(&tally)> roles{{"produce", produce}, {"consume", consume}, {"copy", copy},
+                                                      {"tally", tally},     {"feed", feed},       {"operate", operate}};
   std::string role;
   weir::Properties properties;
   CLI::App command("One client of a tools/chaos run.", "chaos_worker");

@@ -62,12 +62,16 @@ streams::Topology topology(const std::string& output) {
 
 }  // namespace
 
-void tally(const Properties& properties, const std::stop_token& stop) {
-  const auto config = streams::Config::from_properties(properties).value();
-  auto application = streams::Application::open(topology(config.application_id + "-tallies"), config).value();
+void run_application(const streams::Topology& work, const Properties& properties, const std::stop_token& stop) {
+  auto application = streams::Application::open(work, streams::Config::from_properties(properties).value()).value();
   const Result<void> done = application.run(stop);
   if (const auto error = application.error()) throw Exception(*error);
   journal_if_failed(done);
+}
+
+void tally(const Properties& properties, const std::stop_token& stop) {
+  const auto config = streams::Config::from_properties(properties).value();
+  run_application(topology(config.application_id + "-tallies"), properties, stop);
 }
 
 }  // namespace weir::chaos
