@@ -1,13 +1,12 @@
 #include "client/src/connection/connection.hpp"
 
 #include <algorithm>
-#include <array>
 #include <limits>
 #include <utility>
 
 #include <fmt/core.h>
 
-#include "protocol/src/invariant.hpp"
+#include "client/src/machine/moves.hpp"
 #include "protocol/src/wire/header.hpp"
 
 namespace weir::client {
@@ -311,13 +310,13 @@ void Connection::fail(Request& request, const Error& error, bool was_sent) {
 
 void Connection::move_to(State next) {
   using enum State;
-  constexpr std::array legal{
-      std::pair{closed, connecting}, std::pair{connecting, handshaking}, std::pair{handshaking, ready},
-      std::pair{connecting, closed}, std::pair{handshaking, closed},     std::pair{ready, closed},
-      std::pair{ready, handshaking},
+  static constexpr Moves<State> moves{
+      {closed, {connecting}},
+      {connecting, {handshaking, closed}},
+      {handshaking, {ready, closed}},
+      {ready, {handshaking, closed}},
   };
-  invariant(std::ranges::count(legal, std::pair{state_, next}) == 1, "illegal move of a connection");
-  state_ = next;
+  moves.make(state_, next, "a connection makes only legal moves");
 }
 
 }  // namespace weir::client

@@ -1,12 +1,11 @@
 #include "client/src/connection/handshake.hpp"
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include <fmt/core.h>
 
-#include "protocol/src/invariant.hpp"
+#include "client/src/machine/moves.hpp"
 #include "protocol/src/messages/api_versions.hpp"
 #include "protocol/src/messages/metadata.hpp"
 
@@ -108,15 +107,12 @@ Result<Version> Handshake::negotiate(ApiKey key, Versions wanted) const {
 
 void Handshake::move_to(State next) {
   using enum State;
-  constexpr std::array legal{
-      std::pair{versions_due, awaiting_versions},
-      std::pair{awaiting_versions, versions_due},
-      std::pair{awaiting_versions, done},
-      std::pair{awaiting_versions, failed},
-      std::pair{done, failed},
+  static constexpr Moves<State> moves{
+      {versions_due, {awaiting_versions}},
+      {awaiting_versions, {versions_due, done, failed}},
+      {done, {failed}},
   };
-  invariant(std::ranges::count(legal, std::pair{state_, next}) == 1, "illegal move in a handshake");
-  state_ = next;
+  moves.make(state_, next, "a handshake makes only legal moves");
 }
 
 }  // namespace weir::client

@@ -1,7 +1,6 @@
 #include "client/src/security/login.hpp"
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <exception>
 #include <utility>
@@ -9,7 +8,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "protocol/src/invariant.hpp"
+#include "client/src/machine/moves.hpp"
 #include "protocol/src/messages/sasl.hpp"
 
 namespace weir::client {
@@ -149,19 +148,18 @@ void Login::fail(const Error& error) {
 
 void Login::move_to(State next) {
   using enum State;
-  constexpr std::array legal{
-      std::pair{idle, preparing},
-      std::pair{preparing, handshake_due},
-      std::pair{handshake_due, awaiting_handshake},
-      std::pair{awaiting_handshake, message_due},
-      std::pair{message_due, awaiting_challenge},
-      std::pair{awaiting_challenge, responding},
-      std::pair{responding, message_due},
-      std::pair{responding, done},
-      std::pair{done, preparing},
+  static constexpr Moves<State> moves{
+      {idle, {preparing, failed}},
+      {preparing, {handshake_due, failed}},
+      {handshake_due, {awaiting_handshake, failed}},
+      {awaiting_handshake, {message_due, failed}},
+      {message_due, {awaiting_challenge, failed}},
+      {awaiting_challenge, {responding, failed}},
+      {responding, {message_due, done, failed}},
+      {done, {preparing, failed}},
+      {failed, {failed}},
   };
-  invariant(next == failed || std::ranges::count(legal, std::pair{state_, next}) == 1, "illegal move in a login");
-  state_ = next;
+  moves.make(state_, next, "a login makes only legal moves");
 }
 
 }  // namespace weir::client

@@ -1,11 +1,9 @@
 #include "producer/src/identity/producer_identity.hpp"
 
-#include <algorithm>
-#include <array>
 #include <limits>
 #include <utility>
 
-#include "protocol/src/invariant.hpp"
+#include "client/src/machine/moves.hpp"
 #include "protocol/src/messages/init_producer_id.hpp"
 
 namespace weir::producer {
@@ -64,11 +62,13 @@ void ProducerIdentity::handle(const client::Reply<protocol::InitProducerIdReques
 
 void ProducerIdentity::move_to(State next) {
   using enum State;
-  using Move = std::pair<State, State>;
-  static constexpr std::array legal{Move{absent, wanted}, Move{wanted, requested}, Move{requested, held},
-                                    Move{requested, absent}, Move{held, absent}};
-  invariant(std::ranges::count(legal, Move{state_, next}) == 1, "the producer id moves only between legal states");
-  state_ = next;
+  static constexpr client::Moves<State> moves{
+      {absent, {wanted}},
+      {wanted, {requested}},
+      {requested, {held, absent}},
+      {held, {absent}},
+  };
+  moves.make(state_, next, "the producer id makes only legal moves");
 }
 
 }  // namespace weir::producer

@@ -3,10 +3,9 @@
 #include "producer/src/identity/transaction_manager.hpp"
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
-#include "protocol/src/invariant.hpp"
+#include "client/src/machine/moves.hpp"
 
 namespace weir::producer {
 
@@ -94,19 +93,16 @@ Error TransactionManager::state_error() const {
 
 void TransactionManager::move_to(State next) {
   using enum State;
-  using Move = std::pair<State, State>;
-  // clang-format off
-  static constexpr std::array legal{
-      Move{uninitialized, initializing},
-      Move{initializing, ready},    Move{initializing, failed},
-      Move{ready, open},            Move{ready, failed},
-      Move{open, committing},       Move{open, aborting},         Move{open, abort_only},   Move{open, failed},
-      Move{committing, ready},      Move{committing, abort_only}, Move{committing, failed},
-      Move{abort_only, aborting},   Move{abort_only, failed},
-      Move{aborting, ready},        Move{aborting, failed}};
-  // clang-format on
-  invariant(std::ranges::count(legal, Move{state_, next}) == 1, "a transaction moves only between legal states");
-  state_ = next;
+  static constexpr client::Moves<State> moves{
+      {uninitialized, {initializing}},
+      {initializing, {ready, failed}},
+      {ready, {open, failed}},
+      {open, {committing, aborting, abort_only, failed}},
+      {committing, {ready, abort_only, failed}},
+      {abort_only, {aborting, failed}},
+      {aborting, {ready, failed}},
+  };
+  moves.make(state_, next, "a transaction makes only legal moves");
   if (state_ == open) {
     accumulator_.admit();
   } else {

@@ -1,12 +1,11 @@
 #include "producer/src/sending/partition_queue.hpp"
 
 #include <algorithm>
-#include <array>
 #include <chrono>
 #include <utility>
 
+#include "client/src/machine/moves.hpp"
 #include "producer/src/identity/transaction_manager.hpp"
-#include "protocol/src/invariant.hpp"
 
 namespace weir::producer {
 namespace {
@@ -309,12 +308,12 @@ void PartitionQueue::release_done() {
 
 void PartitionQueue::move_to(Entry& entry, Stage next) {
   using enum Stage;
-  using Move = std::pair<Stage, Stage>;
-  static constexpr std::array legal{Move{waiting, in_flight}, Move{waiting, done},        Move{in_flight, waiting},
-                                    Move{in_flight, done},    Move{in_flight, splitting}, Move{splitting, waiting},
-                                    Move{splitting, done}};
-  invariant(std::ranges::count(legal, Move{entry.stage, next}) == 1, "a batch moves only between legal stages");
-  entry.stage = next;
+  static constexpr client::Moves<Stage> moves{
+      {waiting, {in_flight, done}},
+      {in_flight, {waiting, splitting, done}},
+      {splitting, {waiting, done}},
+  };
+  moves.make(entry.stage, next, "a batch makes only legal moves");
 }
 
 }  // namespace weir::producer

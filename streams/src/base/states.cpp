@@ -1,74 +1,65 @@
 #include "streams/src/base/states.hpp"
 
-#include <algorithm>
-#include <string_view>
-#include <vector>
+#include <array>
+#include <cstddef>
+
+#include "client/src/machine/moves.hpp"
 
 namespace weir::streams {
-namespace {
 
-template <class S>
-struct Row {
-  S state;
-  std::string_view name;
-  std::vector<S> next;
-};
+// The names are in the order of their enums.
 
-template <class S>
-const Row<S>& find_row(const std::vector<Row<S>>& table, S state) {
-  return *std::ranges::find(table, state, &Row<S>::state);
+std::string to_string(State state) {
+  constexpr std::array names{"CREATED", "REBALANCING", "RUNNING", "PENDING_SHUTDOWN", "NOT_RUNNING", "ERROR"};
+  return names.at(static_cast<std::size_t>(state));
 }
 
-const Row<State>& row_of(State state) {
+std::string to_string(ThreadState state) {
+  constexpr std::array names{"CREATED",          "STARTING", "PARTITIONS_REVOKED", "PARTITIONS_ASSIGNED", "RUNNING",
+                             "PENDING_SHUTDOWN", "DEAD"};
+  return names.at(static_cast<std::size_t>(state));
+}
+
+std::string to_string(TaskStatus status) {
+  constexpr std::array names{"CREATED", "RESTORING", "RUNNING", "SUSPENDED", "CLOSED"};
+  return names.at(static_cast<std::size_t>(status));
+}
+
+bool may_move(State from, State to) {
   using enum State;
-  static const std::vector<Row<State>> table{
-      {created, "CREATED", {rebalancing, pending_shutdown}},
-      {rebalancing, "REBALANCING", {running, pending_shutdown, error}},
-      {running, "RUNNING", {rebalancing, pending_shutdown, error}},
-      {error, "ERROR", {pending_shutdown}},
-      {pending_shutdown, "PENDING_SHUTDOWN", {not_running}},
-      {not_running, "NOT_RUNNING", {}},
+  static constexpr client::Moves<State> moves{
+      {created, {rebalancing, pending_shutdown}},
+      {rebalancing, {running, pending_shutdown, error}},
+      {running, {rebalancing, pending_shutdown, error}},
+      {error, {pending_shutdown}},
+      {pending_shutdown, {not_running}},
   };
-  return find_row(table, state);
+  return moves.allows(from, to);
 }
 
-const Row<ThreadState>& row_of(ThreadState state) {
+bool may_move(ThreadState from, ThreadState to) {
   using enum ThreadState;
-  static const std::vector<Row<ThreadState>> table{
-      {created, "CREATED", {starting, pending_shutdown}},
-      {starting, "STARTING", {partitions_revoked, partitions_assigned, pending_shutdown}},
-      {partitions_revoked, "PARTITIONS_REVOKED", {partitions_revoked, partitions_assigned, pending_shutdown}},
-      {partitions_assigned,
-       "PARTITIONS_ASSIGNED",
-       {partitions_assigned, partitions_revoked, running, pending_shutdown}},
-      {running, "RUNNING", {running, partitions_revoked, partitions_assigned, pending_shutdown}},
-      {pending_shutdown, "PENDING_SHUTDOWN", {dead}},
-      {dead, "DEAD", {}},
+  static constexpr client::Moves<ThreadState> moves{
+      {created, {starting, pending_shutdown}},
+      {starting, {partitions_revoked, partitions_assigned, pending_shutdown}},
+      {partitions_revoked, {partitions_revoked, partitions_assigned, pending_shutdown}},
+      {partitions_assigned, {partitions_assigned, partitions_revoked, running, pending_shutdown}},
+      {running, {running, partitions_revoked, partitions_assigned, pending_shutdown}},
+      {pending_shutdown, {dead}},
   };
-  return find_row(table, state);
+  return moves.allows(from, to);
 }
 
 // A task that comes back is a new object, so none leaves SUSPENDED except to close.
-const Row<TaskStatus>& row_of(TaskStatus status) {
+bool may_move(TaskStatus from, TaskStatus to) {
   using enum TaskStatus;
-  static const std::vector<Row<TaskStatus>> table{
-      {created, "CREATED", {restoring, suspended}},
-      {restoring, "RESTORING", {running, suspended}},
-      {running, "RUNNING", {suspended}},
-      {suspended, "SUSPENDED", {closed}},
-      {closed, "CLOSED", {}},
+  static constexpr client::Moves<TaskStatus> moves{
+      {created, {restoring, suspended}},
+      {restoring, {running, suspended}},
+      {running, {suspended}},
+      {suspended, {closed}},
   };
-  return find_row(table, status);
+  return moves.allows(from, to);
 }
-
-}  // namespace
-
-std::string to_string(State state) { return std::string(row_of(state).name); }
-std::string to_string(ThreadState state) { return std::string(row_of(state).name); }
-std::string to_string(TaskStatus status) { return std::string(row_of(status).name); }
-
-bool may_move(State from, State to) { return std::ranges::count(row_of(from).next, to) > 0; }
-bool may_move(ThreadState from, ThreadState to) { return std::ranges::count(row_of(from).next, to) > 0; }
-bool may_move(TaskStatus from, TaskStatus to) { return std::ranges::count(row_of(from).next, to) > 0; }
 
 }  // namespace weir::streams
