@@ -1,14 +1,11 @@
 #include "consumer/src/arguments.hpp"
 
-#include <fmt/core.h>
+#include "protocol/src/topic_name.hpp"
 
 namespace weir::consumer {
 
 Result<void> check_topic(const std::string& topic) {
-  constexpr std::size_t max_length = 249;
-  if (!topic.empty() && topic.size() <= max_length) return {};
-  return Error(ErrorCode::invalid_argument,
-               fmt::format("a topic's name has 1 to {} characters, not {}", max_length, topic.size()));
+  return protocol::check_topic_name(topic, ErrorCode::invalid_argument);
 }
 
 Result<void> check_partition(const TopicPartition& partition) {

@@ -6,6 +6,8 @@
 #include <weir/result.hpp>
 #include <weir/text.hpp>
 
+#include "protocol/src/topic_name.hpp"
+
 namespace weir {
 
 Error::Error(ErrorCode code, std::string cause)
@@ -17,8 +19,7 @@ std::string Error::message() const {
   std::string details = to_string(code_);
   if (topic_) {
     // A name that is longer than Kafka allows, or not printable, may have been computed from a record.
-    constexpr std::size_t longest_name = 249;
-    const std::string name = printable(std::string_view(*topic_).substr(0, longest_name));
+    const std::string name = printable(std::string_view(*topic_).substr(0, protocol::max_topic_name_length));
     details += partition_ ? fmt::format(", partition {}-{}", name, *partition_) : ", topic " + name;
   }
   if (offset_) details += fmt::format(", offset {}", *offset_);

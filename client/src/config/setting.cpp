@@ -9,11 +9,11 @@
 #include <fmt/ranges.h>
 
 #include "client/src/config/text.hpp"
+#include "protocol/src/topic_name.hpp"
 
 namespace weir::client {
 namespace {
 
-constexpr std::size_t max_identifier_length = 249;
 // The protocol gives a string a 16-bit length.
 constexpr std::size_t max_text_length = std::numeric_limits<std::int16_t>::max();
 
@@ -48,14 +48,8 @@ Setting integer_setting(Integer& member, std::int64_t min) {
           .is_valid = [&member, min] { return member >= min; }};
 }
 
-bool is_identifier(std::string_view name) {
-  const auto is_legal = [](char c) { return absl::ascii_isalnum(c) || c == '.' || c == '_' || c == '-'; };
-  return !name.empty() && name.size() <= max_identifier_length && name != "." && name != ".." &&
-         std::ranges::all_of(name, is_legal);
-}
-
 std::string describe_identifier() {
-  return fmt::format("1 to {} ASCII letters, digits, dots, underscores and hyphens", max_identifier_length);
+  return fmt::format("1 to {} ASCII letters, digits, dots, underscores and hyphens", protocol::max_topic_name_length);
 }
 
 }  // namespace
@@ -119,7 +113,7 @@ Setting text(std::string& member) {
 Setting identifier(std::string& member) {
   Setting setting = text(member);
   setting.allowed = describe_identifier();
-  setting.is_valid = [&member] { return is_identifier(member); };
+  setting.is_valid = [&member] { return protocol::is_topic_name(member); };
   return setting;
 }
 
@@ -131,7 +125,7 @@ Setting identifier(std::optional<std::string>& member) {
   return {.allowed = describe_identifier(),
           .parse = parse,
           .show = [&member] { return member.value_or(""); },
-          .is_valid = [&member] { return !member || is_identifier(*member); }};
+          .is_valid = [&member] { return !member || protocol::is_topic_name(*member); }};
 }
 
 Setting only(std::vector<std::string_view> values, std::string_view reason) {

@@ -59,6 +59,7 @@ class Consumer {
 
   /// Replaces the subscription. The member joins its group in the next `poll()`. Between this and `assign()`,
   /// in either order, there must be an `unsubscribe()`; otherwise the second fails with `illegal_state`.
+  /// Both fail with `invalid_argument` on a name that no topic can have.
   Result<void> subscribe(std::vector<std::string> topics, RebalanceListener listener = {});
   /// The same for all topics, present and future, whose whole name matches a regular expression in RE2's syntax.
   Result<void> subscribe_pattern(const std::string& pattern, RebalanceListener listener = {});

@@ -5,7 +5,7 @@
 
 #include "client/src/host/condition.hpp"
 #include "producer/src/base/calls.hpp"
-#include "producer/src/base/topic_errors.hpp"
+#include "protocol/src/topic_name.hpp"
 
 namespace weir {
 namespace {
@@ -181,7 +181,7 @@ Result<std::int32_t> Producer::Impl::partition_count(std::string_view topic, Top
 
 // A new topic or partition reaches the brokers one by one, so a refusal that can pass is asked about again.
 bool Producer::Impl::keep_looking(Lookup& lookup) {
-  if (const Result<void> name = producer::check_topic_name(lookup.topic); !name) {
+  if (const Result<void> name = protocol::check_topic_name(lookup.topic); !name) {
     lookup.cause = name.error();
     return false;
   }

@@ -5,7 +5,7 @@
 
 #include "client/src/commit_metadata.hpp"
 #include "producer/src/base/calls.hpp"
-#include "producer/src/base/topic_errors.hpp"
+#include "protocol/src/topic_name.hpp"
 
 namespace weir::producer {
 namespace {
@@ -20,7 +20,7 @@ Result<void> check_offsets(const Offsets& offsets, const GroupMetadata& group) {
     return Error(ErrorCode::invalid_argument, "the group metadata has a generation but no member id");
   }
   for (const auto& [partition, position] : offsets) {
-    if (Result<void> name = check_topic_name(partition.topic); !name) return name;
+    if (Result<void> name = protocol::check_topic_name(partition.topic); !name) return name;
     if (partition.partition < 0 || position.offset < 0) {
       return Error(ErrorCode::invalid_argument, "neither a partition nor an offset can be negative")
           .with_partition(partition)

@@ -1,27 +1,10 @@
 #include "producer/src/base/topic_errors.hpp"
 
-#include <algorithm>
 #include <string>
 
 #include <fmt/core.h>
 
 namespace weir::producer {
-
-Result<void> check_topic_name(std::string_view topic) {
-  constexpr std::size_t max_length = 249;
-  const auto is_legal = [](char c) {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '.' || c == '_' ||
-           c == '-';
-  };
-  if (!topic.empty() && topic.size() <= max_length && topic != "." && topic != ".." &&
-      std::ranges::all_of(topic, is_legal)) {
-    return {};
-  }
-  return Error(ErrorCode::invalid_topic,
-               fmt::format("\"{}\" is not a topic name: use 1 to {} ASCII letters, digits, '.', '_' and '-', "
-                           "other than \".\" and \"..\"",
-                           topic.substr(0, max_length), max_length));
-}
 
 Error topic_refusal(std::string_view topic, ErrorCode code) {
   const bool is_unknown = code == ErrorCode::unknown_topic_or_partition;

@@ -10,9 +10,6 @@
 
 namespace weir::producer {
 
-/// Fails with `invalid_topic` if no broker would accept the name.
-Result<void> check_topic_name(std::string_view topic);
-
 /// Why the brokers have not described the topic.
 Error topic_refusal(std::string_view topic, ErrorCode code);
 Error partition_out_of_range(std::string_view topic, std::int32_t partition, std::int64_t partition_count);

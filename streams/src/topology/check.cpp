@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "consumer/src/topic_pattern.hpp"
+#include "protocol/src/topic_name.hpp"
 #include "streams/src/topology/node_groups.hpp"
 
 namespace weir::streams {
@@ -23,13 +24,7 @@ Error invalid(fmt::format_string<Args...> format, Args&&... args) {
 }
 
 Result<void> check_topic_name(const std::string& topic) {
-  constexpr std::size_t longest = 249;
-  constexpr std::string_view legal = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
-  if (!topic.empty() && topic.size() <= longest && topic != "." && topic != ".." &&
-      topic.find_first_not_of(legal) == std::string::npos) {
-    return {};
-  }
-  return invalid("'{}' cannot name a topic: use 1 to {} ASCII letters, digits, '.', '_' and '-'", topic, longest);
+  return protocol::check_topic_name(topic, ErrorCode::invalid_topology);
 }
 
 /// Whether two patterns overlap shows only once there is a topic that both match.
