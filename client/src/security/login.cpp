@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <atomic>
-#include <exception>
 #include <utility>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include "client/src/machine/moves.hpp"
+#include "client/src/user_code.hpp"
 #include "protocol/src/messages/sasl.hpp"
 
 namespace weir::client {
@@ -37,12 +37,9 @@ struct Login::Conversation {
       if (!mechanism) mechanism = factory(host);
       response = mechanism ? mechanism->respond(challenge, stop)
                            : Error(ErrorCode::callback_failed, "the factory returned no mechanism");
-    } catch (const Exception& thrown) {
-      response = thrown.error();
-    } catch (const std::exception& thrown) {
-      response = Error(ErrorCode::callback_failed, fmt::format("the application's code threw: {}", thrown.what()));
     } catch (...) {
-      response = Error(ErrorCode::callback_failed, "the application's code threw");
+      const Error thrown = current_error();
+      response = thrown.code() == ErrorCode::callback_failed ? thrown_by("the application's code") : thrown;
     }
     has_response = true;
   }

@@ -5,7 +5,7 @@
 #include <set>
 #include <utility>
 
-#include "consumer/src/user_code.hpp"
+#include "client/src/user_code.hpp"
 #include "protocol/src/messages/by_topic.hpp"
 #include "protocol/src/messages/consumer_protocol.hpp"
 
@@ -68,7 +68,7 @@ Result<Assignors> Assignors::create(const ConsumerConfig& config) {
   all.limit_ = protocol::member_limit(config.client.group_member_max_bytes);
   for (const AssignorFactory& factory : config.partition_assignment_strategy) {
     Named next;
-    auto made = run_user_code("an assignor's factory", [&] {
+    auto made = client::run_user_code("an assignor's factory", [&] {
       next.assignor = factory();
       if (!next.assignor) return;
       next.name = next.assignor->name();
@@ -93,8 +93,8 @@ Result<std::vector<protocol::JoinGroupRequest::Protocol>> Assignors::offer(const
       .rack_id = subscription.rack};
   std::vector<protocol::JoinGroupRequest::Protocol> protocols;
   for (const Named& next : assignors_) {
-    auto asked = run_user_code("the assignor",
-                               [&] { message.user_data = next.assignor->subscription_user_data(message.topics); });
+    auto asked = client::run_user_code(
+        "the assignor", [&] { message.user_data = next.assignor->subscription_user_data(message.topics); });
     if (!asked) return asked.error();
     auto bytes = protocol::write_subscription(message);
     if (!bytes) return bytes.error();
@@ -122,7 +122,8 @@ Result<Assignors::Decision> Assignors::assign(const std::string& name, const Par
   const auto assignor = find(name);
   if (!assignor) return assignor.error();
   Result<GroupAssignment> assignment = GroupAssignment{};
-  if (auto ran = run_user_code("the assignor", [&] { assignment = (*assignor)->assign(topics, members); }); !ran)
+  if (auto ran = client::run_user_code("the assignor", [&] { assignment = (*assignor)->assign(topics, members); });
+      !ran)
     return ran.error();
   if (!assignment) return assignment.error();
   if (auto checked = are_cooperative_ ? check_cooperative(*assignment, members) : Result<void>(); !checked)
@@ -150,7 +151,7 @@ Result<Assignment> Assignors::read_assignment(const std::string& bytes) const {
 Result<void> Assignors::announce(const std::string& name, const Assignment& assignment, const GroupMetadata& group) {
   const auto assignor = find(name);
   if (!assignor) return assignor.error();
-  return run_user_code("the assignor", [&] { (*assignor)->on_assignment(assignment, group); });
+  return client::run_user_code("the assignor", [&] { (*assignor)->on_assignment(assignment, group); });
 }
 
 Result<PartitionAssignor*> Assignors::find(const std::string& name) const {

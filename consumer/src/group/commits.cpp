@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "client/src/host/host.hpp"
-#include "consumer/src/user_code.hpp"
+#include "client/src/user_code.hpp"
 
 namespace weir::consumer {
 
@@ -69,7 +69,7 @@ void Commits::run_callbacks() {
   for (std::size_t due = due_callbacks_.size(); due > 0; --due) {
     const std::function<void()> callback = std::move(due_callbacks_.front());
     due_callbacks_.pop_front();
-    if (auto ran = run_user_code("a commit callback", callback); !ran) context_.errors.push(ran.error());
+    if (auto ran = client::run_user_code("a commit callback", callback); !ran) context_.errors.push(ran.error());
   }
 }
 

@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "consumer/src/user_code.hpp"
+#include "client/src/user_code.hpp"
 
 namespace weir::consumer {
 
@@ -72,7 +72,7 @@ void Handover::take_on(std::span<const TopicPartition> assignment) {
 void Handover::call(std::string_view name, const RebalanceListener::Callback& callback,
                     std::span<const TopicPartition> partitions) {
   if (!callback) return;
-  if (auto ran = run_user_code(name, [&] { callback(partitions); }); !ran) context_.errors.push(ran.error());
+  if (auto ran = client::run_user_code(name, [&] { callback(partitions); }); !ran) context_.errors.push(ran.error());
 }
 
 }  // namespace weir::consumer

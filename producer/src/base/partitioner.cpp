@@ -1,12 +1,12 @@
 #include "producer/src/base/partitioner.hpp"
 
 #include <algorithm>
-#include <exception>
 #include <string>
 
 #include <fmt/core.h>
 
 #include "client/src/endpoint.hpp"
+#include "client/src/user_code.hpp"
 
 namespace weir::producer {
 
@@ -37,18 +37,15 @@ std::uint32_t fnv1a(std::string_view bytes) {
 
 Result<std::optional<std::int32_t>> ask_partitioner(const CustomPartitioner& partitioner, const ProducerRecord& record,
                                                     std::int32_t partition_count) {
-  const auto failure = [&](ErrorCode code, const std::string& what) {
-    return Error(code, "the custom partitioner " + what).with_topic(std::string(record.topic));
-  };
   try {
     const std::optional<std::int32_t> chosen = partitioner(record, partition_count);
     if (!chosen || (*chosen >= 0 && *chosen < partition_count)) return chosen;
-    return failure(ErrorCode::invalid_argument,
-                   fmt::format("chose partition {}, but the topic has {}", *chosen, partition_count));
-  } catch (const std::exception& exception) {
-    return failure(ErrorCode::callback_failed, fmt::format("threw: {}", exception.what()));
+    return Error(
+               ErrorCode::invalid_argument,
+               fmt::format("the custom partitioner chose partition {}, but the topic has {}", *chosen, partition_count))
+        .with_topic(std::string(record.topic));
   } catch (...) {
-    return failure(ErrorCode::callback_failed, "threw something that is not a std::exception");
+    return client::thrown_by("the custom partitioner").with_topic(std::string(record.topic));
   }
 }
 

@@ -1,7 +1,8 @@
 #include "producer/src/delivery/delivery_queue.hpp"
 
-#include <exception>
 #include <utility>
+
+#include "client/src/user_code.hpp"
 
 namespace weir::producer {
 
@@ -117,17 +118,13 @@ void DeliveryQueue::run_callbacks_of(const Batch& batch) {
     delivery.timestamp = outcome.log_append_time == no_timestamp ? pending.timestamp : outcome.log_append_time;
     try {
       pending.callback(delivery);
-    } catch (const std::exception& exception) {
-      note_exception(batch, exception.what());
     } catch (...) {
-      note_exception(batch, "something that is not a std::exception");
+      note_callback_failure(client::thrown_by("a delivery callback").with_partition(batch.destination->partition));
     }
   }
 }
 
-void DeliveryQueue::note_exception(const Batch& batch, const char* what) {
-  const Error error = Error(ErrorCode::callback_failed, fmt::format("a delivery callback threw: {}", what))
-                          .with_partition(batch.destination->partition);
+void DeliveryQueue::note_callback_failure(const Error& error) {
   {
     const std::scoped_lock lock(mutex_);
     if (callback_failure_) return;

@@ -68,7 +68,7 @@ class DeliveryQueue {
   std::optional<Error> take(Losses& losses) const;
   std::size_t run_due();
   void run_callbacks_of(const Batch& batch);
-  void note_exception(const Batch& batch, const char* what);
+  void note_callback_failure(const Error& error);
   void retire(Batch& batch);
 
   const bool is_transactional_;

@@ -3,14 +3,14 @@
 #include <weir/error.hpp>
 
 #include "client/src/time.hpp"
+#include "client/src/user_code.hpp"
 
 namespace weir::streams {
 
 // Users' code throws, and unwinds through the whole topology. So within the runtime, whatever ends a stream thread is
 // an Exception too, and Result is for what the caller can deal with.
 
-/// The exception that is being handled, as an error.
-Error current_error();
+using client::current_error;
 
 /// Lets transient failures pass until there has been nothing else for `task.timeout.ms`.
 class Patience {

@@ -1,12 +1,13 @@
 #include "streams/src/group/checked_assignment.hpp"
 
-#include <exception>
 #include <string_view>
 #include <utility>
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 #include <fmt/core.h>
+
+#include "client/src/user_code.hpp"
 
 namespace weir::streams {
 namespace {
@@ -59,10 +60,8 @@ Result<TaskAssignment> checked_assignment(const TaskAssignor& assignor, const Ap
     if (!assignment) return assignment.error().with_context("the task assignor failed").with_recovery(Recovery::fatal);
     if (auto valid = check(*assignment, state); !valid) return valid.error();
     return assignment;
-  } catch (const std::exception& exception) {
-    return refuse("threw: {}", exception.what());
   } catch (...) {
-    return refuse("threw something that is not a std::exception");
+    return Error(ErrorCode::assignment_failed, client::thrown_by("the task assignor").cause());
   }
 }
 
