@@ -22,7 +22,7 @@ Operation::Operation(BlockingClient& client, const ClientConfig& config, const W
       timeout_(wait.timeout().value_or(config.default_api_timeout)),
       deadline_(after(host().now(), timeout_)),
       stop_(wait.stop()),
-      backoff_(config.retry_backoff, config.retry_backoff_max) {}
+      backoff_(config) {}
 
 Result<Cluster> Operation::look_up(Route route, const std::optional<std::vector<std::string>>& topics) {
   protocol::MetadataRequest request{.allow_auto_topic_creation = false};

@@ -38,7 +38,7 @@ Result<Route> read_coordinator(const Reply<FindCoordinatorRequest>& reply, const
 }
 
 CoordinatorLookup::CoordinatorLookup(CoordinatorType type, std::string key, const ClientConfig& config)
-    : type_(type), key_(std::move(key)), backoff_(config.retry_backoff, config.retry_backoff_max) {}
+    : type_(type), key_(std::move(key)), backoff_(config) {}
 
 std::optional<Route> CoordinatorLookup::route() {
   if (!route_) wanted_ = true;

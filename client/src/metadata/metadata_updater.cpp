@@ -16,8 +16,8 @@ MetadataUpdater::MetadataUpdater(const ClientConfig& config, Logger logger)
       logger_(logger),
       identity_(config.cluster_identity ? config.cluster_identity : std::make_shared<detail::ClusterIdentity>()),
       merger_(std::move(logger)),
-      backoff_(config.retry_backoff, config.retry_backoff_max),
-      look_up_backoff_(config.retry_backoff, config.retry_backoff_max) {}
+      backoff_(config),
+      look_up_backoff_(config) {}
 
 void MetadataUpdater::watch(TopicInterest interest) {
   if ((interest.all_topics && !interest_.all_topics) || !std::ranges::includes(interest_.topics, interest.topics)) {

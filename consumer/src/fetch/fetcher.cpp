@@ -100,8 +100,7 @@ void Fetcher::poll(Time now, client::Outbox& outbox) {
 }
 
 Fetcher::Broker& Fetcher::broker(NodeId node) {
-  const client::Backoff backoff(config_.client.retry_backoff, config_.client.retry_backoff_max);
-  return brokers_.try_emplace(node, Broker{{}, backoff}).first->second;
+  return brokers_.try_emplace(node, Broker{{}, client::Backoff(config_.client)}).first->second;
 }
 
 void Fetcher::locate_runs() {

@@ -21,7 +21,7 @@ PartitionRun::PartitionRun(const FetchTarget& target, const ConsumerConfig& conf
       id_(target.run),
       topic_id_(target.position.value().topic_id),
       gate_({target.position->offset, target.position->leader_epoch}, config.isolation_level),
-      backoff_(config.client.retry_backoff, config.client.retry_backoff_max) {
+      backoff_(config.client) {
   set_paused(target.paused, now);
   if (target.after_error) backoff_.failed(now);
 }

@@ -46,7 +46,7 @@ ClassicMembership::ClassicMembership(const ConsumerConfig& config, client::Logge
                                      Application application, std::shared_ptr<detail::Lease> lease)
     : Membership(config, std::move(logger), coordinator, committer, std::move(application)),
       member_{.group_id = config.group_id, .group_instance_id = config.group_instance_id},
-      backoff_(config.client.retry_backoff, config.client.retry_backoff_max),
+      backoff_(config.client),
       lease_(config, std::move(lease)) {}
 
 void ClassicMembership::handle(GroupCommand command, Time now) {

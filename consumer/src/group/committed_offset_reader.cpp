@@ -40,7 +40,7 @@ CommittedOffsetReader::CommittedOffsetReader(const ConsumerConfig& config, clien
     : config_(config), coordinator_(coordinator), committer_(committer) {}
 
 void CommittedOffsetReader::handle(CommittedQuery query, Time /*now*/) {
-  const Retrying attempts(query.deadline, config_.client);
+  const client::Retrying attempts(query.deadline, client::Backoff(config_.client));
   queries_.emplace(next_id_++, Pending{std::move(query), committer_.ticket(), attempts});
 }
 

@@ -8,10 +8,11 @@
 #include <weir/consumer_config.hpp>
 
 #include "client/src/machine/machine.hpp"
+#include "client/src/machine/retrying.hpp"
 #include "client/src/metadata/coordinator_lookup.hpp"
 #include "consumer/src/alarm.hpp"
+#include "consumer/src/answers.hpp"
 #include "consumer/src/group/offset_committer.hpp"
-#include "consumer/src/retrying.hpp"
 #include "protocol/src/messages/offset_fetch.hpp"
 
 namespace weir::consumer {
@@ -46,7 +47,7 @@ class CommittedOffsetReader final : public client::Machine {
     /// Its partitions are those not answered yet.
     CommittedQuery query;
     OffsetCommitter::Ticket earlier_commits;
-    Retrying attempts;
+    client::Retrying attempts;
     bool in_flight = false;
   };
 

@@ -35,7 +35,7 @@ ConsumerMembership::ConsumerMembership(const ConsumerConfig& config, client::Log
     : Membership(config, std::move(logger), coordinator, committer, std::move(application)),
       member_{config.group_id, Request::join_epoch, std::move(member_id), config.group_instance_id},
       names_(config.client),
-      backoff_(config.client.retry_backoff, config.client.retry_backoff_max) {}
+      backoff_(config.client) {}
 
 void ConsumerMembership::handle(GroupCommand command, Time /*now*/) {
   if (auto* subscription = std::get_if<Subscribe>(&command)) {

@@ -62,7 +62,7 @@ OffsetCommitter::OffsetCommitter(const ConsumerConfig& config, client::Coordinat
     : config_(config), coordinator_(coordinator) {}
 
 void OffsetCommitter::handle(Commit commit, Time /*now*/) {
-  const Retrying attempts(commit.deadline, config_.client);
+  const client::Retrying attempts(commit.deadline, client::Backoff(config_.client));
   queue_.push_back({next_ticket_++, std::move(commit), attempts});
 }
 

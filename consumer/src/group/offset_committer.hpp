@@ -10,9 +10,9 @@
 #include <weir/consumer_config.hpp>
 
 #include "client/src/machine/machine.hpp"
+#include "client/src/machine/retrying.hpp"
 #include "client/src/metadata/coordinator_lookup.hpp"
 #include "consumer/src/alarm.hpp"
-#include "consumer/src/retrying.hpp"
 #include "consumer/src/topic_ids.hpp"
 #include "protocol/src/messages/offset_commit.hpp"
 
@@ -78,7 +78,7 @@ class OffsetCommitter final : public client::Machine {
   struct Pending {
     Ticket ticket;
     Commit commit;
-    Retrying attempts;
+    client::Retrying attempts;
     bool is_sent = false;
   };
   using Reply = client::Reply<protocol::OffsetCommitRequest>;

@@ -12,7 +12,7 @@ Rebalancer::Rebalancer(Context& context, Commits& commits, Handover& handover)
       commits_(commits),
       handover_(handover),
       group_{.group_id = context.config.group_id, .group_instance_id = context.config.group_instance_id},
-      backoff_(context.config.client.retry_backoff, context.config.client.retry_backoff_max) {}
+      backoff_(context.config.client) {}
 
 void Rebalancer::receive(GroupEvent event) {
   const Lost* lost = std::get_if<Lost>(&event.what);

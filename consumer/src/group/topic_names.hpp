@@ -15,7 +15,7 @@ namespace weir::consumer {
 /// Looks up the names behind the topic ids of an assignment, until it has them all.
 class TopicNames {
  public:
-  explicit TopicNames(const ClientConfig& config) : backoff_(config.retry_backoff, config.retry_backoff_max) {}
+  explicit TopicNames(const ClientConfig& config) : backoff_(config) {}
 
   /// Forgets all other ids.
   void want(const std::set<Uuid>& ids);

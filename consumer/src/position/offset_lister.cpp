@@ -62,10 +62,11 @@ void OffsetLister::handle(OffsetQuery query, Time /*now*/) {
   pending.must_exist = query.must_exist;
   for (const auto& [partition, time] : query.times) {
     const bool is_doubted = query.must_exist && !metadata_.cluster()->find_partition(partition);
-    pending.lookups.emplace(partition, Lookup{.time = time,
-                                              .attempts = Retrying(query.deadline, config_.client),
-                                              .is_doubted = is_doubted,
-                                              .is_watched = !is_doubted});
+    pending.lookups.emplace(partition,
+                            Lookup{.time = time,
+                                   .attempts = client::Retrying(query.deadline, client::Backoff(config_.client)),
+                                   .is_doubted = is_doubted,
+                                   .is_watched = !is_doubted});
   }
   update_watched_topics();
 }

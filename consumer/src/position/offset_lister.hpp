@@ -8,9 +8,10 @@
 #include <weir/record.hpp>
 
 #include "client/src/machine/machine.hpp"
+#include "client/src/machine/retrying.hpp"
 #include "client/src/metadata/metadata_source.hpp"
 #include "consumer/src/alarm.hpp"
-#include "consumer/src/retrying.hpp"
+#include "consumer/src/answers.hpp"
 #include "consumer/src/topic_watcher.hpp"
 #include "protocol/src/messages/list_offsets.hpp"
 #include "protocol/src/messages/metadata.hpp"
@@ -61,7 +62,7 @@ class OffsetLister final : public client::Machine {
 
   struct Lookup {
     Timestamp time;
-    Retrying attempts;
+    client::Retrying attempts;
     std::optional<Asked> asked{};
     Uuid topic_id{};
     /// Whether to ask first if the partition exists. The client's own metadata may be too old to say no.

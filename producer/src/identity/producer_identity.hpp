@@ -25,7 +25,7 @@ struct ProducerId {
 /// so a partition goes on under the epoch that it started with until it needs to start again.
 class ProducerIdentity final : public client::Machine {
  public:
-  explicit ProducerIdentity(const ClientConfig& config) : backoff_(config.retry_backoff, config.retry_backoff_max) {}
+  explicit ProducerIdentity(const ClientConfig& config) : backoff_(config) {}
 
   /// What to start a partition's sequence with. If there is none yet, the next `poll` asks for one.
   std::optional<ProducerId> current();

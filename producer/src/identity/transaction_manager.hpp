@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "client/src/logger.hpp"
+#include "client/src/machine/backoff.hpp"
 #include "client/src/metadata/coordinator_lookup.hpp"
-#include "producer/src/base/retry_backoff.hpp"
 #include "producer/src/batching/accumulator.hpp"
 #include "producer/src/batching/topic_watcher.hpp"
 #include "producer/src/identity/transaction_exchange.hpp"
@@ -140,7 +140,7 @@ class TransactionManager {
 
   bool is_in_flight_ = false;
   bool doubts_metadata_ = false;
-  RetryBackoff backoff_;
+  client::Backoff backoff_;
   std::optional<Error> last_error_;
   Time next_deadline_ = client::never;
 };

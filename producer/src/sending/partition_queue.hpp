@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "client/src/logger.hpp"
+#include "client/src/machine/backoff.hpp"
 #include "client/src/metadata/cluster.hpp"
 #include "producer/src/base/batch.hpp"
-#include "producer/src/base/retry_backoff.hpp"
 #include "producer/src/identity/producer_identity.hpp"
 #include "producer/src/sending/produce_exchange.hpp"
 
@@ -144,7 +144,7 @@ class PartitionQueue {
   std::int32_t splits_ = 0;
   client::NodeId in_flight_to_ = client::no_node;
   std::uint64_t last_ticket_ = 0;
-  RetryBackoff backoff_;
+  client::Backoff backoff_;
   std::optional<Error> last_error_;
 
   std::optional<ProducerId> producer_id_;
