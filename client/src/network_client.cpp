@@ -51,6 +51,7 @@ class LoopClient final : public NetworkClient, private EventLoop::Member, privat
   }
 
   MetadataSource& metadata() override { return metadata_; }
+  Outbox& outbox() override { return *this; }
   std::optional<Error> connection_failure() const override { return pool_.last_failure(); }
 
  private:

@@ -51,8 +51,9 @@ class NetworkClient {
   /// Runs `task` on the loop's thread, in the order of posting, and then polls the machines.
   virtual void post(std::function<void(Time)> task) = 0;
 
-  /// The reference may be taken on any thread, but used only on the loop's.
+  /// These references may be taken on any thread, but used only on the loop's.
   virtual MetadataSource& metadata() = 0;
+  virtual Outbox& outbox() = 0;
 
   /// The last failure of a connection, if that broker has not answered since. It explains a timeout to the user.
   virtual std::optional<Error> connection_failure() const = 0;

@@ -6,7 +6,6 @@
 
 #include <weir/admin.hpp>
 
-#include "client/src/admin/blocking_client.hpp"
 #include "client/src/admin/operation.hpp"
 
 namespace weir {
@@ -16,15 +15,15 @@ class Admin::Impl {
   static Error moved_from() { return detail::Birthplace::absence_of("the admin client"); }
 
   Impl(ClientConfig config, std::unique_ptr<client::NetworkClient> network)
-      : config_(std::move(config)), client_(std::move(network)) {}
+      : config_(std::move(config)), network_(std::move(network)) {}
 
   client::Operation begin(const Wait& wait, std::string purpose) {
-    return {client_, config_, wait, std::move(purpose)};
+    return {*network_, config_, wait, std::move(purpose)};
   }
 
  private:
   const ClientConfig config_;
-  client::BlockingClient client_;
+  const std::unique_ptr<client::NetworkClient> network_;
 };
 
 }  // namespace weir

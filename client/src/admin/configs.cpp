@@ -105,12 +105,12 @@ Result<void> Admin::alter_topic_configs(const std::string& topic, const ConfigCh
   }
 
   // The change is made, yet may never show: another client can undo it, or it only respells the old value.
-  operation.hurry(std::chrono::seconds(5));
-  std::ignore = operation.await_all_brokers([&](const Route& broker) -> Result<bool> {
+  const auto shows_changes = [&](const Route& broker) -> Result<bool> {
     const auto now = read_configs(operation, broker, topic);
     if (!now) return now.error();
     return shows(changes, *before, *now);
-  });
+  };
+  std::ignore = operation.await_all_brokers(shows_changes, std::chrono::seconds(5));
   return {};
 }
 

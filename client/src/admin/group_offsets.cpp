@@ -56,10 +56,8 @@ Result<Offsets> Admin::list_group_offsets(const std::string& group_id, const Wai
       .group_id = group_id, .topics = std::nullopt, .groups = {{.group_id = group_id, .topics = std::nullopt}}};
   Operation operation = impl_->begin(wait, "list the offsets of group " + group_id);
   return operation.retry([&]() -> Result<Offsets> {
-    auto coordinator = operation.find_coordinator(group_id);
-    if (!coordinator) return coordinator.error();
-    coordinator->versions = {first_version_for_all_topics, last_version_with_names};
-    const auto response = operation.send(*coordinator, request);
+    const auto response =
+        operation.send_to_coordinator(group_id, {first_version_for_all_topics, last_version_with_names}, request);
     if (!response) return response.error();
     return read_offsets(*response);
   });
@@ -85,10 +83,7 @@ Result<void> Admin::alter_group_offsets(const std::string& group_id, const Offse
 
   Operation operation = impl_->begin(wait, purpose);
   return operation.retry([&]() -> Result<void> {
-    auto coordinator = operation.find_coordinator(group_id);
-    if (!coordinator) return coordinator.error();
-    coordinator->versions.max = last_version_with_names;
-    const auto response = operation.send(*coordinator, request);
+    const auto response = operation.send_to_coordinator(group_id, {.max = last_version_with_names}, request);
     if (!response) return response.error();
     return check_committed(*response, offsets);
   });

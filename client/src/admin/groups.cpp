@@ -128,10 +128,7 @@ Result<void> Admin::remove_static_member(const std::string& group_id, const std:
                                             .members = {{.group_instance_id = group_instance_id}}};
   Operation operation = impl_->begin(wait, "remove " + group_instance_id + " from group " + group_id);
   return operation.retry([&]() -> Result<void> {
-    auto coordinator = operation.find_coordinator(group_id);
-    if (!coordinator) return coordinator.error();
-    coordinator->versions.min = first_with_instance_ids;
-    const auto response = operation.send(*coordinator, request);
+    const auto response = operation.send_to_coordinator(group_id, protocol::since(first_with_instance_ids), request);
     if (!response) return response.error();
     ErrorCode code = response->error_code;
     if (code == ErrorCode::none && !response->members.empty()) code = response->members.front().error_code;

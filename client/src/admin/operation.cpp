@@ -11,18 +11,16 @@
 #include "client/src/metadata/cluster_identity.hpp"
 #include "client/src/metadata/coordinator_lookup.hpp"
 #include "client/src/metadata/metadata_response.hpp"
-#include "protocol/src/messages/find_coordinator.hpp"
 
 namespace weir::client {
 
-Operation::Operation(BlockingClient& client, const ClientConfig& config, const Wait& wait, std::string purpose)
-    : client_(client),
+Operation::Operation(NetworkClient& network, const ClientConfig& config, const Wait& wait, std::string purpose)
+    : network_(network),
       config_(config),
       purpose_(std::move(purpose)),
       timeout_(wait.timeout().value_or(config.default_api_timeout)),
-      deadline_(after(host().now(), timeout_)),
       stop_(wait.stop()),
-      backoff_(config) {}
+      attempts_(after(host().now(), timeout_), Backoff(config)) {}
 
 Result<Cluster> Operation::look_up(Route route, const std::optional<std::vector<std::string>>& topics) {
   protocol::MetadataRequest request{.allow_auto_topic_creation = false};
@@ -65,13 +63,15 @@ Result<Route> Operation::find_controller() {
 }
 
 Result<Route> Operation::find_coordinator(const std::string& group_id) {
-  return read_coordinator(
-      exchange({}, protocol::FindCoordinatorRequest{.key = group_id, .coordinator_keys = {group_id}}), group_id);
+  return await<Result<Route>>([group_id](Outbox& outbox, const auto& done) {
+    ask_for_coordinator(CoordinatorType::group, group_id, outbox, done);
+  });
 }
 
-Result<void> Operation::await_all_brokers(const std::function<Result<bool>(const Route&)>& shows_change) {
+Result<void> Operation::await_all_brokers(const std::function<Result<bool>(const Route&)>& shows_change, Millis limit) {
   // Brokers mostly follow within milliseconds.
-  backoff_ = Backoff(std::min(Millis(5), config_.retry_backoff), config_.retry_backoff_max);
+  attempts_ = Retrying(std::min(attempts_.deadline(), after(host().now(), limit)),
+                       Backoff(std::min(Millis(5), config_.retry_backoff), config_.retry_backoff_max));
   const Error lagging(ErrorCode::leader_not_available, "the change was made, but has not reached every broker");
   std::set<NodeId> settled;
   return retry([&]() -> Result<void> {
@@ -93,19 +93,21 @@ Result<void> Operation::await_all_brokers(const std::function<Result<bool>(const
 
 std::int32_t Operation::broker_timeout_ms() const {
   // Somewhat less than the client waits, so that the broker's own verdict arrives.
-  const Millis left = std::min(std::chrono::ceil<Millis>(deadline_ - host().now()), config_.request_timeout * 9 / 10);
+  const Millis left =
+      std::min(std::chrono::ceil<Millis>(attempts_.deadline() - host().now()), config_.request_timeout * 9 / 10);
   return static_cast<std::int32_t>(std::clamp<Millis::rep>(left.count(), 1, std::numeric_limits<std::int32_t>::max()));
 }
 
 void Operation::back_off(const Error& error) {
-  if (error.code() != ErrorCode::timed_out && error.code() != ErrorCode::cancelled) last_failure_ = error;
-  backoff_.failed(host().now());
-  pause_until(std::min(backoff_.ready_at(), deadline_), stop_);
+  // The end of the wait is not its cause.
+  if (is_over() && (error.code() == ErrorCode::timed_out || error.code() == ErrorCode::cancelled)) return;
+  attempts_.failed(error, host().now());
+  pause_until(std::min(attempts_.next_attempt(), attempts_.deadline()), stop_);
 }
 
 Error Operation::why_over() const {
   if (stop_.stop_requested()) return {ErrorCode::cancelled, fmt::format("cannot {}: a stop was requested", purpose_)};
-  const std::optional<Error> failure = last_failure_ ? last_failure_ : client_.connection_failure();
+  const std::optional<Error> failure = attempts_.obstacle() ? attempts_.obstacle() : network_.connection_failure();
   const std::string reason =
       failure ? failure->cause()
               : fmt::format("no answer from the cluster at {}", fmt::join(config_.bootstrap_servers, ","));

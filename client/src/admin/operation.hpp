@@ -1,9 +1,11 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <memory>
+#include <mutex>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <utility>
 #include <vector>
@@ -11,20 +13,21 @@
 #include <weir/client_config.hpp>
 #include <weir/wait.hpp>
 
-#include "client/src/admin/blocking_client.hpp"
 #include "client/src/admin/refusal.hpp"
+#include "client/src/host/condition.hpp"
 #include "client/src/host/host.hpp"
-#include "client/src/machine/backoff.hpp"
+#include "client/src/machine/retrying.hpp"
 #include "client/src/metadata/cluster.hpp"
+#include "client/src/network_client.hpp"
 
 namespace weir::client {
 
-/// One call to an Admin, on the caller's thread: its deadline, its retries and its ways to reach brokers.
-/// An operation is written as a single attempt, in straight-line code, and handed to `retry`.
+/// One call to an Admin, on the caller's thread. It is written as a single attempt, in straight-line code, and handed
+/// to `retry`. Requests, coordinator lookups and retries are those of the machines: this only waits for them.
 class Operation {
  public:
   /// `purpose` completes "cannot ...", as in "create topic orders".
-  Operation(BlockingClient& client, const ClientConfig& config, const Wait& wait, std::string purpose);
+  Operation(NetworkClient& network, const ClientConfig& config, const Wait& wait, std::string purpose);
 
   /// Repeats `attempt`, which returns a Result, until it succeeds, fails with `Recovery::fatal` or time is up.
   auto retry(auto&& attempt) -> decltype(attempt()) {
@@ -40,6 +43,15 @@ class Operation {
   template <class Request>
   Result<typename Request::Response> send(Route route, Request request) {
     return exchange(std::move(route), std::move(request)).response;
+  }
+
+  template <class Request>
+  Result<typename Request::Response> send_to_coordinator(const std::string& group_id, protocol::Versions versions,
+                                                         Request request) {
+    Result<Route> route = find_coordinator(group_id);
+    if (!route) return route.error();
+    route->versions = versions;
+    return send(std::move(*route), std::move(request));
   }
 
   /// Sends a request about one topic or group, and returns the one entry of the response's `entries` if that reports
@@ -72,10 +84,9 @@ class Operation {
   Result<Cluster> look_up(Route route, const std::optional<std::vector<std::string>>& topics);
 
   /// Waits until `shows_change` is true of each broker. One for which it fails is passed over, unless it fails for all.
-  Result<void> await_all_brokers(const std::function<Result<bool>(const Route&)>& shows_change);
-
-  /// Brings the deadline forward, if it is more than `limit` away.
-  void hurry(Millis limit) { deadline_ = std::min(deadline_, after(host().now(), limit)); }
+  /// It brings the deadline forward, if that is more than `limit` away.
+  Result<void> await_all_brokers(const std::function<Result<bool>(const Route&)>& shows_change,
+                                 Millis limit = Millis::max());
 
   const ClientConfig& config() const { return config_; }
 
@@ -83,12 +94,37 @@ class Operation {
   std::int32_t broker_timeout_ms() const;
 
  private:
+  /// Runs `start(outbox, done)` on the network's thread, and returns what `done` is given. If the deadline or a stop
+  /// comes first it returns that error, and a request may still be sent.
+  template <class Outcome>
+  Outcome await(auto start) {
+    struct Slot {
+      std::mutex mutex;
+      Condition filled;
+      std::optional<Outcome> outcome;
+    };
+    if (is_over()) return {why_over()};
+    const auto slot = std::make_shared<Slot>();
+    const auto done = [slot](Outcome outcome, Time) {
+      const std::scoped_lock filling(slot->mutex);
+      slot->outcome.emplace(std::move(outcome));
+      slot->filled.notify();
+    };
+    network_.post(
+        [outbox = &network_.outbox(), start = std::move(start), done](Time) mutable { start(*outbox, done); });
+    std::unique_lock lock(slot->mutex);
+    if (!slot->filled.wait(lock, attempts_.deadline(), stop_, [&] { return slot->outcome.has_value(); })) {
+      return {why_over()};
+    }
+    return std::move(*slot->outcome);
+  }
+
   template <class Request>
   Reply<Request> exchange(Route route, Request request) {
-    if (is_over()) return {why_over()};
-    auto reply = client_.exchange(std::move(route), std::move(request), deadline_, stop_);
-    if (!reply) return {why_over()};
-    return std::move(*reply);
+    return await<Reply<Request>>(
+        [route = std::move(route), request = std::move(request)](Outbox& outbox, const auto& done) mutable {
+          outbox.send(std::move(route), std::move(request), done);
+        });
   }
 
   template <class Response, class Entry>
@@ -101,17 +137,15 @@ class Operation {
   }
 
   void back_off(const Error& error);
-  bool is_over() const { return stop_.stop_requested() || host().now() >= deadline_; }
+  bool is_over() const { return stop_.stop_requested() || host().now() >= attempts_.deadline(); }
   Error why_over() const;
 
-  BlockingClient& client_;
+  NetworkClient& network_;
   const ClientConfig& config_;
   std::string purpose_;
   Millis timeout_;
-  Time deadline_;
   std::stop_token stop_;
-  Backoff backoff_;
-  std::optional<Error> last_failure_;
+  Retrying attempts_;
   bool is_in_doubt_ = false;
 };
 

@@ -14,8 +14,6 @@ namespace {
 using protocol::FindCoordinatorRequest;
 using Coordinator = protocol::FindCoordinatorResponse::Coordinator;
 
-}  // namespace
-
 Result<Route> read_coordinator(const Reply<FindCoordinatorRequest>& reply, const std::string& key) {
   if (!reply.response) return reply.response.error();
   const auto& response = *reply.response;
@@ -35,6 +33,19 @@ Result<Route> read_coordinator(const Reply<FindCoordinatorRequest>& reply, const
     return Error(ErrorCode::coordinator_not_available, "the answer has no usable address");
   }
   return Route{.node = found.node_id, .lane = Lane::coordinator, .endpoint = std::move(endpoint)};
+}
+
+}  // namespace
+
+void ask_for_coordinator(CoordinatorType type, const std::string& key, Outbox& outbox,
+                         std::function<void(Result<Route>, Time)> done) {
+  // Version 0 has no key type, and would find a group of the same name.
+  const Route any_broker{.versions = protocol::since(type == CoordinatorType::group ? 0 : 1)};
+  outbox.send(any_broker,
+              FindCoordinatorRequest{.key = key, .key_type = static_cast<std::int8_t>(type), .coordinator_keys = {key}},
+              [key, done = std::move(done)](const Reply<FindCoordinatorRequest>& reply, Time now) {
+                done(read_coordinator(reply, key), now);
+              });
 }
 
 CoordinatorLookup::CoordinatorLookup(CoordinatorType type, std::string key, const ClientConfig& config)
@@ -63,18 +74,13 @@ bool CoordinatorLookup::note_failure(NodeId node, ErrorCode code, Time now) {
 void CoordinatorLookup::poll(Time now, Outbox& outbox) {
   if (now < next_deadline()) return;
   in_flight_ = true;
-  FindCoordinatorRequest request{.key = key_, .key_type = static_cast<std::int8_t>(type_), .coordinator_keys = {key_}};
-  // Version 0 has no key type, and would find a group of the same name.
-  const Route any_broker{.versions = protocol::since(type_ == CoordinatorType::group ? 0 : 1)};
-  outbox.send(any_broker, std::move(request),
-              [this](const Reply<FindCoordinatorRequest>& reply, Time at) { handle(reply, at); });
+  ask_for_coordinator(type_, key_, outbox, [this](Result<Route> found, Time at) { handle(std::move(found), at); });
 }
 
 Time CoordinatorLookup::next_deadline() const { return wanted_ && !in_flight_ ? backoff_.ready_at() : never; }
 
-void CoordinatorLookup::handle(const Reply<FindCoordinatorRequest>& reply, Time now) {
+void CoordinatorLookup::handle(Result<Route> found, Time now) {
   in_flight_ = false;
-  auto found = read_coordinator(reply, key_);
   wanted_ = !found && found.error().recovery() == Recovery::retry;
   if (found) {
     route_ = std::move(*found);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -9,16 +10,13 @@
 #include "client/src/machine/backoff.hpp"
 #include "client/src/machine/machine.hpp"
 
-namespace weir::protocol {
-struct FindCoordinatorRequest;
-}  // namespace weir::protocol
-
 namespace weir::client {
 
 enum class CoordinatorType : std::int8_t { group = 0, transaction = 1 };
 
-/// The way to the coordinator of `key`, or why the reply names none.
-Result<Route> read_coordinator(const Reply<protocol::FindCoordinatorRequest>& reply, const std::string& key);
+/// Asks any broker, once. `done` gets the way to the coordinator of `key`, or why the reply names none.
+void ask_for_coordinator(CoordinatorType type, const std::string& key, Outbox& outbox,
+                         std::function<void(Result<Route>, Time)> done);
 
 /// Finds the coordinator of one group or transactional id, and finds it again when it has moved.
 /// Attach it before the machines that use it, or poll it from theirs.
@@ -42,7 +40,7 @@ class CoordinatorLookup final : public Machine {
   Time next_deadline() const override;
 
  private:
-  void handle(const Reply<protocol::FindCoordinatorRequest>& reply, Time now);
+  void handle(Result<Route> found, Time now);
 
   CoordinatorType type_;
   std::string key_;

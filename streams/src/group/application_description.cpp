@@ -27,8 +27,7 @@ Result<Group> ask_coordinator(ClientConfig config, const std::string& id, const 
   config.client_id = client::choose_client_id(config, "admin");
   auto network = client::NetworkClient::open(config, client::Logger(config, config.client_id), {});
   if (!network) return network.error();
-  client::BlockingClient blocking(std::move(*network));
-  client::Operation operation(blocking, config, wait, "describe application " + id);
+  client::Operation operation(**network, config, wait, "describe application " + id);
   return operation.retry([&]() -> Result<Group> {
     auto group = operation.ask(operation.find_coordinator(id), Request{.groups = {id}}, &Request::Response::groups);
     if (group && group->group_state == "Dead") return client::refusal(ErrorCode::group_id_not_found);

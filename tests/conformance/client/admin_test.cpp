@@ -6,7 +6,7 @@
 
 #include <weir/admin.hpp>
 
-#include "client/src/admin/blocking_client.hpp"
+#include "client/src/admin/operation.hpp"
 #include "client/src/host/host.hpp"
 #include "protocol/src/messages/produce.hpp"
 #include "tests/conformance/client/admin_lossy_network.hpp"
@@ -49,9 +49,9 @@ void produce(const TopicPartition& partition, std::size_t count, ClientConfig co
   request.topic_data = {
       {partition.topic, admin.describe_topic(partition.topic).value().id, {{partition.partition, records}}}};
   config.client_id = "filler";
-  client::BlockingClient client(client::NetworkClient::open(config, client::Logger(config, "filler"), {}).value());
-  const auto reply = client.exchange(route, request, client::host().now() + 60s, {});
-  REQUIRE(reply.value().response->responses.at(0).partition_responses.at(0).error_code == ErrorCode::none);
+  const auto network = client::NetworkClient::open(config, client::Logger(config, "filler"), {}).value();
+  const auto response = client::Operation(*network, config, 60s, "produce").send(route, request);
+  REQUIRE(response.value().responses.at(0).partition_responses.at(0).error_code == ErrorCode::none);
 }
 
 std::optional<GroupListing> listing_of(Admin& admin, const std::string& group) {
