@@ -23,7 +23,7 @@ class Worker {
   virtual Result<void> post(Job job) = 0;
 };
 
-/// It has a thread only while it has jobs.
+/// It has a thread only while it has jobs. Only the loop and the jobs themselves may post.
 class ThreadWorker final : public Worker {
  public:
   /// `on_done` runs on that thread.
@@ -32,6 +32,8 @@ class ThreadWorker final : public Worker {
   Result<void> post(Job job) override;
 
  private:
+  /// Null when there is none, after which the thread must end.
+  Job take(const std::stop_token& stop);
   void run(const std::stop_token& stop);
 
   std::function<void()> on_done_;
