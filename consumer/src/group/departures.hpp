@@ -1,9 +1,8 @@
 #pragma once
 
 #include <deque>
-#include <string>
-
-#include <weir/consumer_config.hpp>
+#include <functional>
+#include <utility>
 
 #include "client/src/machine/machine.hpp"
 #include "client/src/metadata/coordinator_lookup.hpp"
@@ -16,9 +15,20 @@ namespace weir::consumer {
 /// soon as the coordinator cannot be found.
 class Departures final : public client::Machine {
  public:
-  Departures(const ConsumerConfig& config, client::CoordinatorLookup& coordinator);
+  explicit Departures(client::CoordinatorLookup& coordinator) : coordinator_(coordinator) {}
 
-  void add(std::string member_id, Leave leave);
+  /// `request` is how the member's protocol says it.
+  template <class Request>
+  void add(Request request, client::Lane lane, Leave leave) {
+    auto send = [this, request = std::move(request), lane](client::Route route, client::Outbox& outbox) {
+      route.lane = lane;
+      outbox.send(std::move(route), request, [this](const client::Reply<Request>& reply, client::Time now) {
+        handle(reply.response ? reply.response->error_code : reply.response.error().code(), reply.exchange.node, now);
+      });
+    };
+    waiting_.push_back({std::move(send), std::move(leave)});
+  }
+
   bool empty() const { return waiting_.empty(); }
 
   void poll(client::Time now, client::Outbox& outbox) override;
@@ -26,17 +36,15 @@ class Departures final : public client::Machine {
 
  private:
   struct Departure {
-    std::string member_id;
+    std::function<void(client::Route, client::Outbox&)> send;
     Leave leave;
     /// Member ids repeat under KIP-848, so they cannot tell whether a late answer is for this departure.
     bool was_sent = false;
   };
 
-  template <class Request>
-  void send(client::Route route, Request request, client::Outbox& outbox);
+  void handle(ErrorCode code, client::NodeId node, client::Time now);
   void finish_first();
 
-  const ConsumerConfig& config_;
   client::CoordinatorLookup& coordinator_;
   std::deque<Departure> waiting_;
   bool in_flight_ = false;

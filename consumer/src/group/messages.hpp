@@ -92,6 +92,10 @@ struct Leave {
   client::Time deadline{};
   /// Called once the coordinator has been told, or cannot be.
   std::function<void()> done{};
+
+  void finish() const {
+    if (done) done();
+  }
 };
 
 using GroupCommand = std::variant<Join, Sync, Subscribe, Acknowledge, Leave>;
