@@ -17,8 +17,8 @@ bool is_topic_name(std::string_view name) {
 
 Result<void> check_topic_name(std::string_view name, ErrorCode code) {
   if (is_topic_name(name)) return {};
-  return Error(code, fmt::format("\"{}\" is not a topic name: use 1 to {} ASCII letters, digits, '.', '_' and '-', "
-                                 "other than \".\" and \"..\"",
+  return Error(code, fmt::format("'{}' is not a topic name: use 1 to {} ASCII letters, digits, '.', '_' and '-', "
+                                 "other than '.' and '..'",
                                  name.substr(0, max_topic_name_length), max_topic_name_length));
 }
 
