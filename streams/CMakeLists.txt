@@ -5,10 +5,9 @@ weir_add_module(streams PUBLIC weir::consumer weir::producer
                 PRIVATE absl::btree absl::cleanup absl::strings $<LINK_ONLY:PkgConfig::rocksdb> simdjson::simdjson
                         $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
-# Only these see RocksDB's headers, so that building against another RocksDB compiles little again.
+# Only this one sees RocksDB's headers, so that building against another RocksDB compiles little again.
 list(TRANSFORM rocksdb_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE rocksdb_options)
-set_source_files_properties(src/storage/database.cpp src/storage/rocksdb_engine.cpp
-                            PROPERTIES COMPILE_OPTIONS "${rocksdb_options}")
+set_source_files_properties(src/storage/rocksdb_database.cpp PROPERTIES COMPILE_OPTIONS "${rocksdb_options}")
 
 # It includes simdjson under another name, which must not reach its neighbours.
 set_source_files_properties(src/serde/json/reader.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

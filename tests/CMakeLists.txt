@@ -35,6 +35,7 @@ endfunction()
 foreach(module protocol assignor client consumer producer streams)
   weir_add_test_program(${module}_tests ${module} unit weir::${module})
 endforeach()
+target_link_libraries(streams_tests PRIVATE weir::testing)
 weir_add_test_program(testing_tests testing unit weir::testing)
 weir_add_test_program(model_tests model unit weir::streams)
 # Each family has a test of its own for the many seeds, so that they can run side by side.

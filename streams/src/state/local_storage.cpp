@@ -6,8 +6,8 @@
 
 #include "streams/src/base/failure.hpp"
 #include "streams/src/storage/custom_engine.hpp"
+#include "streams/src/storage/database_engine.hpp"
 #include "streams/src/storage/files.hpp"
-#include "streams/src/storage/rocksdb_engine.hpp"
 #include "streams/src/storage/state_directory.hpp"
 
 namespace weir::streams {
@@ -74,7 +74,7 @@ Result<void> LocalStorage::load() {
   try {
     const auto opened = database();
     for (const StoreId& store : list_stores(*opened)) {
-      auto engine = open_rocksdb_engine(opened, store);
+      auto engine = open_database_engine(opened, store);
       const auto checkpoint = decode_checkpoint(engine->load_checkpoint().value_or("")).value_or(Checkpoint{});
       dormant_.push_back(
           {store.task, store.name, {checkpoint.identity, checkpoint.changelog_offset}, std::move(engine)});
@@ -104,14 +104,12 @@ std::shared_ptr<Database> LocalStorage::database() {
 Result<std::shared_ptr<Database>> LocalStorage::open_database() {
   if (auto placed = put_directory_back(); !placed) return placed.error();
   const fs::path path = directory_->database_path();
-  const std::int64_t memory = rocksdb_share(settings_.memory_max_bytes);
-  auto opened = Database::open(path, memory, settings_.log);
+  const auto memory = static_cast<std::size_t>(rocksdb_share(settings_.memory_max_bytes));
+  auto opened = Database::open({path, memory, settings_.log});
   if (!opened && is_state_damage(opened.error())) {
     settings_.log.warn("stores are rebuilt from their changelogs: {}", opened.error().cause());
-    std::error_code error;
-    fs::remove_all(path, error);
-    throw_if(error, "delete", path);
-    opened = Database::open(path, memory, settings_.log);
+    throw_if(files::discard(path), "delete", path);
+    opened = Database::open({path, memory, settings_.log});
   }
   return opened;
 }
@@ -159,12 +157,12 @@ std::shared_ptr<CommittedStore> LocalStorage::open_store(TaskId task, const deta
 
 std::unique_ptr<Engine> LocalStorage::open_engine(TaskId task, const detail::StoreSpec& spec) {
   if (spec.storage.kind() == Storage::Kind::in_memory) return nullptr;
-  if (spec.storage.kind() == Storage::Kind::rocksdb) return open_rocksdb_engine(database(), {task, spec.name});
+  if (spec.storage.kind() == Storage::Kind::rocksdb) return open_database_engine(database(), {task, spec.name});
+  // A user's store would look for a simulated folder on the real disk.
+  if (!files::disk().is_real()) return open_custom_engine(spec.storage, {spec.name, task});
   // The suffix keeps a store that is called ".." in its place.
   const fs::path path = path_of(task) / (spec.name + ".store");
-  std::error_code error;
-  fs::create_directories(path, error);
-  throw_if(error, "create", path);
+  throw_if(files::make_folders(path), "create", path);
   return open_custom_engine(spec.storage, {spec.name, task, path});
 }
 
@@ -181,10 +179,8 @@ void LocalStorage::write_last_commit(TaskId task, const std::string& metadata) c
 }
 
 void LocalStorage::delete_files(TaskId task) {
-  std::error_code error;
   const fs::path folder = path_of(task);
-  fs::remove_all(folder, error);
-  throw_if(error, "delete", folder);
+  throw_if(files::discard(folder), "delete", folder);
 }
 
 Result<void> LocalStorage::delete_everything() {

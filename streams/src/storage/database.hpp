@@ -1,89 +1,124 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
-#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include <weir/result.hpp>
 
-#include "client/src/host/condition.hpp"
-#include "client/src/host/thread.hpp"
+#include "client/src/host/disk.hpp"
 #include "client/src/logger.hpp"
-
-namespace rocksdb {
-class DB;
-struct Options;
-class SstFileWriter;
-class Status;
-class WriteBatch;
-}  // namespace rocksdb
 
 namespace weir::streams {
 
-/// The one RocksDB of an instance. Thread-safe. Except in `open()`, failures are thrown.
+/// The one ordered map on disk that an instance's stores share. It is RocksDB, or on a simulated disk a stand-in.
+/// Thread-safe. Except in `open()`, failures are thrown.
 class Database {
  public:
-  /// Makes a new one if `path` does not exist. Its caches and memtables stay within `memory` bytes.
-  /// Fails with state damage if what is there cannot be used.
-  static Result<std::shared_ptr<Database>> open(const std::filesystem::path& path, std::int64_t memory,
-                                                client::Logger log);
+  struct Settings {
+    std::filesystem::path path{};
+    /// Its caches and memtables stay within so many bytes.
+    std::size_t memory = 0;
+    client::Logger log{};
 
-  Database(std::filesystem::path path, std::unique_ptr<rocksdb::Options> options, std::unique_ptr<rocksdb::DB> db,
-           client::Logger log);
+    std::size_t memtable_bytes() const { return std::clamp<std::size_t>(memory / 4, 64 << 10, 32 << 20); }
+  };
+
+  /// Walks a range of keys, for one thread. It need not see what is written after it was opened.
+  class Cursor {
+   public:
+    virtual ~Cursor() = default;
+
+    /// To the first key that is not below this one.
+    virtual void seek(std::string_view target) = 0;
+    /// To the last key that is not above this one.
+    virtual void seek_back(std::string_view target) = 0;
+    virtual void seek_last() = 0;
+    /// Both need a valid cursor.
+    virtual void next() = 0;
+    virtual void previous() = 0;
+
+    bool is_valid() const { return is_valid_; }
+    /// Both last until the next move.
+    std::string_view key() const { return key_; }
+    std::string_view value() const { return value_; }
+
+   protected:
+    bool is_valid_ = false;
+    std::string_view key_;
+    std::string_view value_;
+  };
+
+  /// Takes keys in ascending order.
+  class Batch {
+   public:
+    virtual void put(std::string_view key, std::string_view value) = 0;
+    virtual void erase(std::string_view key) = 0;
+
+   protected:
+    ~Batch() = default;
+  };
+  using Fill = std::function<void(Batch&)>;
+
+  /// Makes a new one if the path does not exist. Fails with state damage if what is there cannot be used.
+  static Result<std::shared_ptr<Database>> open(const Settings& settings);
+
   Database(const Database&) = delete;
   Database& operator=(const Database&) = delete;
   /// Deletes the files if they are damaged.
-  ~Database();
+  virtual ~Database();
 
-  /// For reading. Pass each status to `check_read()`.
-  rocksdb::DB& db() { return *db_; }
-  void check_read(const rocksdb::Status& status);
+  const Settings& settings() const { return settings_; }
 
-  /// Both write all or nothing, and what they wrote outlives the process.
-  void write(rocksdb::WriteBatch& batch);
-  void ingest(const std::function<rocksdb::Status(rocksdb::SstFileWriter&)>& fill);
+  virtual bool get(std::string_view key, std::string& value) = 0;
+  /// `end` is not included, and empty for none. The cursor must not outlive the database.
+  virtual std::unique_ptr<Cursor> open_cursor(std::string from, std::optional<std::string> end) = 0;
 
-  /// Erases the keys at once, and frees their disk space in the background.
-  void erase(const std::string& from, const std::string& end);
+  // Each of these three changes all or nothing, and that outlives the process.
+  /// Goes to the log, whose latest writes a loss of power may undo.
+  virtual void write(const Fill& fill) = 0;
+  /// Goes to a table file and is synced, with all earlier writes among its keys.
+  virtual void ingest(const Fill& fill) = 0;
+  /// Goes to the log. The disk space is freed in the background.
+  virtual void erase(const std::string& from, const std::string& end) = 0;
+  /// Makes the log outlast a loss of power.
+  virtual void sync() = 0;
+
+  /// What the caches and memtables take.
+  virtual std::int64_t memory_used() const = 0;
 
   /// Damage anywhere condemns it all: stores share files, and RocksDB refuses writes once a compaction has met it.
   std::optional<Error> damage() const;
-  /// False once someone has deleted the files. RocksDB goes on with those that it has open, until it needs another.
+  /// False once someone has deleted the files. It goes on with those that it has open, until it needs another.
   bool is_in_place() const;
   /// Has it count as damaged from now on, and returns that error.
   Error condemn(const std::string& how);
 
-  /// What the caches and memtables take.
-  std::int64_t memory_used() const;
+ protected:
+  /// The folder exists by now. It is no database without `main_file`.
+  Database(Settings settings, const char* main_file);
 
  private:
-  void check(const rocksdb::Status& status, const char* action);
-  void change(const std::function<rocksdb::Status()>& attempt);
-  void reclaim_space(const std::stop_token& stop);
-
-  std::filesystem::path path_;
-  /// A descriptor of the folder, which tells it from a later one of the same name.
-  int folder_;
-  std::unique_ptr<rocksdb::Options> options_;
-  std::unique_ptr<rocksdb::DB> db_;
-  client::Logger log_;
-  std::atomic<std::uint64_t> files_made_ = 0;
-  std::atomic<bool> write_failed_ = false;
+  Settings settings_;
+  std::filesystem::path main_file_;
+  /// Tells the folder from a later one of the same name. Null if it could not be opened.
+  std::unique_ptr<client::File> folder_;
   std::atomic<bool> damaged_ = false;
 
-  std::mutex write_mutex_;
-  mutable std::mutex mutex_;
+  mutable std::mutex damage_mutex_;
   std::optional<Error> damage_;
-  /// Ranges that still take space, from the first key to the end.
-  std::map<std::string, std::string> erased_;
-  client::Condition erased_changed_;
-  client::Thread reclaimer_;
 };
+
+/// For the kinds of database, so that they fail in the same words.
+Error database_damage(const std::filesystem::path& path, const std::string& how);
+Error database_failure(const std::filesystem::path& path, const char* action, const std::string& how);
 
 }  // namespace weir::streams

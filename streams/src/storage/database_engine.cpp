@@ -1,12 +1,8 @@
-#include "streams/src/storage/rocksdb_engine.hpp"
+#include "streams/src/storage/database_engine.hpp"
 
 #include <algorithm>
 #include <cstdint>
 #include <utility>
-
-#include <rocksdb/db.h>
-#include <rocksdb/sst_file_writer.h>
-#include <rocksdb/write_batch.h>
 
 #include "protocol/src/big_endian.hpp"
 
@@ -48,26 +44,22 @@ std::string prefix_of(const StoreId& store) {
          big_endian(static_cast<std::uint32_t>(store.name.size())) + store.name;
 }
 
-std::string_view view(const rocksdb::Slice& slice) { return {slice.data(), slice.size()}; }
-
-bool is_worth_a_file(Entries entries, const rocksdb::DB& db) {
+bool is_worth_a_file(Entries entries, const Database& database) {
   if (entries.size() >= entries_worth_a_file) return true;
   std::size_t bytes = 0;
   for (const auto* entry : entries) bytes += entry->key_size + entry->value_size;
   // A memtable takes a batch whole, so under a small memory limit a large batch would take it far beyond its size.
-  return bytes >= std::min(bytes_worth_a_file, db.GetOptions().write_buffer_size / 4);
+  return bytes >= std::min(bytes_worth_a_file, database.settings().memtable_bytes() / 4);
 }
 
-class Reader final : public ByteReader {
+class RangeReader final : public ByteReader {
  public:
-  Reader(Database& database, const std::string& prefix)
+  RangeReader(Database& database, const std::string& prefix)
       : database_(database), lower_(prefix + data_section), upper_(prefix + past_sections) {}
 
   std::optional<StoredEntry> get(std::string_view key) const override {
     target_.assign(lower_) += key;
-    const auto status = database_.db().Get({}, target_, &value_);
-    if (status.IsNotFound()) return std::nullopt;
-    database_.check_read(status);
+    if (!database_.get(target_, value_)) return std::nullopt;
     return entry_of(target_, value_);
   }
 
@@ -75,55 +67,50 @@ class Reader final : public ByteReader {
     target_.assign(lower_) += range.from;
     range.end ? limit_.assign(lower_) += *range.end : limit_.assign(upper_);
     if (direction_ != Direction::forward || target_ < sought_) {
-      cursor().Seek(target_);
+      cursor().seek(target_);
       moved(Direction::forward);
-    } else if (cursor_->Valid() && current() < target_) {
+    } else if (cursor_->is_valid() && current() < target_) {
       const bool follows_on =
           target_.size() == current().size() + 1 && target_.back() == '\0' && target_.starts_with(current());
-      follows_on ? cursor_->Next() : cursor_->Seek(target_);
+      follows_on ? cursor().next() : cursor().seek(target_);
       moved(Direction::forward);
     }
-    if (!cursor_->Valid() || current() >= limit_) return std::nullopt;
-    return entry_of(current(), view(cursor_->value()));
+    if (!cursor_->is_valid() || current() >= limit_) return std::nullopt;
+    return entry_of(current(), cursor_->value());
   }
 
   std::optional<StoredEntry> last_in(const KeyRange& range) const override {
     range.end ? target_.assign(lower_) += *range.end : target_.assign(upper_);
     limit_.assign(lower_) += range.from;
     const bool continues = direction_ == Direction::backward && target_ <= sought_;
-    if (!continues || (cursor_->Valid() && current() >= target_)) {
-      if (!continues || current() != target_) range.end ? cursor().SeekForPrev(target_) : cursor().SeekToLast();
-      if (cursor_->Valid() && current() == target_) cursor_->Prev();
+    if (!continues || (cursor_->is_valid() && current() >= target_)) {
+      if (!continues || current() != target_) range.end ? cursor().seek_back(target_) : cursor().seek_last();
+      if (cursor_->is_valid() && current() == target_) cursor().previous();
       moved(Direction::backward);
     }
-    if (!cursor_->Valid() || current() < limit_) return std::nullopt;
-    return entry_of(current(), view(cursor_->value()));
+    if (!cursor_->is_valid() || current() < limit_) return std::nullopt;
+    return entry_of(current(), cursor_->value());
   }
 
  private:
   enum class Direction { none, forward, backward };
 
-  rocksdb::Iterator& cursor() const {
-    if (!cursor_) {
-      rocksdb::ReadOptions options;
-      options.iterate_lower_bound = &lower_bound_;
-      options.iterate_upper_bound = &upper_bound_;
-      cursor_.reset(database_.db().NewIterator(options));
-    }
+  /// For a move. If that throws, the next read seeks anew.
+  Database::Cursor& cursor() const {
+    if (!cursor_) cursor_ = database_.open_cursor(lower_, upper_);
+    direction_ = Direction::none;
     return *cursor_;
   }
 
-  std::string_view current() const { return view(cursor_->key()); }
+  std::string_view current() const { return cursor_->key(); }
 
   void moved(Direction direction) const {
-    direction_ = Direction::none;
-    if (!cursor_->Valid()) database_.check_read(cursor_->status());
     direction_ = direction;
     sought_ = target_;
   }
 
   StoredEntry entry_of(std::string_view key, std::string_view value) const {
-    if (value.size() < sizeof(Timestamp)) database_.check_read(rocksdb::Status::Corruption("a value has no timestamp"));
+    if (value.size() < sizeof(Timestamp)) throw Exception(database_.condemn("a value has no timestamp"));
     return {key.substr(lower_.size()), value.substr(sizeof(Timestamp)),
             protocol::load_big_endian<Timestamp>(value.data())};
   }
@@ -131,10 +118,8 @@ class Reader final : public ByteReader {
   Database& database_;
   std::string lower_;
   std::string upper_;
-  rocksdb::Slice lower_bound_{lower_};
-  rocksdb::Slice upper_bound_{upper_};
 
-  mutable std::unique_ptr<rocksdb::Iterator> cursor_;
+  mutable std::unique_ptr<Database::Cursor> cursor_;
   /// The store has no key between `sought_` and the cursor, in this direction.
   mutable Direction direction_ = Direction::none;
   mutable std::string sought_;
@@ -143,28 +128,23 @@ class Reader final : public ByteReader {
   mutable std::string value_;
 };
 
-class RocksDbEngine final : public Engine {
+class DatabaseEngine final : public Engine {
  public:
-  RocksDbEngine(std::shared_ptr<Database> database, const StoreId& store)
+  DatabaseEngine(std::shared_ptr<Database> database, const StoreId& store)
       : database_(std::move(database)), prefix_(prefix_of(store)) {}
 
-  std::unique_ptr<ByteReader> open_reader() override { return std::make_unique<Reader>(*database_, prefix_); }
+  std::unique_ptr<ByteReader> open_reader() override { return std::make_unique<RangeReader>(*database_, prefix_); }
   bool writes_behind() const override { return true; }
 
   std::optional<std::string> load_checkpoint() override {
     const std::string first = prefix_ + checkpoint_section;
-    const std::string end = prefix_ + past_sections;
-    const rocksdb::Slice bound(end);
-    rocksdb::ReadOptions options;
-    options.iterate_upper_bound = &bound;
-    const std::unique_ptr<rocksdb::Iterator> cursor(database_->db().NewIterator(options));
-    cursor->Seek(first);
-    has_keys_ = cursor->Valid();
+    const auto cursor = database_->open_cursor(first, prefix_ + past_sections);
+    cursor->seek(first);
+    has_keys_ = cursor->is_valid();
     std::vector<std::pair<std::string, std::string>> found;
-    for (; cursor->Valid() && cursor->key().starts_with(first); cursor->Next()) {
-      found.emplace_back(view(cursor->key()).substr(first.size()), view(cursor->value()));
+    for (; cursor->is_valid() && cursor->key().starts_with(first); cursor->next()) {
+      found.emplace_back(cursor->key().substr(first.size()), cursor->value());
     }
-    database_->check_read(cursor->status());
     if (!has_keys_) return std::nullopt;
     if (found.size() != 2 || !found[0].first.empty() || found[1].first.size() != sizeof(writes_)) return "";
     writes_ = protocol::load_big_endian<std::uint64_t>(found[1].first.data());
@@ -172,13 +152,8 @@ class RocksDbEngine final : public Engine {
   }
 
   void write(Entries entries, std::string_view checkpoint) override {
-    if (is_worth_a_file(entries, database_->db())) {
-      database_->ingest([&](rocksdb::SstFileWriter& file) { return fill(file, entries, checkpoint); });
-    } else {
-      rocksdb::WriteBatch batch;
-      fill(batch, entries, checkpoint).PermitUncheckedError();  // Only sizes beyond a write buffer's can fail.
-      database_->write(batch);
-    }
+    const auto changes = [&](Database::Batch& batch) { fill(batch, entries, checkpoint); };
+    is_worth_a_file(entries, *database_) ? database_->ingest(changes) : database_->write(changes);
     has_keys_ = true;
     ++writes_;
   }
@@ -189,34 +164,34 @@ class RocksDbEngine final : public Engine {
   }
 
   void clear() override {
-    if (has_keys_) database_->erase(prefix_, prefix_ + past_sections);
+    if (!has_keys_) return;
+    database_->erase(prefix_, prefix_ + past_sections);
+    database_->sync();
     has_keys_ = false;
   }
 
   std::optional<Error> damage() const override { return database_->damage(); }
 
  private:
-  /// In key order, as a file needs it.
-  rocksdb::Status fill(auto& sink, Entries entries, std::string_view checkpoint) const {
+  void fill(Database::Batch& batch, Entries entries, std::string_view checkpoint) const {
     std::string key = prefix_ + checkpoint_section;
-    rocksdb::Status status = has_keys_ ? sink.Delete(key + big_endian(writes_)) : sink.Put(key, "");
-    if (status.ok()) status = sink.Put(key + big_endian(writes_ + 1), {checkpoint.data(), checkpoint.size()});
+    has_keys_ ? batch.erase(key + big_endian(writes_)) : batch.put(key, "");
+    batch.put(key + big_endian(writes_ + 1), checkpoint);
     key.back() = data_section;
     std::string value;
-    for (std::size_t i = 0; i < entries.size() && status.ok(); ++i) {
+    for (std::size_t i = 0; i < entries.size(); ++i) {
       prefetch_ahead(entries, i);
       const auto* entry = entries[i];
       key.resize(prefix_.size() + 1);
       key += entry->key();
       if (entry->deleted) {
-        status = sink.Delete(key);
+        batch.erase(key);
       } else {
         value.resize(sizeof(Timestamp));
         protocol::store_big_endian(value.data(), entry->timestamp);
-        status = sink.Put(key, value += *entry->value());
+        batch.put(key, value += *entry->value());
       }
     }
-    return status;
   }
 
   std::shared_ptr<Database> database_;
@@ -228,24 +203,23 @@ class RocksDbEngine final : public Engine {
 
 }  // namespace
 
-std::unique_ptr<Engine> open_rocksdb_engine(std::shared_ptr<Database> database, const StoreId& store) {
-  return std::make_unique<RocksDbEngine>(std::move(database), store);
+std::unique_ptr<Engine> open_database_engine(std::shared_ptr<Database> database, const StoreId& store) {
+  return std::make_unique<DatabaseEngine>(std::move(database), store);
 }
 
 std::vector<StoreId> list_stores(Database& database) {
   std::vector<StoreId> stores;
-  const std::unique_ptr<rocksdb::Iterator> cursor(database.db().NewIterator({}));
-  for (cursor->SeekToFirst(); cursor->Valid(); cursor->Seek(prefix_of(stores.back()) + past_sections)) {
-    const std::string_view key = view(cursor->key());
+  const auto cursor = database.open_cursor({}, std::nullopt);
+  for (cursor->seek({}); cursor->is_valid(); cursor->seek(prefix_of(stores.back()) + past_sections)) {
+    const std::string_view key = cursor->key();
     const auto number_at = [&](std::size_t at) { return protocol::load_big_endian<std::int32_t>(key.data() + at); };
     const std::size_t name_size = key.size() > name_position ? static_cast<std::uint32_t>(number_at(8)) : 0;
     if (key.size() <= name_position + name_size ||
         (key[name_position + name_size] != checkpoint_section && key[name_position + name_size] != data_section)) {
-      database.check_read(rocksdb::Status::Corruption("a key belongs to no store"));
+      throw Exception(database.condemn("a key belongs to no store"));
     }
     stores.push_back({{number_at(0), number_at(4)}, std::string(key.substr(name_position, name_size))});
   }
-  database.check_read(cursor->status());
   return stores;
 }
 

@@ -17,7 +17,7 @@ struct StoreId {
 };
 
 /// One store's range of keys in the database. A store may have only one engine at a time.
-std::unique_ptr<Engine> open_rocksdb_engine(std::shared_ptr<Database> database, const StoreId& store);
+std::unique_ptr<Engine> open_database_engine(std::shared_ptr<Database> database, const StoreId& store);
 
 /// The stores that have anything in the database. Failures are thrown.
 std::vector<StoreId> list_stores(Database& database);

@@ -25,11 +25,12 @@ class Engine {
 
   /// What the last write was given, or nothing for an empty store. Call it before any write.
   virtual std::optional<std::string> load_checkpoint() = 0;
-  /// Saves all or nothing. The entries are in key order.
+  /// Saves all or nothing. The entries are in key order. A loss of power may undo the latest writes.
   virtual void write(std::span<const WriteBuffer::Entry* const> entries, std::string_view checkpoint) = 0;
   /// Frees the space of all keys below this one.
   virtual void erase_before(std::string_view key) = 0;
-  /// Erases all keys and the checkpoint.
+  /// Erases all keys and the checkpoint, so that not even a loss of power brings them back. The changelog history is
+  /// about to say that the store was empty, and with that it would vouch for keys whose deletes are gone.
   virtual void clear() = 0;
 
   /// Set for good once any thread has found the bytes damaged. Thread-safe.

@@ -1,52 +1,62 @@
 #include "streams/src/storage/files.hpp"
 
 #include <algorithm>
-#include <cerrno>
-#include <fstream>
+#include <array>
 #include <sstream>
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 namespace weir::streams::files {
 namespace {
 
 namespace fs = std::filesystem;
+using Access = client::Disk::Access;
+using Kind = client::FileStatus::Kind;
 
-void copy_with_times(const fs::path& from, const fs::path& to) {
-  fs::copy(from, to, fs::copy_options::recursive | fs::copy_options::copy_symlinks);
-  for (const auto& entry : fs::recursive_directory_iterator(from)) {
-    if (!fs::is_regular_file(entry.symlink_status())) continue;
-    fs::last_write_time(to / entry.path().lexically_relative(from), entry.last_write_time());
-  }
+constexpr const char* discarded_suffix = ".deleted";
+
+bool means_absent(std::error_code error) {
+  return error == std::errc::no_such_file_or_directory || error == std::errc::not_a_directory;
+}
+
+std::error_code make_lasting_folder(const fs::path& path, std::uint32_t mode) {
+  const auto error = disk().make_folder(path, mode);
+  // This user may not be allowed to read the parent. A new folder that is lost with all in it costs only a restore.
+  if (!error) disk().sync_folder(path.parent_path());
+  return error;
 }
 
 }  // namespace
-
-std::error_code last_error() { return {errno, std::generic_category()}; }
 
 Error failure(std::string_view action, const fs::path& path, std::error_code cause) {
   return {ErrorCode::system_error, fmt::format("state.dir: cannot {} {}: {}", action, path.string(), cause.message())};
 }
 
-std::vector<std::string> names_in(const fs::path& folder) {
-  std::vector<std::string> names;
-  std::error_code error;
-  for (fs::directory_iterator next(folder, error); !error && next != fs::directory_iterator(); next.increment(error)) {
-    names.push_back(next->path().filename());
-  }
-  std::ranges::sort(names);
-  return names;
+bool is_there(const fs::path& path) { return !disk().status(path).error; }
+
+bool is_gone(const fs::path& path) { return means_absent(disk().status(path).error); }
+
+bool is_at(const client::File& file, const fs::path& path) {
+  const auto opened = file.status();
+  if (opened.error) return false;
+  const auto found = disk().status(path);
+  // Any other failure says nothing of where the file is.
+  return found.error ? !means_absent(found.error) : opened.value.id == found.value.id;
 }
 
+std::vector<std::string> names_in(const fs::path& folder) { return disk().list(folder).value; }
+
 Result<std::string> text_of(const fs::path& path) {
-  const std::ifstream file(path);
-  if (!file && errno != ENOENT) return failure("read", path, last_error());
-  std::ostringstream text;
-  text << file.rdbuf();
-  return text.str();
+  const auto file = disk().open(path, Access::read);
+  if (file.error == std::errc::no_such_file_or_directory) return std::string();
+  if (file.error) return failure("read", path, file.error);
+  std::string text;
+  std::array<char, 4096> piece{};
+  while (true) {
+    const auto count = file.value->read(text.size(), piece);
+    if (!count.error) text.append(piece.data(), count.value);
+    if (count.error || count.value < piece.size()) return text;
+  }
 }
 
 Result<std::string> first_word_of(const fs::path& path) {
@@ -58,60 +68,69 @@ Result<std::string> first_word_of(const fs::path& path) {
 }
 
 Result<void> replace(const fs::path& path, const std::string& text) {
-  const std::string draft = path.string() + ".new";
-  const int file = ::open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-  if (file < 0) return failure("write", path, last_error());
-  errno = ENOSPC;  // A short write sets none.
-  const bool written = ::write(file, text.data(), text.size()) == std::ssize(text) && ::fsync(file) == 0 &&
-                       ::rename(draft.c_str(), path.c_str()) == 0;
-  const std::error_code cause = last_error();
-  ::close(file);
-  if (!written) return failure("write", path, cause);
+  const fs::path draft = path.string() + ".new";
+  auto [file, error] = disk().open(draft, Access::overwrite);
+  if (!error) error = file->append(text);
+  if (!error) error = file->sync();
+  if (!error) error = disk().rename(draft, path);
+  if (error) return failure("write", path, error);
+  return {};
+}
+
+Result<void> replace_for_good(const fs::path& path, const std::string& text) {
+  if (auto replaced = replace(path, text); !replaced) return replaced;
+  return sync_folder(path.parent_path());
+}
+
+Result<void> sync_folder(const fs::path& folder) {
+  if (const auto error = disk().sync_folder(folder)) return failure("sync", folder, error);
   return {};
 }
 
 Result<void> make_private_folder(const fs::path& path) {
-  if (::mkdir(path.c_str(), 0700) != 0 && errno != EEXIST) return failure("create", path, last_error());
+  const auto error = make_lasting_folder(path, 0700);
+  if (error && error != std::errc::file_exists) return failure("create", path, error);
   return {};
 }
 
-bool is_at(int descriptor, const fs::path& path) {
-  struct stat opened{};
-  struct stat found{};
-  if (::fstat(descriptor, &opened) != 0) return false;
-  // Any other failure says nothing of where the file is.
-  if (::stat(path.c_str(), &found) != 0) return errno != ENOENT && errno != ENOTDIR;
-  return opened.st_dev == found.st_dev && opened.st_ino == found.st_ino;
+std::error_code make_folders(const fs::path& path) {
+  const auto found = disk().status(path);
+  if (!found.error) {
+    return found.value.kind == Kind::folder ? std::error_code() : std::make_error_code(std::errc::not_a_directory);
+  }
+  if (found.error != std::errc::no_such_file_or_directory || !path.has_relative_path()) return found.error;
+  if (const auto error = make_folders(path.parent_path())) return error;
+  const auto error = make_lasting_folder(path, 0777);
+  return error == std::errc::file_exists && is_there(path) ? std::error_code() : error;
+}
+
+std::error_code discard(const fs::path& folder) {
+  const fs::path aside = folder.string() + discarded_suffix;
+  disk().remove_all(aside);
+  if (means_absent(disk().link_status(folder).error)) return {};
+  // An overlay file system renames no folder of its image, and a full disk may rename nothing.
+  if (disk().rename(folder, aside)) {
+    if (const auto error = disk().remove_all(folder)) return error;
+  }
+  if (const auto error = disk().sync_folder(folder.parent_path())) return error;
+  return disk().remove_all(aside);
+}
+
+std::vector<std::string> discarded_in(const fs::path& folder) {
+  auto names = names_in(folder);
+  std::erase_if(names, [](const std::string& name) { return !name.ends_with(discarded_suffix); });
+  return names;
 }
 
 std::optional<Timestamp> last_written_in(const fs::path& folder) {
   std::optional<Timestamp> latest;
-  std::error_code error;
-  for (fs::recursive_directory_iterator next(folder, error); !error && next != fs::recursive_directory_iterator();
-       next.increment(error)) {
-    struct stat status{};
-    if (::lstat(next->path().c_str(), &status) != 0 || !S_ISREG(status.st_mode)) continue;
-    latest =
-        std::max<Timestamp>(latest.value_or(0), status.st_mtim.tv_sec * 1'000 + status.st_mtim.tv_nsec / 1'000'000);
+  for (const std::string& name : names_in(folder)) {
+    const auto found = disk().link_status(folder / name);
+    if (found.error) continue;
+    if (found.value.kind == Kind::folder) latest = std::max(latest, last_written_in(folder / name));
+    if (found.value.kind == Kind::file) latest = std::max(latest.value_or(0), found.value.written_at);
   }
   return latest;
-}
-
-Result<void> move_folder(const fs::path& from, const fs::path& to) {
-  if (::rename(from.c_str(), to.c_str()) == 0) return {};
-  if (errno != EXDEV) return failure("move", from, last_error());
-  const fs::path draft = to.parent_path() / ("copy-of-" + from.filename().string());
-  std::error_code ignored;
-  try {
-    fs::remove_all(draft);
-    copy_with_times(from, draft);
-    fs::rename(draft, to);
-  } catch (const fs::filesystem_error& error) {
-    fs::remove_all(draft, ignored);
-    return failure("move", from, error.code());
-  }
-  fs::remove_all(from, ignored);
-  return {};
 }
 
 }  // namespace weir::streams::files

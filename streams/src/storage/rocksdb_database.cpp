@@ -1,10 +1,10 @@
-#include "streams/src/storage/database.hpp"
+#include "streams/src/storage/rocksdb_database.hpp"
 
 #include <algorithm>
 #include <cstdarg>
+#include <map>
 #include <utility>
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <rocksdb/cache.h>
 #include <rocksdb/convenience.h>
@@ -17,9 +17,9 @@
 #include <rocksdb/write_batch.h>
 #include <rocksdb/write_buffer_manager.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
-#include "streams/src/storage/engine.hpp"
+#include "client/src/host/condition.hpp"
+#include "client/src/host/thread.hpp"
 #include "streams/src/storage/files.hpp"
 
 namespace weir::streams {
@@ -57,14 +57,15 @@ rocksdb::BlockBasedTableOptions table_options(std::shared_ptr<rocksdb::Cache> ca
   return table;
 }
 
-rocksdb::Options make_options(std::size_t memory) {
+rocksdb::Options make_options(const Database::Settings& settings) {
+  const std::size_t memory = settings.memory;
   // Memtables are charged in large pieces, which would overflow small shards.
   const int shard_bits = memory >= (32 << 20) ? 2 : 0;
   const std::shared_ptr<rocksdb::Cache> cache = rocksdb::NewLRUCache(memory, shard_bits);
   rocksdb::Options options;
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table_options(cache)));
   options.write_buffer_manager = std::make_shared<rocksdb::WriteBufferManager>(memory / 2, cache);
-  options.write_buffer_size = std::clamp<std::size_t>(memory / 4, 64 << 10, 32 << 20);
+  options.write_buffer_size = settings.memtable_bytes();
   options.max_open_files = descriptor_share();
   options.level_compaction_dynamic_level_bytes = true;
   // Each save is a file in level 0, and each compaction of that level rewrites the stores that were saved. A file holds
@@ -97,151 +98,239 @@ rocksdb::Status open_db(const rocksdb::Options& options, const std::string& path
 
 bool is_damage(const rocksdb::Status& status) { return status.IsCorruption() || status.IsPathNotFound(); }
 
-Error damage_in(const fs::path& path, const rocksdb::Status& status) {
-  return state_damage("the state in " + path.string(), status.ToString());
+Error failure_in(const fs::path& path, const char* action, const rocksdb::Status& status) {
+  return database_failure(path, action, (status.IsNoSpace() ? "the disk is full: " : "") + status.ToString());
 }
 
-Error failure_in(const fs::path& path, const char* action, const rocksdb::Status& status) {
-  return {ErrorCode::system_error, fmt::format("cannot {} the state in {}: {}{}", action, path.string(),
-                                               status.IsNoSpace() ? "the disk is full: " : "", status.ToString())};
-}
+rocksdb::Slice slice_of(std::string_view bytes) { return {bytes.data(), bytes.size()}; }
+
+/// Fills a write batch or a table file, up to the first failure.
+template <class Sink>
+class SinkBatch final : public Database::Batch {
+ public:
+  static rocksdb::Status fill(Sink& sink, const Database::Fill& with) {
+    SinkBatch batch(sink);
+    with(batch);
+    return batch.status_;
+  }
+
+  void put(std::string_view key, std::string_view value) override {
+    if (status_.ok()) status_ = sink_.Put(slice_of(key), slice_of(value));
+  }
+
+  void erase(std::string_view key) override {
+    if (status_.ok()) status_ = sink_.Delete(slice_of(key));
+  }
+
+ private:
+  explicit SinkBatch(Sink& sink) : sink_(sink) {}
+
+  Sink& sink_;
+  rocksdb::Status status_;
+};
+
+class RocksDatabase final : public Database {
+ public:
+  RocksDatabase(const Settings& given, rocksdb::Options options, std::unique_ptr<rocksdb::DB> db)
+      : Database(given, "CURRENT"),
+        options_(std::move(options)),
+        db_(std::move(db)),
+        reclaimer_({"weir-reclaim"}, [this](const std::stop_token& stop) { reclaim_space(stop); }) {}
+
+  ~RocksDatabase() override {
+    reclaimer_.request_stop();
+    db_->DisableManualCompaction();
+    reclaimer_.stop_and_join();
+  }
+
+  bool get(std::string_view key, std::string& value) override {
+    const auto status = db_->Get({}, slice_of(key), &value);
+    if (status.IsNotFound()) return false;
+    check(status, "read");
+    return true;
+  }
+
+  std::unique_ptr<Cursor> open_cursor(std::string from, std::optional<std::string> end) override {
+    return std::make_unique<RocksCursor>(*this, std::move(from), std::move(end));
+  }
+
+  void write(const Fill& fill) override {
+    rocksdb::WriteBatch batch;
+    check(SinkBatch<rocksdb::WriteBatch>::fill(batch, fill), "write");
+    write_to_log(batch);
+  }
+
+  // RocksDB first flushes the memtable if that has a key in the file's range.
+  void ingest(const Fill& fill) override {
+    const fs::path file = settings().path / incoming / fmt::format("{}.sst", ++files_made_);
+    change([&] {
+      rocksdb::SstFileWriter writer(rocksdb::EnvOptions(options_), options_, nullptr, /*invalidate_page_cache=*/false);
+      rocksdb::Status status = writer.Open(file);
+      if (status.ok()) status = SinkBatch<rocksdb::SstFileWriter>::fill(writer, fill);
+      if (status.ok()) status = writer.Finish();
+      rocksdb::IngestExternalFileOptions how;
+      how.move_files = true;
+      if (status.ok()) status = db_->IngestExternalFile({file}, how);
+      files::disk().remove_all(file);
+      return status;
+    });
+  }
+
+  void erase(const std::string& from, const std::string& end) override {
+    rocksdb::WriteBatch batch;
+    check(batch.DeleteRange(from, end), "write");
+    write_to_log(batch);
+    const std::lock_guard lock(erased_mutex_);
+    std::string& queued_end = erased_[from];
+    queued_end = std::max(queued_end, end);
+    erased_changed_.notify();
+  }
+
+  void sync() override {
+    change([&] {
+      const std::lock_guard lock(write_mutex_);
+      return db_->SyncWAL();
+    });
+  }
+
+  std::int64_t memory_used() const override {
+    std::uint64_t bytes = 0;
+    db_->GetIntProperty(rocksdb::DB::Properties::kBlockCacheUsage, &bytes);
+    return static_cast<std::int64_t>(bytes);
+  }
+
+ private:
+  class RocksCursor final : public Cursor {
+   public:
+    RocksCursor(RocksDatabase& database, std::string from, std::optional<std::string> end)
+        : database_(database), from_(std::move(from)), end_(std::move(end)) {
+      rocksdb::ReadOptions options;
+      options.iterate_lower_bound = &lower_bound_;
+      if (end_) options.iterate_upper_bound = &upper_bound_;
+      iterator_.reset(database_.db_->NewIterator(options));
+    }
+
+    void seek(std::string_view target) override {
+      iterator_->Seek(slice_of(target));
+      moved();
+    }
+
+    void seek_back(std::string_view target) override {
+      iterator_->SeekForPrev(slice_of(target));
+      moved();
+    }
+
+    void seek_last() override {
+      iterator_->SeekToLast();
+      moved();
+    }
+
+    void next() override {
+      iterator_->Next();
+      moved();
+    }
+
+    void previous() override {
+      iterator_->Prev();
+      moved();
+    }
+
+   private:
+    void moved() {
+      is_valid_ = iterator_->Valid();
+      if (is_valid_) {
+        key_ = iterator_->key().ToStringView();
+        value_ = iterator_->value().ToStringView();
+      } else {
+        database_.check(iterator_->status(), "read");
+      }
+    }
+
+    RocksDatabase& database_;
+    std::string from_;
+    std::optional<std::string> end_;
+    rocksdb::Slice lower_bound_{from_};
+    rocksdb::Slice upper_bound_ = end_ ? rocksdb::Slice(*end_) : rocksdb::Slice();
+    std::unique_ptr<rocksdb::Iterator> iterator_;
+  };
+
+  void check(const rocksdb::Status& status, const char* action) {
+    if (status.ok()) return;
+    if (!is_damage(status) && is_in_place()) throw Exception(failure_in(settings().path, action, status));
+    throw Exception(condemn(status.ToString()));
+  }
+
+  void write_to_log(rocksdb::WriteBatch& batch) {
+    // RocksDB with assertions aborts if a write is already under way when the one before it fails.
+    change([&] {
+      const std::lock_guard lock(write_mutex_);
+      return db_->Write({}, &batch);
+    });
+  }
+
+  void change(const std::function<rocksdb::Status()>& attempt) {
+    // After a failed write RocksDB refuses all others until it is told to try again. The attempt shows if that helped.
+    if (write_failed_.exchange(false)) db_->Resume().PermitUncheckedError();
+    const rocksdb::Status status = attempt();
+    if (!status.ok()) write_failed_ = true;
+    check(status, "write");
+  }
+
+  // Left to itself, RocksDB would compact an erased range only when new writes push it to.
+  void reclaim_space(const std::stop_token& stop) {
+    rocksdb::CompactRangeOptions how;
+    how.exclusive_manual_compaction = false;
+    how.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForceOptimized;
+    std::unique_lock lock(erased_mutex_);
+    while (erased_changed_.wait(lock, client::never, stop, [&] { return !erased_.empty(); }) &&
+           !stop.stop_requested()) {
+      const auto ranges = std::exchange(erased_, {});
+      lock.unlock();
+      for (const auto& [from, end] : ranges) {
+        const rocksdb::Slice first(from);
+        const rocksdb::Slice last(end);
+        const auto status = db_->CompactRange(how, &first, &last);
+        if (stop.stop_requested()) return;
+        if (status.ok()) continue;
+        // A failure that matters also fails the next write.
+        settings().log.warn("cannot free the space of erased state in {}: {}", settings().path.string(),
+                            status.ToString());
+      }
+      lock.lock();
+    }
+  }
+
+  rocksdb::Options options_;
+  std::unique_ptr<rocksdb::DB> db_;
+  std::atomic<std::uint64_t> files_made_ = 0;
+  std::atomic<bool> write_failed_ = false;
+  std::mutex write_mutex_;
+
+  std::mutex erased_mutex_;
+  /// Ranges that still take space, from the first key to the end.
+  std::map<std::string, std::string> erased_;
+  client::Condition erased_changed_;
+  client::Thread reclaimer_;
+};
 
 }  // namespace
 
-Result<std::shared_ptr<Database>> Database::open(const fs::path& path, std::int64_t memory, client::Logger log) {
-  std::error_code ignored;
-  auto options = std::make_unique<rocksdb::Options>(make_options(static_cast<std::size_t>(memory)));
-  options->create_if_missing = !fs::exists(path, ignored);
+Result<std::shared_ptr<Database>> open_rocksdb_database(const Database::Settings& settings) {
+  const fs::path& path = settings.path;
+  rocksdb::Options options = make_options(settings);
+  options.create_if_missing = !files::is_there(path);
   std::unique_ptr<rocksdb::DB> db;
-  if (const auto status = open_db(*options, path, db); !status.ok()) {
+  if (const auto status = open_db(options, path, db); !status.ok()) {
     // RocksDB calls it an invalid argument if the file that names all others is missing.
     const bool unusable = is_damage(status) || status.IsNotFound() || status.IsInvalidArgument();
-    return unusable && !options->create_if_missing ? damage_in(path, status) : failure_in(path, "open", status);
-  }
-  fs::remove_all(path / incoming, ignored);
-  if (const auto status = options->env->CreateDirIfMissing(path / incoming); !status.ok()) {
+    if (unusable && !options.create_if_missing) return database_damage(path, status.ToString());
     return failure_in(path, "open", status);
   }
-  return std::make_shared<Database>(path, std::move(options), std::move(db), std::move(log));
-}
-
-Database::Database(fs::path path, std::unique_ptr<rocksdb::Options> options, std::unique_ptr<rocksdb::DB> db,
-                   client::Logger log)
-    : path_(std::move(path)),
-      folder_(::open(path_.c_str(), O_PATH | O_CLOEXEC)),
-      options_(std::move(options)),
-      db_(std::move(db)),
-      log_(std::move(log)),
-      reclaimer_({"weir-reclaim"}, [this](const std::stop_token& stop) { reclaim_space(stop); }) {}
-
-Database::~Database() {
-  reclaimer_.request_stop();
-  db_->DisableManualCompaction();
-  reclaimer_.stop_and_join();
-  db_.reset();
-  std::error_code ignored;
-  if (damaged_ && files::is_at(folder_, path_)) fs::remove_all(path_, ignored);
-  ::close(folder_);
-}
-
-void Database::check_read(const rocksdb::Status& status) { check(status, "read"); }
-
-void Database::write(rocksdb::WriteBatch& batch) {
-  // RocksDB with assertions aborts if a write is already under way when the one before it fails.
-  change([&] {
-    const std::lock_guard lock(write_mutex_);
-    return db_->Write({}, &batch);
-  });
-}
-
-void Database::ingest(const std::function<rocksdb::Status(rocksdb::SstFileWriter&)>& fill) {
-  const fs::path file = path_ / incoming / fmt::format("{}.sst", ++files_made_);
-  change([&] {
-    rocksdb::SstFileWriter writer(rocksdb::EnvOptions(*options_), *options_, nullptr, /*invalidate_page_cache=*/false);
-    rocksdb::Status status = writer.Open(file);
-    if (status.ok()) status = fill(writer);
-    if (status.ok()) status = writer.Finish();
-    rocksdb::IngestExternalFileOptions how;
-    how.move_files = true;
-    if (status.ok()) status = db_->IngestExternalFile({file}, how);
-    std::error_code ignored;
-    fs::remove(file, ignored);
-    return status;
-  });
-}
-
-void Database::erase(const std::string& from, const std::string& end) {
-  rocksdb::WriteBatch batch;
-  check(batch.DeleteRange(from, end), "write");
-  write(batch);
-  const std::lock_guard lock(mutex_);
-  std::string& queued_end = erased_[from];
-  queued_end = std::max(queued_end, end);
-  erased_changed_.notify();
-}
-
-std::optional<Error> Database::damage() const {
-  if (!damaged_) return std::nullopt;
-  const std::lock_guard lock(mutex_);
-  return damage_;
-}
-
-std::int64_t Database::memory_used() const {
-  std::uint64_t bytes = 0;
-  db_->GetIntProperty(rocksdb::DB::Properties::kBlockCacheUsage, &bytes);
-  return static_cast<std::int64_t>(bytes);
-}
-
-void Database::check(const rocksdb::Status& status, const char* action) {
-  if (status.ok()) return;
-  if (!is_damage(status) && is_in_place()) throw Exception(failure_in(path_, action, status));
-  throw Exception(condemn(status.ToString()));
-}
-
-bool Database::is_in_place() const {
-  std::error_code error;
-  return (folder_ < 0 || files::is_at(folder_, path_)) && (fs::exists(path_ / "CURRENT", error) || error);
-}
-
-Error Database::condemn(const std::string& how) {
-  Error error = state_damage("the state in " + path_.string(), how);
-  std::unique_lock lock(mutex_);
-  if (!damage_) {
-    damage_ = error;
-    damaged_ = true;
-    lock.unlock();
-    log_.warn("stores are rebuilt from their changelogs: {}", error.cause());
+  files::disk().remove_all(path / incoming);
+  if (const auto status = options.env->CreateDirIfMissing(path / incoming); !status.ok()) {
+    return failure_in(path, "open", status);
   }
-  return error;
-}
-
-void Database::change(const std::function<rocksdb::Status()>& attempt) {
-  // After a failed write RocksDB refuses all others until it is told to try again. The attempt shows if that helped.
-  if (write_failed_.exchange(false)) db_->Resume().PermitUncheckedError();
-  const rocksdb::Status status = attempt();
-  if (!status.ok()) write_failed_ = true;
-  check(status, "write");
-}
-
-// Left to itself, RocksDB would compact an erased range only when new writes push it to.
-void Database::reclaim_space(const std::stop_token& stop) {
-  rocksdb::CompactRangeOptions how;
-  how.exclusive_manual_compaction = false;
-  how.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForceOptimized;
-  std::unique_lock lock(mutex_);
-  while (erased_changed_.wait(lock, client::never, stop, [&] { return !erased_.empty(); }) && !stop.stop_requested()) {
-    const auto ranges = std::exchange(erased_, {});
-    lock.unlock();
-    for (const auto& [from, end] : ranges) {
-      const rocksdb::Slice first(from);
-      const rocksdb::Slice last(end);
-      const auto status = db_->CompactRange(how, &first, &last);
-      if (stop.stop_requested()) return;
-      // A failure that matters also fails the next write.
-      if (!status.ok()) log_.warn("cannot free the space of erased state in {}: {}", path_.string(), status.ToString());
-    }
-    lock.lock();
-  }
+  return std::make_shared<RocksDatabase>(settings, std::move(options), std::move(db));
 }
 
 }  // namespace weir::streams

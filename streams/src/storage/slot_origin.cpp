@@ -1,36 +1,25 @@
 #include "streams/src/storage/slot_origin.hpp"
 
-#include <array>
+#include <chrono>
 #include <sstream>
 
 #include <absl/strings/escaping.h>
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "streams/src/storage/files.hpp"
 
 namespace weir::streams {
-namespace {
 
-std::string word_or_nothing(const char* path) {
-  const auto word = files::first_word_of(path);
-  return word ? *word : "";
-}
-
-}  // namespace
-
-SlotOrigin SlotOrigin::of(const std::filesystem::path& slot, int lock) {
-  struct statx status{};
-  if (::statx(lock, "", AT_EMPTY_PATH, STATX_INO | STATX_BTIME, &status) != 0) return {};
-  if ((status.stx_mask & STATX_BTIME) == 0) status.stx_btime = {};
-  std::array<char, 256> host{};
-  if (::gethostname(host.data(), host.size() - 1) != 0) host = {};
-  return {fmt::format("{} {}.{:09}", status.stx_ino, status.stx_btime.tv_sec, status.stx_btime.tv_nsec),
-          word_or_nothing("/proc/sys/kernel/random/boot_id"),
-          fmt::format("{}:{}", status.stx_dev_major, status.stx_dev_minor),
-          absl::CEscape(fmt::format("{} {} {}", word_or_nothing("/etc/machine-id"), host.data(), slot.string()))};
+SlotOrigin SlotOrigin::of(const std::filesystem::path& slot, const client::File& lock) {
+  const auto status = lock.status();
+  const auto birth = lock.birth();
+  if (status.error || birth.error) return {};
+  const client::FileId& id = status.value.id;
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(birth.value);
+  const client::MachineIdentity machine = files::disk().machine();
+  return {fmt::format("{} {}.{:09}", id.inode, seconds.count(), (birth.value - seconds).count()),
+          absl::CEscape(machine.boot), fmt::format("{}:{}", id.device_major, id.device_minor),
+          absl::CEscape(fmt::format("{} {} {}", machine.id, machine.name, slot.string()))};
 }
 
 SlotOrigin SlotOrigin::from_text(std::string_view text) {

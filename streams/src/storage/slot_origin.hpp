@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "client/src/host/disk.hpp"
+
 namespace weir::streams {
 
 /// What tells a slot from its copies, which must not share its process id. Each part is one line of text.
@@ -17,8 +19,7 @@ struct SlotOrigin {
   /// The machine's id and name, and the slot's path.
   std::string place{};
 
-  /// `lock` is a descriptor of the slot's lock file.
-  static SlotOrigin of(const std::filesystem::path& slot, int lock);
+  static SlotOrigin of(const std::filesystem::path& slot, const client::File& lock);
   /// A text that is damaged gives one that no slot has.
   static SlotOrigin from_text(std::string_view text);
   std::string text() const;

@@ -1,7 +1,6 @@
 #include "streams/src/storage/state_directory.hpp"
 
 #include <algorithm>
-#include <cerrno>
 #include <charconv>
 #include <chrono>
 #include <iterator>
@@ -9,10 +8,7 @@
 #include <system_error>
 
 #include <absl/strings/escaping.h>
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/file.h>
-#include <unistd.h>
 
 #include "client/src/host/condition.hpp"
 #include "streams/src/storage/default_directory.hpp"
@@ -40,11 +36,6 @@ constexpr std::chrono::milliseconds lock_retry_interval{10};
 
 fs::path slot_in(const fs::path& root, int number) { return root / fmt::format("{}{}", slot_prefix, number); }
 
-bool is_there(const fs::path& path) {
-  std::error_code ignored;
-  return fs::exists(path, ignored);
-}
-
 std::optional<int> number_in(std::string_view text, std::string_view prefix = {}) {
   if (!text.starts_with(prefix)) return std::nullopt;
   int number = 0;
@@ -68,18 +59,16 @@ Result<fs::path> application_path(const fs::path& state_dir, const std::string& 
   }
   auto base = state_dir.empty() ? default_state_dir() : Result<fs::path>(state_dir);
   if (!base) return base;
-  std::error_code error;
   // Absolute, because the application may change its working directory.
-  fs::path path = fs::absolute(*base / application_id, error);
-  if (error) return files::failure("find", *base, error);
-  return path;
+  const auto path = files::disk().absolute(*base / application_id);
+  if (path.error) return files::failure("find", *base, path.error);
+  return path.value;
 }
 
 Result<void> make_application_folder(const fs::path& root, bool is_default) {
   if (is_default) return make_own_folder(root);
-  std::error_code error;
-  fs::create_directories(root.parent_path(), error);
-  if (error) return files::failure("create", root.parent_path(), error);
+  const fs::path parent = root.parent_path();
+  if (const auto error = files::make_folders(parent)) return files::failure("create", parent, error);
   return files::make_private_folder(root);
 }
 
@@ -103,14 +92,14 @@ Result<std::unique_ptr<StateDirectory>> StateDirectory::open(const fs::path& sta
   const auto new_slot_allowed = client::host().now() + longest_dying;
   for (int number = 0;; ++number) {
     const fs::path path = slot_in(*root, number);
-    if (former && !is_there(path)) {
+    if (former && !files::is_there(path)) {
       if (const auto adopted = adopt(*former, path, log); !adopted) {
         log.warn("the state in {} is not used: {}", former->string(), adopted.error().cause());
         former.reset();
       }
     }
     const bool others_are_taken = number > 0 || !slots_in(former).empty();
-    if (others_are_taken && client::host().now() < new_slot_allowed && !is_there(path)) {
+    if (others_are_taken && client::host().now() < new_slot_allowed && !files::is_there(path)) {
       client::pause_for(lock_retry_interval);
       number = -1;
       continue;
@@ -129,9 +118,8 @@ Result<void> StateDirectory::adopt(const fs::path& former_root, const fs::path& 
     const auto slot = try_lock(former);
     if (!slot) return slot.error();
     if (!*slot) continue;
-    std::error_code ignored;
-    fs::permissions(former, fs::perms::owner_all, ignored);
-    if (auto moved = files::move_folder(former, path); !moved) return moved;
+    files::disk().set_mode(former, 0700);
+    if (const auto error = files::disk().move_folder(former, path)) return files::failure("move", former, error);
     log.info("the state in {} has moved to {}", former.string(), path.string());
     break;
   }
@@ -147,10 +135,8 @@ Result<void> StateDirectory::clean_free_slots(const fs::path& state_dir, const s
   if (state_dir.empty()) std::ranges::copy(slots_in(former_default_folder(application_id)), std::back_inserter(paths));
   for (const fs::path& path : paths) {
     // Asked before the lock is taken, which would turn away an instance that starts just now.
-    if (unused_since &&
-        (files::names_in(path / stores_folder).empty() || files::last_written_in(path) > unused_since)) {
-      continue;
-    }
+    const bool is_clean = files::names_in(path / stores_folder).empty() && files::discarded_in(path).empty();
+    if (unused_since && (is_clean || files::last_written_in(path) > unused_since)) continue;
     const auto slot = try_lock(path);
     if (!slot) return slot.error();
     if (!*slot) continue;
@@ -162,19 +148,11 @@ Result<void> StateDirectory::clean_free_slots(const fs::path& state_dir, const s
 
 Result<std::unique_ptr<StateDirectory>> StateDirectory::try_lock(const fs::path& path) {
   if (auto made = files::make_private_folder(path); !made) return made.error();
-  const int file = ::open((path / lock_file).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-  if (file < 0) return files::failure("lock", path, files::last_error());
-  auto slot = std::make_unique<StateDirectory>(path, file);
-  // Unlike a POSIX record lock, this also keeps out other instances in the same process.
-  if (::flock(file, LOCK_EX | LOCK_NB) == 0) return slot;
-  if (errno == EWOULDBLOCK) return nullptr;
-  return files::failure("lock", path, files::last_error());
-}
-
-StateDirectory::~StateDirectory() {
-  // Closing is not enough while a forked child shares the descriptor.
-  ::flock(lock_, LOCK_UN);
-  ::close(lock_);
+  auto [file, error] = files::disk().open(path / lock_file, client::Disk::Access::write);
+  if (!error) error = file->try_lock();
+  if (error == std::errc::operation_would_block) return nullptr;
+  if (error) return files::failure("lock", path, error);
+  return std::make_unique<StateDirectory>(path, std::move(file));
 }
 
 Result<int> StateDirectory::supported_format() const {
@@ -200,6 +178,11 @@ Result<void> StateDirectory::prepare(const client::Logger& log) {
     if (auto written = write_format(); !written) return written;
   }
   if (auto made = files::make_private_folder(path_ / stores_folder); !made) return made;
+  for (const fs::path& folder : {path_, path_ / stores_folder}) {
+    // The last process may have ended between a change and its sync.
+    if (auto synced = files::sync_folder(folder); !synced) return synced;
+    for (const std::string& name : files::discarded_in(folder)) files::disk().remove_all(folder / name);
+  }
   find_database();
   return take_process_id(log);
 }
@@ -209,11 +192,11 @@ Result<void> StateDirectory::take_process_id(const client::Logger& log) {
   if (!word) return word.error();
   const auto earlier = files::text_of(path_ / origin_file);
   if (!earlier) return earlier.error();
-  const SlotOrigin origin = SlotOrigin::of(path_, lock_);
+  const SlotOrigin origin = SlotOrigin::of(path_, *lock_);
   const auto kept = parse_uuid(*word);
   if (kept && origin.continues(SlotOrigin::from_text(*earlier))) {
     process_id_ = *kept;
-    return origin.text() == *earlier ? Result<void>() : files::replace(path_ / origin_file, origin.text());
+    return origin.text() == *earlier ? Result<void>() : files::replace_for_good(path_ / origin_file, origin.text());
   }
   if (kept) {
     log.info("the state in {} may be a copy of another instance's, so this one takes a new process id", path_.string());
@@ -225,27 +208,29 @@ Result<void> StateDirectory::take_process_id(const client::Logger& log) {
 }
 
 Result<void> StateDirectory::write_format() const {
-  return files::replace(path_ / format_file, fmt::format("{}\n", format_version));
+  return files::replace_for_good(path_ / format_file, fmt::format("{}\n", format_version));
 }
 
 // In this order, so that a crash never leaves a copied id with an origin that vouches for it.
 Result<void> StateDirectory::write_process_id() const {
-  if (auto written = files::replace(path_ / process_id_file, to_string(process_id_) + "\n"); !written) return written;
-  return files::replace(path_ / origin_file, SlotOrigin::of(path_, lock_).text());
+  if (auto written = files::replace_for_good(path_ / process_id_file, to_string(process_id_) + "\n"); !written)
+    return written;
+  return files::replace_for_good(path_ / origin_file, SlotOrigin::of(path_, *lock_).text());
 }
 
 bool StateDirectory::is_in_place() const {
-  return files::is_at(lock_, path_ / lock_file) && is_there(path_ / format_file) && is_there(path_ / stores_folder);
+  return files::is_at(*lock_, path_ / lock_file) && files::is_there(path_ / format_file) &&
+         files::is_there(path_ / stores_folder);
 }
 
 Result<void> StateDirectory::put_back() {
   if (is_in_place()) return {};
-  if (!files::is_at(lock_, path_ / lock_file)) {
+  if (!files::is_at(*lock_, path_ / lock_file)) {
     const fs::path root = path_.parent_path();
     if (auto made = make_application_folder(root, is_in_default_place_); !made) return made;
     auto slot = try_lock(path_);
     for (int number = 0; slot && !*slot; ++number) {
-      if (!is_there(slot_in(root, number))) slot = try_lock(slot_in(root, number));
+      if (!files::is_there(slot_in(root, number))) slot = try_lock(slot_in(root, number));
     }
     if (!slot) return slot.error();
     std::swap(lock_, (*slot)->lock_);
@@ -257,13 +242,13 @@ Result<void> StateDirectory::put_back() {
 }
 
 std::optional<std::string> StateDirectory::read_history() const {
-  if (!is_there(path_ / history_file)) return std::nullopt;
+  if (!files::is_there(path_ / history_file)) return std::nullopt;
   const auto text = files::text_of(path_ / history_file);
   return text ? *text : "";
 }
 
 Result<void> StateDirectory::write_history(const std::string& text) const {
-  return is_in_place() ? files::replace(path_ / history_file, text) : Result<void>();
+  return is_in_place() ? files::replace_for_good(path_ / history_file, text) : Result<void>();
 }
 
 std::optional<Timestamp> StateDirectory::stores_last_written() const {
@@ -277,9 +262,8 @@ void StateDirectory::find_database() {
     database_number_ = std::max(database_number_, number_in(name, database_prefix).value_or(0));
   }
   for (const std::string& name : names) {
-    std::error_code ignored;
     if (number_in(name, database_prefix).value_or(database_number_) < database_number_) {
-      fs::remove_all(path_ / stores_folder / name, ignored);
+      files::discard(path_ / stores_folder / name);
     }
   }
 }
@@ -302,11 +286,10 @@ std::vector<TaskId> StateDirectory::tasks_with_files() const {
 }
 
 Result<void> StateDirectory::delete_stores() {
-  std::error_code error;
-  fs::remove_all(path_ / stores_folder, error);
-  if (error) return files::failure("delete", path_ / stores_folder, error);
+  const fs::path stores = path_ / stores_folder;
+  if (const auto error = files::discard(stores)) return files::failure("delete", stores, error);
   database_number_ = 1;
-  return files::make_private_folder(path_ / stores_folder);
+  return files::make_private_folder(stores);
 }
 
 }  // namespace weir::streams

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <weir/record.hpp>
@@ -11,6 +12,7 @@
 #include <weir/task_assignor.hpp>
 #include <weir/topic_partition.hpp>
 
+#include "client/src/host/disk.hpp"
 #include "client/src/logger.hpp"
 
 namespace weir::streams {
@@ -30,11 +32,8 @@ class StateDirectory {
   static Result<void> clean_free_slots(const std::filesystem::path& state_dir, const std::string& application_id,
                                        std::optional<Timestamp> unused_since = std::nullopt);
 
-  /// Takes over `lock`, a file descriptor.
-  StateDirectory(std::filesystem::path path, int lock) : path_(std::move(path)), lock_(lock) {}
-  StateDirectory(const StateDirectory&) = delete;
-  StateDirectory& operator=(const StateDirectory&) = delete;
-  ~StateDirectory();
+  StateDirectory(std::filesystem::path path, std::unique_ptr<client::File> lock)
+      : path_(std::move(path)), lock_(std::move(lock)) {}
 
   const std::filesystem::path& path() const { return path_; }
   /// The same for each process that takes this slot, so that the group knows whose state it has. A copy of the slot
@@ -76,7 +75,7 @@ class StateDirectory {
   void find_database();
 
   std::filesystem::path path_;
-  int lock_;
+  std::unique_ptr<client::File> lock_;
   bool is_in_default_place_ = false;
   Uuid process_id_;
   int database_number_ = 1;
