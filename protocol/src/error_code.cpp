@@ -39,6 +39,7 @@ constexpr std::array entries{
     Entry{transaction_aborted, "TRANSACTION_ABORTED"},
     Entry{state_damaged, "STATE_DAMAGED"},
     Entry{shutdown_requested, "SHUTDOWN_REQUESTED"},
+    Entry{simulation_failed, "SIMULATION_FAILED"},
     Entry{unknown_server_error, "UNKNOWN_SERVER_ERROR"},
     Entry{none, "NONE"},
     Entry{offset_out_of_range, "OFFSET_OUT_OF_RANGE"},

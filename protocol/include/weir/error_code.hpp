@@ -29,6 +29,7 @@ enum class ErrorCode : std::int16_t {
   transaction_aborted = -118,  ///< The record was dropped with the rest of its transaction.
   state_damaged = -119,        ///< A store's files cannot be used. A rebuild from the changelogs mends that.
   shutdown_requested = -120,   ///< Another instance has asked the whole application to shut down.
+  simulation_failed = -121,    ///< A simulation has found something wrong.
 
   unknown_server_error = -1,
   none = 0,  ///< A broker's word for success. A call that succeeds has no `Error`.

@@ -22,7 +22,7 @@ constexpr std::chrono::minutes time_to_stop{5};
 class SimulationFailure final : public Exception {
  public:
   SimulationFailure(const std::string& headline, const std::string& report)
-      : Exception({ErrorCode::illegal_state /*SIMCODE*/, headline}), report_(report) {}
+      : Exception({ErrorCode::simulation_failed, headline}), report_(report) {}
 
   const char* what() const noexcept override { return report_.what(); }
 
