@@ -242,15 +242,17 @@ Result<Records> Consumer::Impl::poll(const Wait& wait) {
     const bool may_drain = std::exchange(has_returned_error_, false) || context.errors.empty();
     Records records = may_drain ? fetches.drain() : Records();
     resolver.poll(now);
+    lags.poll(now);
     synchronize();
     const Time end = note_poll();
     context.meter.on_poll(records, context.subscriptions, fetches.bytes(), end);
     if (commits.is_automatic()) context.finished.lend(records);
+    const bool has_new_lags = lags.take_news();
     if (!records.partitions().empty()) return records;
     has_returned_error_ = !context.errors.empty();
     if (has_returned_error_) return context.errors.pop().value();
     if (rebalancer->fencing()) return *rebalancer->fencing();
-    if (end >= limit.deadline) return records;
+    if (has_new_lags || end >= limit.deadline) return records;
 
     const Time rebalance_at = resolver.holds_join() ? client::never : rebalancer->next_deadline();
     context.mailbox.wait(std::min({limit.deadline, rebalance_at, commits.next_deadline(), resolver.next_deadline(),

@@ -15,6 +15,7 @@
 #include "consumer/src/group/commits.hpp"
 #include "consumer/src/group/handover.hpp"
 #include "consumer/src/group/rebalancer.hpp"
+#include "consumer/src/position/lag_refresher.hpp"
 #include "consumer/src/position/position_resolver.hpp"
 
 namespace weir {
@@ -72,6 +73,7 @@ class Consumer::Impl {
   consumer::CompletedFetches fetches;
   consumer::Commits commits;
   consumer::PositionResolver resolver;
+  consumer::LagRefresher lags{context};
   consumer::Handover handover;
   std::unique_ptr<consumer::Rebalancer> rebalancer;
   /// Opened on first use.

@@ -191,6 +191,11 @@ std::optional<std::int64_t> Consumer::current_lag(const TopicPartition& partitio
   return assigned ? assigned->lag() : std::nullopt;
 }
 
+Result<void> Consumer::refresh_lag(const std::vector<TopicPartition>& partitions) {
+  return Impl::change_all(impl_.get(), partitions,
+                          [this](auto& /*context*/, auto& partition) { impl_->lags.refresh(partition); });
+}
+
 Result<PartitionOffsets> Consumer::beginning_offsets(const std::vector<TopicPartition>& partitions, const Wait& wait) {
   return Impl::list_offsets(impl_.get(), all_at(partitions, consumer::earliest_timestamp), wait);
 }

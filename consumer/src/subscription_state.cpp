@@ -70,6 +70,7 @@ void SubscriptionState::seek(AssignedPartition& partition, const FetchPosition& 
 void SubscriptionState::request_reset(AssignedPartition& partition, OffsetReset reset, ResetCause cause) {
   partition.position.reset();
   partition.end_offset.reset();
+  partition.listed_end = 0;
   partition.reset = reset;
   partition.reset_cause = cause;
   partition.lookup_at = {};

@@ -57,13 +57,17 @@ struct AssignedPartition {
   bool is_revoking = false;
   bool after_error = false;
   std::optional<std::int64_t> end_offset{};
+  /// The latest question about its end while that is open, or else 0.
+  std::uint64_t end_question = 0;
+  /// The answer. A fetch that arrives later may still be older.
+  std::int64_t listed_end = 0;
   /// The last poll that it had a share of.
   std::uint64_t last_poll = 0;
 
   bool is_held_back() const { return paused || is_revoking; }
   std::optional<std::int64_t> lag() const {
-    if (!position || !end_offset) return std::nullopt;
-    return std::max<std::int64_t>(*end_offset - position->offset, 0);
+    if (!position || !end_offset || end_question != 0) return std::nullopt;
+    return std::max<std::int64_t>(std::max(*end_offset, listed_end) - position->offset, 0);
   }
 };
 

@@ -108,6 +108,10 @@ class Consumer {
 
   /// How far the position is behind the end offset in the last fetch. It never waits, and is empty while unknown.
   std::optional<std::int64_t> current_lag(const TopicPartition& partition);
+  /// The last fetch may be long ago, if a broker is slow or cut off. This has the next `poll()` ask for the ends anew,
+  /// and makes their lags unknown until the answer, at which a poll returns even without records. It never waits, and
+  /// fails with `illegal_state` if a partition is not assigned.
+  Result<void> refresh_lag(const std::vector<TopicPartition>& partitions);
   /// These ask the brokers, and work on any partition. Under `read_committed` the end is the last stable offset.
   /// They create no topic, and fail at once with `unknown_topic_or_partition` if a partition does not exist.
   Result<PartitionOffsets> beginning_offsets(const std::vector<TopicPartition>& partitions, const Wait& wait = {});
