@@ -192,8 +192,9 @@ std::optional<std::int64_t> Consumer::current_lag(const TopicPartition& partitio
 }
 
 Result<void> Consumer::refresh_lag(const std::vector<TopicPartition>& partitions) {
-  return Impl::change_all(impl_.get(), partitions,
-                          [this](auto& /*context*/, auto& partition) { impl_->lags.refresh(partition); });
+  if (auto assigned = Impl::change_all(impl_.get(), partitions, [](auto&, auto&) {}); !assigned) return assigned;
+  for (const TopicPartition& name : partitions) impl_->lags.refresh(*impl_->context.subscriptions.find(name));
+  return {};
 }
 
 Result<PartitionOffsets> Consumer::beginning_offsets(const std::vector<TopicPartition>& partitions, const Wait& wait) {
