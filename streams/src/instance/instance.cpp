@@ -72,7 +72,6 @@ Instance::Instance(Parts parts)
                 &globals_,         queries_.get()} {
   for (std::int32_t index = 1; index <= stream_thread_count_; ++index) seats_[index] = std::make_shared<Seat>();
   lifecycle_.set_global_stores_loaded(globals_.are_loaded());
-  services_.meter = &meter_;
 }
 
 void Instance::shut_down() {
@@ -307,7 +306,8 @@ Result<void> Instance::run_stream_thread(std::int32_t index, const std::stop_tok
   Result<void> outcome;
   const std::int64_t known_damage = registry_.damage_count();
   try {
-    thread.emplace(services, index, [this, index](ThreadState state) { lifecycle_.on_thread_state(index, state); });
+    thread.emplace(
+        services, index, [this, index](ThreadState state) { lifecycle_.on_thread_state(index, state); }, &meter_);
     thread->start();
     while (!stop.stop_requested() && globals_.are_loaded()) thread->run_once();
     thread->commit_last();

@@ -40,13 +40,14 @@ RecordCollector open_collector(const InstanceServices& instance, const std::stri
 
 }  // namespace
 
-StreamThread::StreamThread(const InstanceServices& instance, std::int32_t index, StateListener listener)
+StreamThread::StreamThread(const InstanceServices& instance, std::int32_t index, StateListener listener,
+                           InstanceMeter* meter)
     : instance_(instance),
       config_(instance.config),
       name_(fmt::format("{}-StreamThread-{}", config_.client.client_id, index)),
       log_(config_.client, name_),
       listener_(std::move(listener)),
-      publisher_(instance.meter, index),
+      publisher_(meter, index),
       collector_(open_collector(instance, name_, index, slow_work_)),
       errors_(config_, collector_, log_),
       consumer_(instance.environment.open_consumer(name_, index, *this, instance.abort).value()),

@@ -22,8 +22,9 @@ class StreamThread final : private GroupParticipant {
  public:
   using StateListener = std::function<void(ThreadState)>;
 
-  /// `index` counts from 1. Throws if the clients cannot be opened.
-  StreamThread(const InstanceServices& instance, std::int32_t index, StateListener listener);
+  /// `index` counts from 1. Without a `meter` it publishes no metrics. Throws if the clients cannot be opened.
+  StreamThread(const InstanceServices& instance, std::int32_t index, StateListener listener,
+               InstanceMeter* meter = nullptr);
 
   ThreadState state() const { return state_; }
 

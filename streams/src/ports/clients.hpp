@@ -16,14 +16,13 @@
 
 #include "client/src/time.hpp"
 #include "streams/src/ports/group_participant.hpp"
+#include "streams/src/ports/progress.hpp"
 
 // All that the runtime uses of the world outside. Methods mean what they do on Consumer and Producer.
 
 namespace weir::streams {
 
-struct Horizon;
 struct Plan;
-struct ApplicationProgress;
 
 /// What a poll returned. `owner` keeps it valid.
 struct Fetched {

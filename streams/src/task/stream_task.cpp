@@ -6,9 +6,9 @@
 
 #include "client/src/commit_metadata.hpp"
 #include "protocol/src/invariant.hpp"
+#include "streams/src/ports/progress.hpp"
 #include "streams/src/query/query_directory.hpp"
 #include "streams/src/task/time/lost_commit.hpp"
-#include "streams/src/task/time/progress.hpp"
 
 namespace weir::streams {
 namespace {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -8,62 +7,20 @@
 #include <vector>
 
 #include <weir/streams/detail/store/cache.hpp>
-#include <weir/streams/streams_config.hpp>
 
-#include "client/src/logger.hpp"
 #include "streams/src/base/states.hpp"
-#include "streams/src/output/repartition_purger.hpp"
 #include "streams/src/query/served_state.hpp"
 #include "streams/src/restore/restorer.hpp"
 #include "streams/src/task/partition_group.hpp"
 #include "streams/src/task/processor_graph.hpp"
+#include "streams/src/task/services.hpp"
 #include "streams/src/task/task_changelogs.hpp"
 #include "streams/src/task/task_stores.hpp"
-#include "streams/src/task/thread_meter.hpp"
 #include "streams/src/task/time/idle_progress.hpp"
 #include "streams/src/task/time/store_expiry.hpp"
 #include "streams/src/task/time/task_time.hpp"
 
 namespace weir::streams {
-
-class GlobalStores;
-class InstanceMeter;
-class QueryDirectory;
-
-/// What the threads of an instance share.
-struct InstanceServices {
-  const Config& config;
-  const Plan& plan;
-  Environment& environment;
-  StateRegistry& registry;
-  Restorer& restorer;
-  Uuid process_id;
-  /// Asks the thread to commit and end.
-  std::stop_token stop;
-  /// Ends whatever still blocks when the time to close has run out.
-  std::stop_token abort;
-  /// Null purges nothing.
-  RepartitionPurger* purger = nullptr;
-  /// How many threads share the stores' memory. Null means `num.stream.threads`.
-  const std::atomic<std::int32_t>* stream_thread_count = nullptr;
-  /// Null if there are none. A stream thread needs them loaded.
-  GlobalStores* globals = nullptr;
-  /// Null serves no queries.
-  QueryDirectory* queries = nullptr;
-  /// Null publishes no metrics.
-  InstanceMeter* meter = nullptr;
-};
-
-/// What the tasks of a thread share.
-struct ThreadServices {
-  const InstanceServices& instance;
-  InputConsumer& consumer;
-  RecordCollector& collector;
-  ErrorPolicy& errors;
-  const client::Logger& log;
-  /// Null counts nothing.
-  ThreadMeter* meter = nullptr;
-};
 
 /// Throws if the topology has no such task.
 const Subtopology& subtopology_of(TaskId id, const Plan& plan);

@@ -13,7 +13,7 @@
 
 #include "client/src/lease.hpp"
 #include "streams/src/instance/stream_thread.hpp"
-#include "streams/src/task/time/progress.hpp"
+#include "streams/src/ports/progress.hpp"
 
 namespace weir::test {
 

@@ -7,7 +7,7 @@
 
 #include <weir/streams/streams_config.hpp>
 
-#include "streams/src/task/time/committed_times.hpp"
+#include "streams/src/base/committed_times.hpp"
 #include "streams/src/topology/plan.hpp"
 
 namespace weir::streams {

@@ -10,21 +10,11 @@
 #include <weir/result.hpp>
 #include <weir/topic_partition.hpp>
 
+#include "streams/src/ports/progress.hpp"
 #include "streams/src/task/time/offset_source.hpp"
 #include "streams/src/topology/plan.hpp"
 
 namespace weir::streams {
-
-/// How far a sub-topology's tasks must read to have seen all that was written to the application before `as_of`.
-/// Times are the wall clock's.
-struct Horizon {
-  std::map<TopicPartition, std::int64_t> ends{};
-  Timestamp as_of = 0;
-  /// Since then, the cluster has answered and the sub-topologies upstream have kept up.
-  Timestamp unbroken_since = 0;
-  /// Whoever gets there more milliseconds than this after `as_of` has been lagging.
-  std::int64_t patience = 0;
-};
 
 /// The sources of a sub-topology, after those of all that feed it through topics, upstream ones first.
 std::vector<SourceTopics> sources_leading_to(const Plan& plan, std::int32_t subtopology);

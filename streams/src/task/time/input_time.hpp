@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <deque>
 
-#include "streams/src/task/time/progress.hpp"
+#include "streams/src/ports/progress.hpp"
 
 namespace weir::streams {
 

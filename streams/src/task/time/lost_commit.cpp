@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <string>
 
+#include "streams/src/base/committed_times.hpp"
 #include "streams/src/restore/changelog_marks.hpp"
-#include "streams/src/task/time/committed_times.hpp"
 
 namespace weir::streams {
 

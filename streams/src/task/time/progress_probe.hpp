@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "client/src/time.hpp"
+#include "streams/src/ports/progress.hpp"
 #include "streams/src/task/time/offset_source.hpp"
-#include "streams/src/task/time/progress.hpp"
 #include "streams/src/topology/plan.hpp"
 
 namespace weir::streams {

@@ -8,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
+#include "streams/src/base/committed_times.hpp"
 #include "streams/src/operators/time/node_time.hpp"
 #include "streams/src/task/partition_group.hpp"
-#include "streams/src/task/time/committed_times.hpp"
 #include "streams/src/topology/plan.hpp"
 
 namespace weir::streams {

@@ -1,6 +1,6 @@
 #include <map>
 
-#include "streams/src/task/time/committed_times.hpp"
+#include "streams/src/base/committed_times.hpp"
 #include "tests/streams/support/fake_kafka.hpp"
 #include "tests/streams/task/time/timing.hpp"
 

@@ -1,4 +1,4 @@
-#include "streams/src/task/time/committed_times.hpp"
+#include "streams/src/base/committed_times.hpp"
 
 #include <algorithm>
 #include <cstddef>

@@ -6,8 +6,9 @@
 #include <vector>
 
 #include <weir/task_assignor.hpp>
+#include <weir/topic_partition.hpp>
 
-#include "streams/src/task/time/committed_times.hpp"
+#include "streams/src/base/committed_times.hpp"
 
 namespace weir::streams {
 
@@ -33,6 +34,17 @@ struct ApplicationProgress {
   /// Of the plan's feeds. One that could not be looked up is absent.
   std::map<std::string, TopicProgress> topics{};
   std::map<TaskId, CommittedTimes> tasks{};
+};
+
+/// How far a sub-topology's tasks must read to have seen all that was written to the application before `as_of`.
+/// Times are the wall clock's.
+struct Horizon {
+  std::map<TopicPartition, std::int64_t> ends{};
+  Timestamp as_of = 0;
+  /// Since then, the cluster has answered and the sub-topologies upstream have kept up.
+  Timestamp unbroken_since = 0;
+  /// Whoever gets there more milliseconds than this after `as_of` has been lagging.
+  std::int64_t patience = 0;
 };
 
 }  // namespace weir::streams
