@@ -52,14 +52,14 @@ bool SlowWork::has_yet_to_pass(const StreamTask& task) {
 }
 
 void SlowWork::on_committed() {
-  if (slowest_ && slowest_->kind == Kind::punctuation) losses_.erase({Kind::punctuation, slowest_->task});
+  const std::optional<Step> step = std::exchange(slowest_sealed_, std::nullopt);
+  if (step && step->kind == Kind::punctuation) losses_.erase({Kind::punctuation, step->task});
   losses_.erase({Kind::caches, {}});
   losses_.erase({Kind::deliveries, {}});
-  slowest_.reset();
 }
 
 void SlowWork::on_transaction_lost() {
-  const std::optional<Step> step = std::exchange(slowest_, std::nullopt);
+  const std::optional<Step> step = take_slowest();
   if (!step) return;
   Loss& loss = remember(*step);
   // Once, slow deliveries are more likely an outage than a quota.
@@ -77,10 +77,15 @@ void SlowWork::on_transaction_lost() {
 }
 
 void SlowWork::on_membership_lost() {
-  const std::optional<Step> step = std::exchange(slowest_, std::nullopt);
+  const std::optional<Step> step = take_slowest();
   const client::Millis interval = max_poll_interval_of(config_);
   if (!step || step->duration < interval / 2) return;
   count(*step, fmt::format("max.poll.interval.ms, which is {}. Raise that", interval.count()));
+}
+
+std::optional<SlowWork::Step> SlowWork::take_slowest() {
+  if (auto sealed = std::exchange(slowest_sealed_, std::nullopt)) note(std::move(*sealed));
+  return std::exchange(slowest_, std::nullopt);
 }
 
 SlowWork::Loss& SlowWork::remember(const Step& step) {

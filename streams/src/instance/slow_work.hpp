@@ -47,11 +47,13 @@ class SlowWork {
   /// Forgets the losses that were put down to the task's punctuators.
   void acquit_punctuators(TaskId task) { losses_.erase({Kind::punctuation, task}); }
 
+  /// The steps so far belong to the commit that begins, and later ones do not.
+  void on_sealed() { slowest_sealed_ = std::exchange(slowest_, std::nullopt); }
   // One of these follows the steps.
   void on_committed();
   void on_transaction_lost();
   void on_membership_lost();
-  void on_other_failure() { slowest_.reset(); }
+  void on_other_failure() { take_slowest(); }
 
  private:
   struct Loss {
@@ -62,6 +64,8 @@ class SlowWork {
 
   client::Millis time_allowed() const { return std::min(timeout_, max_poll_interval_of(config_)); }
   bool has_yet_to_pass(const StreamTask& task);
+  /// Of all uncommitted steps, which it forgets.
+  std::optional<Step> take_slowest();
   Loss& remember(const Step& step);
   void count(const Step& step, const std::string& limit);
 
@@ -70,8 +74,9 @@ class SlowWork {
   client::Millis timeout_;
   client::Millis accepted_timeout_;
   client::Millis longest_timeout_;
-  /// Since the last commit.
+  /// Since the last seal, and in the commit under way.
   std::optional<Step> slowest_;
+  std::optional<Step> slowest_sealed_;
   std::map<std::pair<Kind, TaskId>, Loss> losses_;
 };
 

@@ -19,11 +19,14 @@ constexpr client::Millis rebalance_poll{20};
 constexpr client::Millis longest_poll_before_running{100};
 /// Ample for a healthy cluster to create its transaction log. After it, the thread looks for what is in the way.
 constexpr client::Millis prepare_timeout{8'000};
-/// How far a batch may run past the commit interval before it is cut short.
-constexpr client::Millis commit_leeway{1'000};
+/// A rebalance takes several polls of each member, and all members wait for the slowest.
+constexpr client::Millis longest_slice{100};
 
-bool means_fenced(const Error& error) {
-  return error.code() == ErrorCode::illegal_generation || error.code() == ErrorCode::unknown_member_id;
+/// Up to three slices pass between two polls, and two after a commit has become due.
+client::Millis slice_of(const Config& config) {
+  client::Millis allowed = max_poll_interval_of(config);
+  if (is_exactly_once(config)) allowed = std::min(allowed, transaction_timeout_of(config));
+  return std::clamp(allowed / 8, client::Millis{1}, longest_slice);
 }
 
 RecordCollector open_collector(const InstanceServices& instance, const std::string& name, std::int32_t index,
@@ -47,19 +50,18 @@ StreamThread::StreamThread(const InstanceServices& instance, std::int32_t index,
       name_(fmt::format("{}-StreamThread-{}", config_.client.client_id, index)),
       log_(config_.client, name_),
       listener_(std::move(listener)),
+      machine_({.is_transactional = is_exactly_once(config_),
+                .commit_interval = commit_interval_of(config_),
+                .retry_backoff = config_.client.retry_backoff,
+                .task_timeout = config_.task_timeout}),
+      slice_(slice_of(config_)),
       publisher_(meter, index),
       collector_(open_collector(instance, name_, index, slow_work_)),
       errors_(config_, collector_, log_),
       consumer_(instance.environment.open_consumer(name_, index, *this, instance.abort).value()),
-      tasks_({instance, *consumer_, collector_, errors_, log_, &meter_}, &slow_work_),
-      report_{.process_id = instance.process_id, .endpoint = config_.application_server},
-      patience_(config_.task_timeout) {
-  if (collector_.is_transactional()) {
-    collector_.commit_within(std::min(commit_interval_of(config_) + commit_leeway, transaction_timeout_of(config_) / 2),
-                             instance.environment);
-  } else {
-    collector_.write_under(lease_);
-  }
+      tasks_({instance, *consumer_, collector_, errors_, log_, &meter_}, &slow_work_, slice_),
+      report_{.process_id = instance.process_id, .endpoint = config_.application_server} {
+  if (!collector_.is_transactional()) collector_.write_under(lease_);
 }
 
 void StreamThread::start() {
@@ -73,7 +75,7 @@ void StreamThread::start() {
   while (!prepare_producer()) {
     if (instance_.stop.stop_requested()) return;
   }
-  next_commit_ = client::after(now().steady, commit_interval_of(config_));
+  machine_.restart_interval(now().steady);
   subscribe();
 }
 
@@ -121,142 +123,152 @@ void StreamThread::run_once() {
     poll({poll_timeout(), instance_.stop});
     standbys_.maintain();
     publish_metrics_if_due(now().steady);
-    probe_if_due();
-    if (joining_ && collector_.is_transactional()) {
-      more_to_process_ = false;
-    } else if (!fenced_ && prepare_producer()) {
+    more_to_process_ = false;
+    if (may_work() && prepare_producer()) {
       tasks_.refresh_lags();
       work_until_next_poll();
-      note_recovery_if_idle();
+      if (machine_.awaits_replay() && state_ == ThreadState::running && tasks_.are_caught_up()) machine_.on_caught_up();
     }
     collector_.throw_if_failed();
   } catch (const Exception&) {
     // A record that could not be delivered for now, or whose transaction is lost, is made again from the input.
     const auto& failure = collector_.failure();
-    if (!failure || instance_.stop.stop_requested() || heard_shutdown_request_ || !may_go_back_after(*failure)) throw;
+    if (!failure || instance_.stop.stop_requested() || !machine_.may_roll_back_after(*failure, now().steady)) throw;
     log_.warn("going back to the last commit: {}", failure->message());
     restart_from_last_commit();
   }
-  if (fenced_) restart_from_last_commit();
-}
-
-bool StreamThread::may_go_back_after(const Error& failure) {
-  if (failure.recovery() != Recovery::retry) return false;
-  return means_transaction_lost(failure) || patience_.tolerates(failure, now().steady);
+  if (machine_.phase() == Phase::rolling_back) restart_from_last_commit();
 }
 
 client::Millis StreamThread::poll_timeout() const {
   if (more_to_process_) return {};
   // No record ends the poll of a thread whose tasks have yet to start.
   if (state_ != ThreadState::running) return std::min(config_.poll, longest_poll_before_running);
-  if (!collector_.is_transactional() || joining_ || !tasks_.commit_needed()) return config_.poll;
+  const client::Time next_commit = machine_.next_commit();
+  if (!collector_.is_transactional() || next_commit == client::never || !tasks_.commit_needed()) return config_.poll;
   // A long poll.ms would outlast the transaction.
-  const auto until_commit = std::chrono::ceil<client::Millis>(std::max(next_commit_, earliest_commit_) - now().steady);
-  return std::clamp(until_commit, client::Millis{0}, config_.poll);
+  return std::clamp(std::chrono::ceil<client::Millis>(next_commit - now().steady), client::Millis{0}, config_.poll);
 }
 
 void StreamThread::poll(const Wait& wait) {
   const auto fetched = consumer_->poll(wait);
-  if (callback_failure_) throw Exception(*callback_failure_);
+  throw_if_callback_failed();
   tasks_.keep_serving_queries();
   if (fetched) {
-    if (!fenced_ && !abandoned_) tasks_.add(*fetched);
+    if (machine_.takes_input()) tasks_.add(*fetched);
   } else if (fetched.error().recovery() != Recovery::retry) {
     throw Exception(fetched.error());
   } else if (fetched.error().code() != ErrorCode::cancelled) {
     log_.warn("{}", fetched.error().message());
   }
-  if (std::exchange(follow_up_rebalance_, false)) consumer_->enforce_rebalance("the assignment asked for it").value();
+  if (const auto reason = machine_.take_reason_to_rejoin(now().steady)) {
+    consumer_->enforce_rebalance(std::string(*reason)).value();
+  }
 }
 
 // The producer has the last word. This spares it the work of a thread that may well have lost its tasks.
 bool StreamThread::may_write() const { return collector_.is_transactional() || !lease_ || lease_->is_held(); }
 
-void StreamThread::probe_if_due() {
-  if (probing_rebalance_ == client::never || joining_ || now().steady < probing_rebalance_) return;
-  probing_rebalance_ = client::never;
-  consumer_->enforce_rebalance("probing whether warm-up replicas have caught up").value();
-}
-
 void StreamThread::work_until_next_poll() {
   Now time = now();
-  const auto next_poll = client::after(time.steady, max_poll_interval_of(config_) / 2);
-  bool overdue = false;
+  const auto next_poll = client::after(time.steady, slice_);
   do {
-    if (state_ != ThreadState::running && tasks_.start_restored_tasks(time) &&
-        state_ == ThreadState::partitions_assigned) {
-      move_to(ThreadState::running);
-    }
+    if (state_ != ThreadState::running) start_restored_tasks(time);
     // Full stores get here only while no commit is possible.
-    const bool may_work = !tasks_.stores_are_full() && may_write();
-    more_to_process_ = may_work && tasks_.process(batch_size_, time) > 0;
+    const bool is_free = may_work() && !tasks_.stores_are_full() && may_write();
+    more_to_process_ = is_free && tasks_.process(batch_size_, time) > 0;
+    const bool were_records_slow = is_free && tasks_.has_used_up_slice();
     time = now();
-    bool committed = collector_.is_commit_overdue() && commit_if_due(time.steady);
-    const bool punctuated = may_work && tasks_.punctuate(time);
+    // The transaction may have no time left for the punctuators.
+    bool committed = time.steady >= next_poll && collector_.is_transactional() && commit_if_due(time.steady);
+    const bool punctuated = is_free && tasks_.punctuate(time);
+    const bool were_punctuators_slow = is_free && tasks_.has_used_up_slice();
+    if (punctuated || were_punctuators_slow) time = now();
     committed |= commit_if_due(time.steady);
-    if (punctuated || committed) time = now();
+    if (committed) time = now();
     publish_metrics_if_due(time.steady);
-    overdue = time.steady >= next_poll;
-    more_to_process_ |= !may_work && committed;
-    if (punctuated || committed || overdue) {
+
+    if (were_records_slow) {
+      batch_size_ = 1;
+    } else if (punctuated || committed) {
       batch_size_ = std::max<std::size_t>(batch_size_ / 2, 1);
     } else if (more_to_process_) {
       ++batch_size_;
     }
-  } while (more_to_process_ && !overdue && !fenced_ && !instance_.stop.stop_requested());
+    more_to_process_ |= were_records_slow || were_punctuators_slow || (!is_free && committed);
+  } while (more_to_process_ && time.steady < next_poll && may_work() && !instance_.stop.stop_requested());
+}
+
+void StreamThread::start_restored_tasks(const Now& time) {
+  const bool all_run = tasks_.start_restored_tasks(time);
+  // A commit of first offsets brings the answer to the one in flight.
+  throw_if_callback_failed();
+  if (all_run && state_ == ThreadState::partitions_assigned) move_to(ThreadState::running);
 }
 
 bool StreamThread::commit_if_due(client::Time now) {
-  if (joining_ || now < earliest_commit_) return false;
-  if (now < next_commit_ && !tasks_.commit_requested() && !tasks_.stores_are_full() &&
-      !collector_.is_commit_overdue()) {
-    return false;
-  }
+  using enum ThreadMachine::Commit;
+  const auto due = machine_.commit_due(
+      now, {.is_urgent = tasks_.commit_requested() || tasks_.stores_are_full(), .is_sealed = tasks_.has_sealed_work()});
+  if (due == none) return false;
   const bool needed = tasks_.commit_needed();
-  if (needed && !try_commit()) return false;
-  next_commit_ = client::after(this->now().steady, commit_interval_of(config_));
+  if (needed && !(due == blocking ? commit_and_wait() : commit_in_background())) return false;
+  machine_.restart_interval(this->now().steady);
   return needed;
 }
 
-bool StreamThread::try_commit() {
-  const auto committed = tasks_.commit();
-  if (committed) {
-    patience_.note_progress();
-  } else {
-    on_commit_failure(committed.error());
-  }
-  return committed.has_value();
+bool StreamThread::commit_and_wait() {
+  machine_.stop_awaiting();
+  return conclude(tasks_.commit());
 }
 
-void StreamThread::on_commit_failure(const Error& error) {
+bool StreamThread::commit_in_background() {
+  if (const auto sealed = tasks_.seal(); !sealed) return conclude(sealed);
+  const auto hear = [this, ticket = machine_.on_commit_sent()](const Offsets&, const Result<void>& outcome) {
+    in_callback([&] { on_commit_answered(ticket, outcome); });
+  };
+  consumer_->commit_async(tasks_.sealed_offsets(), hear).value();
+  return true;
+}
+
+void StreamThread::on_commit_answered(ThreadMachine::Ticket ticket, const Result<void>& outcome) {
+  if (!machine_.take_answer(ticket)) return;
+  if (!outcome && !means_fenced(outcome.error())) {
+    // It has had only one attempt, so the blocking commit that follows is the judge.
+    return log_.debug("a commit is to be repeated: {}", outcome.error().message());
+  }
+  if (outcome) tasks_.promote();
+  conclude(outcome);
+}
+
+bool StreamThread::conclude(const Result<void>& outcome) {
+  using enum ThreadMachine::Verdict;
+  if (outcome) {
+    machine_.on_committed();
+    return true;
+  }
   meter_.on_failed_commit();
-  const Error failure = error.with_context("cannot commit");
-  if (means_fenced(error)) {
-    log_.warn("the tasks have moved: {}", failure.message());
-    fenced_ = true;
-    discarded_because_ = failure;
-  } else if (error.code() == ErrorCode::rebalance_in_progress) {
-    log_.debug("{}", failure.message());
-  } else if (!instance_.abort.stop_requested() && patience_.tolerates(error, now().steady)) {
-    log_.warn("{}", failure.message());
-  } else {
-    throw Exception(failure);
+  const Error failure = outcome.error().with_context("cannot commit");
+  switch (machine_.on_commit_failed(failure, now().steady)) {
+    case roll_back:
+      log_.warn("the tasks have moved: {}", failure.message());
+      break;
+    case await_rebalance:
+      log_.debug("{}", failure.message());
+      break;
+    case try_again:
+      if (instance_.abort.stop_requested()) throw Exception(failure);
+      log_.warn("{}", failure.message());
+      break;
+    case give_up:
+      throw Exception(failure);
   }
-  earliest_commit_ = client::after(now().steady, config_.client.retry_backoff);
-}
-
-// A commit that seemed to fail may have succeeded, or the next owner may have done the work. No commit then shows that
-// the trouble is over.
-void StreamThread::note_recovery_if_idle() {
-  if (patience_.is_counting() && has_input_to_replay_ && state_ == ThreadState::running && tasks_.are_caught_up()) {
-    patience_.note_progress();
-    has_input_to_replay_ = false;
-  }
+  return false;
 }
 
 void StreamThread::discard_tasks(bool is_dropped) {
   const std::optional<Error> failure = collector_.failure();
-  has_input_to_replay_ = tasks_.has_uncommitted_input();
+  machine_.on_work_discarded(tasks_.has_uncommitted_input());
   tasks_.discard_all();
   if (is_dropped || (failure && means_fenced(*failure)) || (lease_ && !lease_->is_held())) {
     slow_work_.on_membership_lost();
@@ -268,40 +280,50 @@ void StreamThread::discard_tasks(bool is_dropped) {
 }
 
 void StreamThread::restart_from_last_commit() {
+  const bool is_fenced = machine_.phase() == Phase::rolling_back;
+  machine_.on_rollback();
   meter_.on_rollback();
-  discard_tasks(fenced_);
+  discard_tasks(is_fenced);
   move_to(ThreadState::partitions_revoked);
   // Giving up all partitions is what makes the consumer read from the committed offsets again.
   callback_failure_.reset();
   if (auto left = consumer_->unsubscribe(instance_.stop); !left) log_.warn("{}", left.error().message());
-  fenced_ = more_to_process_ = false;
+  machine_.on_rolled_back();
+  more_to_process_ = false;
   if (!instance_.stop.stop_requested()) subscribe();
 }
 
 void StreamThread::commit_last() {
   move_to(ThreadState::pending_shutdown);
-  discarded_because_.reset();
+  machine_.on_last_commit_begun();
   tasks_.suspend_all();
   const auto deadline = client::after(now().steady, config_.task_timeout);
-  while (!discarded_because_ && tasks_.commit_needed()) {
-    if (!joining_ && now().steady >= earliest_commit_ && try_commit()) break;
+  while (!machine_.lost_work() && tasks_.commit_needed()) {
+    if (machine_.may_commit(now().steady) && commit_and_wait()) break;
     if (instance_.abort.stop_requested() || now().steady >= deadline) {
       throw Exception({ErrorCode::timed_out, "cannot commit: the group did not take the offsets in time"});
     }
-    if (!fenced_) poll({rebalance_poll, instance_.abort});
+    if (!machine_.lost_work()) poll({rebalance_poll, instance_.abort});
   }
-  if (discarded_because_) throw Exception(*discarded_because_);
+  if (machine_.lost_work()) throw Exception(*machine_.lost_work());
+}
+
+// A thread that fails leaves its stores as of its last commit, as only such a copy can refill a lost changelog.
+void StreamThread::finish_commit_in_flight() try {
+  if (machine_.stop_awaiting()) tasks_.commit_sealed().value();
+} catch (...) {
+  log_.warn("cannot finish the commit that was under way: {}", current_error().message());
 }
 
 Result<void> StreamThread::shut_down_application() try {
   move_to(ThreadState::pending_shutdown);
-  abandoned_ = true;
+  finish_commit_in_flight();
+  machine_.on_stop_wanted();
   tasks_.discard_all();
   callback_failure_.reset();
   report_.error = MemberError::shutdown_requested;
-  follow_up_rebalance_ = true;
   const auto deadline = client::after(now().steady, config_.client.default_api_timeout);
-  while (!heard_shutdown_request_) {
+  while (!heard_shutdown_request()) {
     if (instance_.abort.stop_requested() || now().steady >= deadline) {
       return Error(ErrorCode::timed_out, "the group did not rebalance in time");
     }
@@ -314,7 +336,8 @@ Result<void> StreamThread::shut_down_application() try {
 
 void StreamThread::close() {
   move_to(ThreadState::pending_shutdown);
-  abandoned_ = true;
+  finish_commit_in_flight();
+  machine_.on_close();
   standbys_.assign({});
   tasks_.discard_all();
   if (auto closed = collector_.close(instance_.abort); !closed) log_.warn("{}", closed.error().message());
@@ -324,33 +347,28 @@ void StreamThread::close() {
 }
 
 ThreadReport StreamThread::prepare_join() {
-  // The last chance in this generation, and the transaction must not stay open while the group waits for someone.
-  if (collector_.is_transactional() && !joining_ && !fenced_) {
+  if (machine_.stop_awaiting()) in_callback([&] { conclude(tasks_.commit_sealed()); });
+  if (collector_.is_transactional()) {
     in_callback([&] {
-      if (tasks_.commit_needed()) try_commit();
+      // The last chance in this generation, and the transaction must not stay open while the group waits for someone.
+      if (machine_.phase() == Phase::working && tasks_.commit_needed()) commit_and_wait();
+      // An input that cannot be read would open one with its dead letter.
+      tasks_.hold_input();
     });
   }
-  // An input that cannot be read would open one with its dead letter.
-  if (collector_.is_transactional()) in_callback([&] { tasks_.hold_input(); });
-  joining_ = true;
-  has_sent_shutdown_request_ = report_.error == MemberError::shutdown_requested;
+  machine_.on_join();
   report_.offset_sums = tasks_.offset_sums();
   return report_;
 }
 
 void StreamThread::on_assignment(ThreadAssignment assignment) {
-  joining_ = false;
-  heard_shutdown_request_ |= assignment.error && assignment.error->code() == ErrorCode::shutdown_requested;
-  // It outranks a commit that has failed in this poll, after which the thread would go on.
-  if (heard_shutdown_request_ && assignment.error && !abandoned_) callback_failure_ = assignment.error;
-  // A request to shut down may have come too late for the join that ends here.
-  follow_up_rebalance_ =
-      assignment.follow_up_rebalance || (abandoned_ && !has_sent_shutdown_request_ && !heard_shutdown_request_);
+  const bool kept_tasks = machine_.keeps_tasks();
+  machine_.on_assignment(assignment, now().steady);
+  // A request to stop outranks a commit that has failed in this poll, after which the thread would go on.
+  if (kept_tasks && heard_shutdown_request()) callback_failure_ = assignment.error;
   report_.tasks.clear();
   for (const auto& task : assignment.tasks) report_.tasks.push_back({task.id, TaskRole::active});
   for (const TaskId task : assignment.standby_tasks) report_.tasks.push_back({task, TaskRole::standby});
-  const auto probing_after = assignment.probing_rebalance_after;
-  probing_rebalance_ = probing_after ? client::after(now().steady, *probing_after) : client::never;
   if (assignment.hosts && instance_.queries != nullptr) instance_.queries->set_hosts(assignment.hosts);
   in_callback([&] {
     if (assignment.error) throw Exception(*assignment.error);
@@ -368,34 +386,37 @@ void StreamThread::on_assigned() {
 void StreamThread::on_revoked(std::span<const TopicPartition> partitions) {
   if (partitions.empty()) return;
   // Nothing can be committed, and no task may outlive its partitions.
-  if (fenced_) return tasks_.discard_all();
+  if (machine_.phase() == Phase::rolling_back) return tasks_.discard_all();
   move_to(ThreadState::partitions_revoked);
   const bool had_work = tasks_.commit_needed();
-  if (const auto committed = tasks_.revoke(partitions); !committed) {
-    discarded_because_ = committed.error().with_context("cannot commit revoked tasks");
-    log_.warn("some input will be processed again: {}", discarded_because_->message());
-    // Their records are in the open transaction, which therefore must never commit.
-    fenced_ |= collector_.is_transactional();
-    on_commit_failure(committed.error());
-  } else if (had_work) {
-    patience_.note_progress();
+  machine_.stop_awaiting();
+  const auto committed = tasks_.revoke(partitions);
+  if (!committed) {
+    const Error cause = committed.error().with_context("cannot commit revoked tasks");
+    log_.warn("some input will be processed again: {}", cause.message());
+    machine_.on_revoked_uncommitted(cause);
   }
+  if (had_work || !committed) conclude(committed);
 }
 
 void StreamThread::on_lost() {
   log_.warn("the group has taken this thread's tasks away");
-  if (tasks_.commit_needed()) discarded_because_.emplace(ErrorCode::unknown_member_id, "the tasks were lost");
+  machine_.on_lost(tasks_.commit_needed());
   move_to(ThreadState::partitions_revoked);
   discard_tasks(true);
 }
 
 void StreamThread::in_callback(const std::function<void()>& action) {
-  if (abandoned_ || callback_failure_) return;
+  if (!machine_.keeps_tasks() || callback_failure_) return;
   try {
     action();
   } catch (...) {
     callback_failure_ = current_error();
   }
+}
+
+void StreamThread::throw_if_callback_failed() const {
+  if (callback_failure_) throw Exception(*callback_failure_);
 }
 
 void StreamThread::publish_metrics_if_due(client::Time now) {

@@ -12,12 +12,15 @@
 #include "streams/src/instance/meter_publisher.hpp"
 #include "streams/src/instance/standby_tasks.hpp"
 #include "streams/src/instance/task_manager.hpp"
+#include "streams/src/instance/thread_machine.hpp"
 
 namespace weir::streams {
 
-/// One member of the group and its tasks. It has no thread of its own: whoever owns it calls `start()`, `run_once()`
-/// until it is time to stop, `commit_last()` and `close()`. The first three throw what they cannot recover from; after
-/// that, only `shut_down_application()` and `close()` may be called.
+/// One member of the group and its tasks. It does what its `ThreadMachine` allows, and tells that what came of it.
+///
+/// It has no thread of its own: whoever owns it calls `start()`, `run_once()` until it is time to stop, `commit_last()`
+/// and `close()`. The first three throw what they cannot recover from; after that, only `shut_down_application()` and
+/// `close()` may be called.
 class StreamThread final : private GroupParticipant {
  public:
   using StateListener = std::function<void(ThreadState)>;
@@ -39,31 +42,40 @@ class StreamThread final : private GroupParticipant {
   void close();
 
   /// Whether the thread failed because a member asked the application to shut down.
-  bool heard_shutdown_request() const { return heard_shutdown_request_; }
+  bool heard_shutdown_request() const { return machine_.phase() == Phase::told_to_stop; }
 
  private:
+  using Phase = ThreadMachine::Phase;
+
   ThreadReport prepare_join() override;
   void on_assignment(ThreadAssignment assignment) override;
   void on_assigned();
   void on_revoked(std::span<const TopicPartition> partitions);
   void on_lost();
+  void on_commit_answered(ThreadMachine::Ticket ticket, const Result<void>& outcome);
   void in_callback(const std::function<void()>& action);
+  void throw_if_callback_failed() const;
 
   void subscribe();
   /// Returns false if it is to be tried again.
   bool prepare_producer();
-  bool may_go_back_after(const Error& failure);
   client::Millis poll_timeout() const;
   void poll(const Wait& wait);
+  bool may_work() const { return machine_.may_work(tasks_.are_caches_slow()); }
   bool may_write() const;
-  void probe_if_due();
   void work_until_next_poll();
+  void start_restored_tasks(const Now& time);
+
+  // These return whether a commit was made or sent.
   bool commit_if_due(client::Time now);
-  bool try_commit();
-  void on_commit_failure(const Error& error);
-  void note_recovery_if_idle();
+  bool commit_and_wait();
+  bool commit_in_background();
+  /// Tells the machine how a commit has ended, and throws if the thread is to give up.
+  bool conclude(const Result<void>& outcome);
+
   void restart_from_last_commit();
   void discard_tasks(bool is_dropped);
+  void finish_commit_in_flight();
   void move_to(ThreadState state);
   void publish_metrics_if_due(client::Time now);
   Now now() const { return instance_.environment.now(); }
@@ -74,6 +86,10 @@ class StreamThread final : private GroupParticipant {
   client::Logger log_;
   StateListener listener_;
   ThreadState state_ = ThreadState::created;
+
+  ThreadMachine machine_;
+  /// For how long it processes, or punctuates, before it commits and polls.
+  client::Millis slice_;
 
   MeterPublisher publisher_;
   ThreadMeter& meter_ = publisher_.meter();
@@ -87,31 +103,12 @@ class StreamThread final : private GroupParticipant {
   StandbyTasks standbys_{instance_, log_};
 
   ThreadReport report_;
-  /// From the hand-over of a join to the new assignment. A commit would carry a stale generation. Under
-  /// exactly-once nothing is processed either, as the rebalance may take longer than a transaction may.
-  bool joining_ = false;
-  bool follow_up_rebalance_ = false;
-  client::Time probing_rebalance_ = client::never;
-  /// The group has refused a commit, so the tasks may be running elsewhere.
-  bool fenced_ = false;
-  /// Set once the tasks are gone for good. The consumer's callbacks then do nothing.
-  bool abandoned_ = false;
-  bool has_sent_shutdown_request_ = false;
-  bool heard_shutdown_request_ = false;
   /// What went wrong inside the consumer's callbacks, to be thrown when its call has returned.
   std::optional<Error> callback_failure_;
-  /// Why uncommitted work was last thrown away.
-  std::optional<Error> discarded_because_;
 
   /// How many records each task may process before punctuations and commits are checked.
   std::size_t batch_size_ = 1;
   bool more_to_process_ = false;
-  client::Time next_commit_;
-  client::Time earliest_commit_;
-  /// For commits and deliveries.
-  Patience patience_;
-  /// Whether the work that was last thrown away had consumed input.
-  bool has_input_to_replay_ = false;
   /// Since when transactions have failed to start.
   std::optional<client::Time> unprepared_since_;
 };

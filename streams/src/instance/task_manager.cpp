@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "client/src/host/host.hpp"
+#include "protocol/src/invariant.hpp"
 #include "streams/src/config/streams_config.hpp"
 #include "streams/src/query/query_directory.hpp"
 
@@ -12,6 +13,7 @@ namespace {
 
 /// For the whole instance, on top of its stores' own allowances. It keeps short changelogs from forcing many commits.
 constexpr std::int64_t base_replay_allowance = 25'000;
+constexpr client::Millis slow_cache_flush{1'000};
 
 /// Where each input that has delivered anything would go on.
 PartitionOffsets resume_offsets(const StreamTask& task) {
@@ -31,9 +33,10 @@ PartitionOffsets uncommitted_offsets(const StreamTask& task) {
 
 }  // namespace
 
-TaskManager::TaskManager(const ThreadServices& services, SlowWork* slow_work)
+TaskManager::TaskManager(const ThreadServices& services, SlowWork* slow_work, client::Millis slice)
     : services_(services),
       slow_work_(slow_work),
+      slice_(services.instance.environment, slice),
       start_patience_(services.instance.config.task_timeout),
       cache_budget_(share_of(services.instance.config.statestore_cache_max_bytes)),
       global_views_(services.instance.globals, cache_budget_,
@@ -50,10 +53,11 @@ void TaskManager::for_each_running(Action action) {
 
 template <class Action>
 void TaskManager::take_turns(TaskId& first, Action action) {
-  auto next = tasks_.lower_bound(std::exchange(first, {}));
+  slice_.begin();
+  auto next = tasks_.lower_bound(first);
   for (std::size_t turn = 0; turn < tasks_.size(); ++turn, ++next) {
     if (next == tasks_.end()) next = tasks_.begin();
-    if (turn > 0 && services_.collector.is_commit_overdue()) {
+    if (turn > 0 && slice_.is_over()) {
       first = next->first;
       return;
     }
@@ -62,20 +66,16 @@ void TaskManager::take_turns(TaskId& first, Action action) {
 }
 
 template <class Work, class Describe>
-bool TaskManager::timed(Work work, Describe describe) {
-  if (slow_work_ == nullptr) {
-    work();
-    return false;
-  }
-  const Environment& clock = services_.instance.environment;
-  const client::Time start = clock.coarse_now();
+client::Duration TaskManager::timed(Work work, Describe describe) {
+  const client::Time start = slice_.last_look();
   const auto finish = [&] {
-    const auto duration = clock.coarse_now() - start;
-    if (!slow_work_->is_slow(duration)) return false;
-    SlowWork::Step step = describe();
-    step.duration = std::chrono::duration_cast<client::Millis>(duration);
-    slow_work_->note(std::move(step));
-    return true;
+    const client::Duration duration = slice_.look() - start;
+    if (slow_work_ != nullptr && slow_work_->is_slow(duration)) {
+      SlowWork::Step step = describe();
+      step.duration = std::chrono::duration_cast<client::Millis>(duration);
+      slow_work_->note(std::move(step));
+    }
+    return duration;
   };
   try {
     work();
@@ -201,7 +201,7 @@ std::size_t TaskManager::process(StreamTask& task, std::size_t limit, const Now&
   const bool is_replaying = slow_work_ != nullptr && slow_work_->is_replaying(task);
   const PartitionOffsets before = is_replaying ? resume_offsets(task) : PartitionOffsets();
   std::size_t processed = 0;
-  timed([&] { processed = task.process(is_replaying ? 1 : limit, now); },
+  timed([&] { processed = task.process(is_replaying ? 1 : limit, now, slice_); },
         [&] {
           SlowWork::Step step{SlowWork::Kind::records, task.context().id, {}, uncommitted_offsets(task)};
           const PartitionOffsets after = resume_offsets(task);
@@ -218,10 +218,10 @@ bool TaskManager::punctuate(const Now& now) {
   take_turns(first_to_punctuate_, [&](StreamTask& task) {
     const TaskId id = task.context().id;
     bool fired = false;
-    const bool was_slow =
+    const client::Duration duration =
         timed([&] { fired = task.punctuate(now); }, [&] { return SlowWork::Step{SlowWork::Kind::punctuation, id}; });
     // Either a punctuator was quick, or the time went on something else, such as a pause of the process.
-    if (slow_work_ != nullptr && fired != was_slow) slow_work_->acquit_punctuators(id);
+    if (slow_work_ != nullptr && fired != slow_work_->is_slow(duration)) slow_work_->acquit_punctuators(id);
     any_fired |= fired;
   });
   return any_fired;
@@ -261,24 +261,50 @@ bool TaskManager::stores_are_full() const {
 }
 
 Result<void> TaskManager::commit() {
-  if (!commit_needed()) return {};
-  const client::Time start = client::host().now();
+  if (auto earlier = commit_sealed(); !earlier || !commit_needed()) return earlier;
+  if (auto sealed = seal(); !sealed) return sealed;
+  return commit_sealed();
+}
+
+Result<void> TaskManager::seal() {
+  invariant(!sealed_, "a thread has one commit under way at most");
+  Sealed work{.started = client::host().now()};
   const auto flush_caches = [&] {
     for (auto& [id, task] : tasks_) task.flush();
   };
-  timed(flush_caches, [] { return SlowWork::Step{SlowWork::Kind::caches}; });
+  slice_.look();
+  are_caches_slow_ = timed(flush_caches, [] { return SlowWork::Step{SlowWork::Kind::caches}; }) >= slow_cache_flush;
   // Before the offsets: once the group has taken them, the tasks' next owner must find all records in the logs.
   timed([&] { services_.errors.flush(); }, [] { return SlowWork::Step{SlowWork::Kind::deliveries}; });
-  Offsets offsets;
   for (auto& [id, task] : tasks_) {
-    if (auto collected = task.collect_offsets(offsets); !collected) return collected;
+    if (auto collected = task.collect_offsets(work.offsets); !collected) return collected;
   }
-  if (auto committed = services_.collector.commit(offsets, services_.consumer); !committed) return committed;
-  for (auto& [id, task] : tasks_) task.on_committed(offsets);
-  if (slow_work_ != nullptr) slow_work_->on_committed();
-  if (RepartitionPurger* purger = services_.instance.purger) purger->note_committed(offsets);
-  if (services_.meter != nullptr) services_.meter->on_commit(start);
+  services_.collector.throw_if_failed();
+  for (auto& [id, task] : tasks_) task.seal();
+  sealed_ = std::move(work);
+  if (slow_work_ != nullptr) slow_work_->on_sealed();
   return {};
+}
+
+Result<void> TaskManager::commit_sealed() {
+  if (!sealed_) return {};
+  Result<void> committed;
+  if (services_.collector.is_transactional()) {
+    committed = services_.collector.commit(sealed_->offsets, services_.consumer);
+  } else if (!sealed_->offsets.empty()) {
+    // All that they cover is delivered, whatever has become of later records.
+    committed = services_.consumer.commit(sealed_->offsets, services_.instance.abort);
+  }
+  if (committed) promote();
+  return committed;
+}
+
+void TaskManager::promote() {
+  const Sealed work = std::exchange(sealed_, std::nullopt).value();
+  for (auto& [id, task] : tasks_) task.promote(work.offsets);
+  if (slow_work_ != nullptr) slow_work_->on_committed();
+  if (RepartitionPurger* purger = services_.instance.purger) purger->note_committed(work.offsets);
+  if (services_.meter != nullptr) services_.meter->on_commit(work.started);
 }
 
 Result<void> TaskManager::revoke(std::span<const TopicPartition> partitions) {
@@ -293,6 +319,7 @@ Result<void> TaskManager::revoke(std::span<const TopicPartition> partitions) {
   auto committed = commit();
   for (const auto& partition : partitions) {
     if (auto owner = owners_.extract(partition)) owner.mapped()->remove_partition(partition);
+    if (sealed_) sealed_->offsets.erase(partition);
   }
   std::erase_if(tasks_, [](const auto& entry) { return entry.second.partitions().empty(); });
   return committed;
@@ -311,6 +338,7 @@ void TaskManager::discard_all() {
   // What is still on its way must land before the next owner restores, and not on top of what that one writes.
   services_.collector.settle();
   services_.errors.discard();
+  sealed_.reset();
   owners_.clear();
   tasks_.clear();
 }

@@ -66,6 +66,9 @@ class KafkaInputConsumer final : public InputConsumer {
     return share(std::move(polled));
   }
   Result<void> commit(const Offsets& offsets, const Wait& wait) override { return consumer_.commit(offsets, wait); }
+  Result<void> commit_async(const Offsets& offsets, CommitCallback callback) override {
+    return consumer_.commit_async(offsets, std::move(callback));
+  }
   GroupMetadata group_metadata() const override { return consumer_.group_metadata(); }
   std::shared_ptr<const detail::Lease> lease() const override { return consumer_.lease(); }
   Result<Offsets> committed(const Partitions& partitions, const Wait& wait) override {

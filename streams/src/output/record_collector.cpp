@@ -41,11 +41,6 @@ bool concerns_only_the_record(const Error& error) {
 RecordCollector::RecordCollector(OpenProducer open, bool transactional, std::stop_token abort)
     : open_(std::move(open)), transactional_(transactional), wait_(std::move(abort)), producer_(open_().value()) {}
 
-void RecordCollector::commit_within(client::Millis age, const Environment& clock) {
-  overdue_age_ = age;
-  clock_ = &clock;
-}
-
 Result<void> RecordCollector::prepare(const Wait& wait) {
   if (is_prepared()) return {};
   if (!producer_) {
@@ -168,7 +163,6 @@ void RecordCollector::begin_transaction() {
   invariant(prepared_, "no task runs before its thread's producer is prepared");
   check(producer_->begin_transaction(), "cannot begin a transaction");
   in_transaction_ = true;
-  if (clock_ != nullptr) overdue_at_ = client::after(clock_->coarse_now(), overdue_age_);
 }
 
 void RecordCollector::await_deliveries() {

@@ -39,14 +39,10 @@ class RecordCollector {
   RecordCollector(OpenProducer open, bool transactional, std::stop_token abort);
 
   bool is_transactional() const { return transactional_; }
+  bool is_in_transaction() const { return in_transaction_; }
 
   /// Without transactions, nothing else keeps a thread that has lost its tasks from writing.
   void write_under(const std::shared_ptr<const detail::Lease>& lease) { producer_->write_under(lease); }
-
-  /// Makes a transaction overdue once it is this old by `clock`, which must outlive the collector.
-  void commit_within(client::Millis age, const Environment& clock);
-  /// Whether the open transaction must commit before any more work is done, lest it time out.
-  bool is_commit_overdue() const { return in_transaction_ && clock_ != nullptr && clock_->coarse_now() >= overdue_at_; }
 
   /// Must succeed before the first send and after each `settle()`. It fences the thread's earlier producers, in this
   /// process or a dead one, and returns once their transaction has an outcome.
@@ -102,9 +98,6 @@ class RecordCollector {
   Wait wait_;
   bool prepared_ = false;
   bool in_transaction_ = false;
-  const Environment* clock_ = nullptr;
-  client::Millis overdue_age_{};
-  client::Time overdue_at_{};
   std::optional<Error> failure_;
   std::map<TopicPartition, Changelog> changelogs_;
   std::map<std::string, std::int32_t, std::less<>> partition_counts_;

@@ -42,6 +42,7 @@ class InputConsumer {
   virtual Result<void> enforce_rebalance(std::string reason) = 0;
   virtual Result<Fetched> poll(const Wait& wait) = 0;
   virtual Result<void> commit(const Offsets& offsets, const Wait& wait) = 0;
+  virtual Result<void> commit_async(const Offsets& offsets, CommitCallback callback) = 0;
   virtual GroupMetadata group_metadata() const = 0;
   /// Null where there is no real group.
   virtual std::shared_ptr<const detail::Lease> lease() const { return nullptr; }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -19,36 +20,62 @@ class UncommittedStore final : public detail::ByteStore {
   UncommittedStore(const UncommittedStore&) = delete;
   UncommittedStore& operator=(const UncommittedStore&) = delete;
 
-  std::optional<detail::StoredEntry> get(std::string_view key) const override { return overlay_.get(key, &committed_); }
+  std::optional<detail::StoredEntry> get(std::string_view key) const override { return open_->get(key); }
   std::optional<detail::StoredEntry> first_in(const detail::KeyRange& range) const override {
-    return overlay_.first_in(range, &committed_);
+    return open_->first_in(range);
   }
   std::optional<detail::StoredEntry> last_in(const detail::KeyRange& range) const override {
-    return overlay_.last_in(range, &committed_);
+    return open_->last_in(range);
   }
   void put(std::string_view key, NullableBytes value, Timestamp timestamp) override {
-    writes_.put(key, value, timestamp);
-    ++write_count_;
+    open_->writes.put(key, value, timestamp);
+    ++open_->write_count;
   }
 
-  /// Moves the writes into the layer below, together with their offset. See `CommittedStore::commit()`.
+  /// Sets the writes so far apart from later ones, for a commit that is about to go to Kafka. None may be sealed yet.
+  void seal();
+  /// Moves the sealed writes into the layer below, together with their offset. See `CommittedStore::commit()`.
+  void promote(std::int64_t changelog_offset);
+
+  /// Both at once.
   void commit(std::int64_t changelog_offset);
   void commit(std::vector<std::int64_t> partition_offsets);
   /// For a store without a changelog.
   void commit() { commit(committed_.changelog_offset()); }
 
-  /// Roughly the memory that the writes take.
-  std::size_t bytes() const { return writes_.bytes(); }
+  /// Roughly the memory that the writes take, sealed or not.
+  std::size_t bytes() const { return open_->writes.bytes() + sealed_->writes.bytes(); }
   /// Counts each write, also one that replaces another.
-  std::int64_t write_count() const { return write_count_; }
+  std::int64_t write_count() const { return open_->write_count + sealed_->write_count; }
 
  private:
-  void clear();
+  struct Layer final : detail::ByteReader {
+    explicit Layer(const detail::ByteReader& base) : below(&base) {}
+    Layer(const Layer&) = delete;
+    Layer& operator=(const Layer&) = delete;
+
+    std::optional<detail::StoredEntry> get(std::string_view key) const override { return overlay.get(key, below); }
+    std::optional<detail::StoredEntry> first_in(const detail::KeyRange& range) const override {
+      return overlay.first_in(range, below);
+    }
+    std::optional<detail::StoredEntry> last_in(const detail::KeyRange& range) const override {
+      return overlay.last_in(range, below);
+    }
+
+    const detail::ByteReader* below;
+    WriteBuffer writes;
+    std::int64_t write_count = 0;
+    mutable Overlay overlay{writes};
+  };
+
+  bool is_sealed() const { return open_->below == sealed_; }
+  void drop_sealed();
 
   CommittedStore& committed_;
-  WriteBuffer writes_;
-  std::int64_t write_count_ = 0;
-  mutable Overlay overlay_{writes_};
+  std::array<Layer, 2> layers_{Layer(committed_), Layer(committed_)};
+  Layer* open_ = &layers_.front();
+  /// Between commits it is empty, and reads pass it by.
+  Layer* sealed_ = &layers_.back();
 };
 
 }  // namespace weir::streams

@@ -1,6 +1,7 @@
 #include "streams/src/task/stream_task.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -230,13 +231,17 @@ void StreamTask::refresh_lags() {
   for (auto& [partition, input] : group_.inputs()) input.lag = services_.consumer.current_lag(partition);
 }
 
-std::size_t StreamTask::process(std::size_t limit, const Now& now) {
+std::size_t StreamTask::process(std::size_t limit, const Now& now, TimeSlice& slice) {
   context_.wall_clock_time = now.wall;
   if (is_fed_ && !progress_) follow_upstream();
   if (is_fed_ && !progress_) return 0;
   std::size_t processed = 0;
   for (; processed < limit && group_.ready(now.steady); ++processed) {
-    if (processed > 0 && services_.collector.is_commit_overdue()) break;
+    // A few slow records could outlast a transaction.
+    if (processed > 0 && (services_.collector.is_in_transaction() || processed % TimeSlice::records_per_look == 0)) {
+      slice.look();
+      if (slice.is_over()) break;
+    }
     process_one(group_.take());
   }
   if (processed > 0) {
@@ -332,7 +337,8 @@ std::optional<std::int64_t> StreamTask::position_of(const PartitionGroup::Input&
 }
 
 bool StreamTask::commit_needed() const {
-  return has_uncommitted_work_ || context_.commit_requested || context_.metadata_changed || stores_.has_writes() ||
+  return has_uncommitted_work_ || has_sealed_work_ || context_.commit_requested || context_.metadata_changed ||
+         stores_.has_writes() ||
          std::ranges::any_of(group_.inputs(), [](const auto& entry) { return has_moved(entry.second); });
 }
 
@@ -388,23 +394,28 @@ Result<void> StreamTask::collect_offsets(Offsets& offsets) {
   return {};
 }
 
-void StreamTask::on_committed(const Offsets& offsets) {
-  const bool commit_was_needed = commit_needed();
+void StreamTask::seal() {
+  if (!commit_needed()) return;
+  stores_.seal();
+  store_expiry_.seal();
+  has_sealed_work_ = true;
+  has_uncommitted_work_ = context_.commit_requested = context_.metadata_changed = false;
+}
+
+void StreamTask::promote(const Offsets& offsets) {
+  if (!std::exchange(has_sealed_work_, false)) return;
   for (auto& [partition, input] : group_.inputs()) {
     if (const auto found = offsets.find(partition); found != offsets.end()) {
       input.committed_offset = found->second.offset;
     }
   }
   const auto queries_wait = served_->hold_queries();
-  stores_.commit();
-  if (commit_was_needed) {
-    committed_metadata_ = collected_metadata_;
-    const PartitionOffsets expired = store_expiry_.on_commit();
-    if (RepartitionPurger* purger = services_.instance.purger; purger != nullptr && !expired.empty()) {
-      purger->note_expired(expired);
-    }
+  stores_.promote();
+  committed_metadata_ = collected_metadata_;
+  const PartitionOffsets expired = store_expiry_.on_commit();
+  if (RepartitionPurger* purger = services_.instance.purger; purger != nullptr && !expired.empty()) {
+    purger->note_expired(expired);
   }
-  has_uncommitted_work_ = context_.commit_requested = context_.metadata_changed = false;
 }
 
 Result<void> StreamTask::suspend() {

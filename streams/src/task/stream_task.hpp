@@ -19,6 +19,7 @@
 #include "streams/src/task/time/idle_progress.hpp"
 #include "streams/src/task/time/store_expiry.hpp"
 #include "streams/src/task/time/task_time.hpp"
+#include "streams/src/task/time_slice.hpp"
 
 namespace weir::streams {
 
@@ -57,8 +58,8 @@ class StreamTask {
   void refresh_lags();
   void serve_queries_until(client::Time deadline) { served_->expire_at(deadline); }
 
-  /// Returns how many records it processed, which is at most `limit`.
-  std::size_t process(std::size_t limit, const Now& now);
+  /// Returns how many records it processed, which is at most `limit`. It stops early when it finds `slice` over.
+  std::size_t process(std::size_t limit, const Now& now, TimeSlice& slice);
   /// Moves time on, and returns whether that or a punctuator has led to anything. It also gives idle stores their
   /// chance to reach the disk.
   bool punctuate(const Now& now);
@@ -73,8 +74,10 @@ class StreamTask {
   /// Adds what the task has to commit. In a transaction that is an offset for any work at all, since only offsets
   /// let the group refuse a thread that has lost the task.
   Result<void> collect_offsets(Offsets& offsets);
-  /// Promotes the stores' writes, once they are flushed and `offsets` are committed.
-  void on_committed(const Offsets& offsets);
+  /// Sets apart the work that those offsets cover. The task may then go on, but not collect again before `promote`.
+  void seal();
+  /// Makes the sealed work the task's committed state, once Kafka has committed `offsets`.
+  void promote(const Offsets& offsets);
 
   /// Closes the processors, and returns the first failure of one. The task may still be committed.
   Result<void> suspend();
@@ -101,7 +104,9 @@ class StreamTask {
   detail::CacheBudget& cache_budget_;
   const Subtopology& subtopology_;
   TaskStatus status_ = TaskStatus::created;
+  /// Since the last seal.
   bool has_uncommitted_work_ = false;
+  bool has_sealed_work_ = false;
   /// When to warn that the state is still leased to someone else. `never` once that is done.
   std::optional<client::Time> state_overdue_;
 

@@ -70,8 +70,9 @@ std::int64_t TaskStore::replay_allowance() const {
   return committed_.changelog_offset() / 100 - uncommitted_.write_count();
 }
 
-void TaskStore::commit() {
-  uncommitted_.commit(changelog_ != nullptr ? changelog_->next_offset : committed_.changelog_offset());
+void TaskStore::seal() {
+  uncommitted_.seal();
+  sealed_offset_ = changelog_ != nullptr ? changelog_->next_offset : committed_.changelog_offset();
 }
 
 }  // namespace weir::streams

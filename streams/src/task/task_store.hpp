@@ -33,9 +33,11 @@ class TaskStore final : public detail::ByteStore {
 
   /// Throws if the store is damaged or cannot be saved, even if a processor has swallowed the first such exception.
   void check() { committed_.check(); }
-  /// Promotes the writes together with their changelog offset. The collector must have been flushed.
-  void commit();
-  /// The same for a global store, which has no changelog but an offset in each partition of its topic.
+  /// Sets the writes so far apart for a commit, with their changelog offset. The collector must have been flushed.
+  void seal();
+  /// For when Kafka has that commit. Later writes stay uncommitted.
+  void promote() { uncommitted_.promote(sealed_offset_); }
+  /// Both at once for a global store, which has no changelog but an offset in each partition of its topic.
   void commit(std::vector<std::int64_t> partition_offsets) { uncommitted_.commit(std::move(partition_offsets)); }
 
   std::size_t uncommitted_bytes() const { return uncommitted_.bytes(); }
@@ -51,6 +53,7 @@ class TaskStore final : public detail::ByteStore {
   UncommittedStore uncommitted_;
   RecordCollector& collector_;
   RecordCollector::Changelog* changelog_ = nullptr;
+  std::int64_t sealed_offset_ = 0;
   bool is_persistent_;
   std::string changelog_key_;
 };

@@ -28,8 +28,12 @@ void TaskStores::flush() {
   for (Store& store : stores_) store.bytes.check();
 }
 
-void TaskStores::commit() {
-  for (Store& store : stores_) store.bytes.commit();
+void TaskStores::seal() {
+  for (Store& store : stores_) store.bytes.seal();
+}
+
+void TaskStores::promote() {
+  for (Store& store : stores_) store.bytes.promote();
 }
 
 bool TaskStores::has_writes() const {

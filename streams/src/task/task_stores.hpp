@@ -30,8 +30,9 @@ class TaskStores {
 
   /// Empties the caches into the changelogs, which may forward records. Throws if a store is unfit for a commit.
   void flush();
-  /// Promotes the writes. The stores and then the collector must have been flushed.
-  void commit();
+  /// See `TaskStore`. The stores and then the collector must have been flushed.
+  void seal();
+  void promote();
 
   bool has_writes() const;
   /// Not counting the caches.

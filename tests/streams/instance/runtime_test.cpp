@@ -75,20 +75,6 @@ TEST_CASE("Batches grow by one, and are halved by a commit that a processor asks
   CHECK(commits == std::vector<std::int64_t>{-1, 28, 31, 32, 33});
 }
 
-TEST_CASE("A thread with slow processors polls again after half of max.poll.interval.ms") {
-  FakeKafka* kafka = nullptr;
-  std::vector<int> polls;
-  const auto process = [&](auto&, const auto&) {
-    polls.push_back(kafka->members[1].polls);
-    kafka->elapsed += 150s;
-  };
-  ThreadRig rig(scripted_topology({.process = process}));
-  kafka = &rig.kafka;
-  for (int i = 0; i < 3; ++i) rig.kafka.append(in, "k", "v");
-  rig.run();
-  CHECK(std::set(polls.begin(), polls.end()).size() == 3);
-}
-
 TEST_CASE("Full stores commit early, and stop processing while they cannot") {
   auto config = ThreadRig::default_config();
   config.statestore_uncommitted_max_bytes = 1000;
@@ -166,15 +152,17 @@ TEST_CASE("Commits that keep timing out fail the thread after task.timeout.ms") 
 
 TEST_CASE("The commit of revoked tasks starts task.timeout.ms anew") {
   BusyRig rig;
-  rig.kafka.commit_errors = {timeout};
+  // The time counts from the failure of the blocking commit, which follows that of the one in the background.
+  rig.kafka.commit_errors = {timeout, timeout};
   rig.kafka.elapsed += 1s;
+  rig.thread.run_once();
   rig.thread.run_once();
   REQUIRE(rig.kafka.committed.empty());
   rig.assign({});
   rig.run();
 
   rig.kafka.elapsed += rig.config.task_timeout;
-  rig.kafka.commit_errors = {timeout};
+  rig.kafka.commit_errors = {timeout, timeout};
   rig.kafka.append(in, "k", "v");
   rig.assign({{0, 0}});
   rig.commit();

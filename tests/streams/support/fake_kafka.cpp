@@ -77,19 +77,27 @@ class FakeConsumer final : public InputConsumer {
     std::this_thread::yield();
     const Lock lock(kafka_.mutex);
     ++member_.polls;
+    if (!kafka_.hold_commits) send_held_commits();
+    answer_commits();
+    is_polling_ = true;
     rebalance();
+    is_polling_ = false;
     if (auto outcome = next_outcome(kafka_.poll_errors); !outcome) return outcome.error();
     return fetch(kafka_, positions_, member_.paused);
   }
 
   Result<void> commit(const Offsets& offsets, const Wait& /*wait*/) override {
     const Lock lock(kafka_.mutex);
-    kafka_.calls.emplace_back("commit");
-    if (auto outcome = next_outcome(kafka_.commit_errors); !outcome) {
-      member_.must_join |= outcome.error().code() == ErrorCode::rebalance_in_progress;
-      return outcome;
-    }
-    for (const auto& [partition, offset] : offsets) kafka_.committed[partition] = offset;
+    send_held_commits();
+    auto outcome = store(offsets);
+    if (!is_polling_) answer_commits();
+    return outcome;
+  }
+
+  Result<void> commit_async(const Offsets& offsets, CommitCallback callback) override {
+    const Lock lock(kafka_.mutex);
+    commits_.push_back({offsets, std::move(callback)});
+    if (!kafka_.hold_commits) send_held_commits();
     return {};
   }
 
@@ -136,6 +144,37 @@ class FakeConsumer final : public InputConsumer {
   }
 
  private:
+  struct AsyncCommit {
+    Offsets offsets{};
+    CommitCallback callback{};
+    std::optional<Result<void>> outcome{};
+  };
+
+  Result<void> store(const Offsets& offsets) {
+    if (offsets.empty()) return {};
+    kafka_.calls.emplace_back("commit");
+    if (auto outcome = next_outcome(kafka_.commit_errors); !outcome) {
+      member_.must_join |= outcome.error().code() == ErrorCode::rebalance_in_progress;
+      return outcome;
+    }
+    for (const auto& [partition, offset] : offsets) kafka_.committed[partition] = offset;
+    return {};
+  }
+
+  void send_held_commits() {
+    for (AsyncCommit& each : commits_) {
+      if (!each.outcome) each.outcome = store(each.offsets);
+    }
+  }
+
+  void answer_commits() {
+    while (!commits_.empty() && commits_.front().outcome) {
+      const AsyncCommit first = std::move(commits_.front());
+      commits_.pop_front();
+      first.callback(first.offsets, *first.outcome);
+    }
+  }
+
   Partitions owned() const {
     Partitions partitions;
     for (const auto& [partition, position] : positions_) partitions.push_back(partition);
@@ -187,7 +226,9 @@ class FakeConsumer final : public InputConsumer {
   GroupParticipant& thread_;
   RebalanceListener listener_;
   PartitionOffsets positions_;
+  std::deque<AsyncCommit> commits_;
   bool joining_ = false;
+  bool is_polling_ = false;
 };
 
 class FakeRestoreConsumer final : public RestoreConsumer {

@@ -86,6 +86,8 @@ class FakeKafka final : public streams::Environment {
   bool lags_known = true;
   /// Joins get no answer while this is set.
   bool hold_rebalance = false;
+  /// Asynchronous commits take no effect and get no answer while this is set, until a blocking one follows them.
+  bool hold_commits = false;
   /// Flushes block until they are cancelled.
   bool hang_flushes = false;
   /// A transaction that has been open for longer than its timeout cannot commit.

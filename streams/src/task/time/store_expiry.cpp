@@ -21,10 +21,16 @@ void StoreExpiry::open(TaskTime& time, const Subtopology& subtopology, std::int3
   }
 }
 
+void StoreExpiry::seal() {
+  for (Store& store : stores_) {
+    if (store.spec.layout.is_clocked) store.sealed_limit = time_->expiry_limit(store.spec);
+  }
+}
+
 PartitionOffsets StoreExpiry::on_commit() {
   PartitionOffsets expired;
   for (Store& store : stores_) {
-    if (store.spec.layout.is_clocked) store.bytes.raise_expiry_limit(time_->expiry_limit(store.spec));
+    if (store.spec.layout.is_clocked) store.bytes.raise_expiry_limit(store.sealed_limit);
     if (!store.changelog_expiry) continue;
     const auto before = store.changelog_expiry->on_commit(store.bytes.times(), store.bytes.changelog_offset());
     if (before) expired[store.changelog] = *before;

@@ -16,7 +16,9 @@ class StoreExpiry {
   void open(TaskTime& time, const Subtopology& subtopology, std::int32_t partition, TaskState& state,
             const CommittedTimes& committed, const Config& config);
 
-  /// For after the stores have taken in a commit. Returns the offsets before which their changelogs may be deleted.
+  /// Notes how far the clocks are, as a commit begins. They may go on before it ends, and be rolled back to here.
+  void seal();
+  /// For after the stores have taken in that commit. Returns the offsets before which their changelogs may be deleted.
   PartitionOffsets on_commit();
   /// The facts may be left out, at the price of longer changelogs.
   void save(ProcessorMetadata& facts) const;
@@ -27,6 +29,7 @@ class StoreExpiry {
     CommittedStore& bytes;
     TopicPartition changelog;
     std::optional<ChangelogExpiry> changelog_expiry{};
+    Timestamp sealed_limit = no_timestamp;
   };
 
   const TaskTime* time_ = nullptr;
