@@ -16,14 +16,13 @@
 
 #include "client/src/time.hpp"
 #include "streams/src/ports/group_participant.hpp"
+#include "streams/src/ports/progress.hpp"
 
 // All that the runtime uses of the world outside. Methods mean what they do on Consumer and Producer.
 
 namespace weir::streams {
 
-struct Horizon;
 struct Plan;
-struct ApplicationProgress;
 
 /// What a poll returned. `owner` keeps it valid.
 struct Fetched {
@@ -43,6 +42,7 @@ class InputConsumer {
   virtual Result<void> enforce_rebalance(std::string reason) = 0;
   virtual Result<Fetched> poll(const Wait& wait) = 0;
   virtual Result<void> commit(const Offsets& offsets, const Wait& wait) = 0;
+  virtual Result<void> commit_async(const Offsets& offsets, CommitCallback callback) = 0;
   virtual GroupMetadata group_metadata() const = 0;
   /// Null where there is no real group.
   virtual std::shared_ptr<const detail::Lease> lease() const { return nullptr; }

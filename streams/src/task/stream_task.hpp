@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -8,62 +7,21 @@
 #include <vector>
 
 #include <weir/streams/detail/store/cache.hpp>
-#include <weir/streams/streams_config.hpp>
 
-#include "client/src/logger.hpp"
 #include "streams/src/base/states.hpp"
-#include "streams/src/output/repartition_purger.hpp"
 #include "streams/src/query/served_state.hpp"
 #include "streams/src/restore/restorer.hpp"
 #include "streams/src/task/partition_group.hpp"
 #include "streams/src/task/processor_graph.hpp"
+#include "streams/src/task/services.hpp"
 #include "streams/src/task/task_changelogs.hpp"
 #include "streams/src/task/task_stores.hpp"
-#include "streams/src/task/thread_meter.hpp"
 #include "streams/src/task/time/idle_progress.hpp"
 #include "streams/src/task/time/store_expiry.hpp"
 #include "streams/src/task/time/task_time.hpp"
+#include "streams/src/task/time_slice.hpp"
 
 namespace weir::streams {
-
-class GlobalStores;
-class InstanceMeter;
-class QueryDirectory;
-
-/// What the threads of an instance share.
-struct InstanceServices {
-  const Config& config;
-  const Plan& plan;
-  Environment& environment;
-  StateRegistry& registry;
-  Restorer& restorer;
-  Uuid process_id;
-  /// Asks the thread to commit and end.
-  std::stop_token stop;
-  /// Ends whatever still blocks when the time to close has run out.
-  std::stop_token abort;
-  /// Null purges nothing.
-  RepartitionPurger* purger = nullptr;
-  /// How many threads share the stores' memory. Null means `num.stream.threads`.
-  const std::atomic<std::int32_t>* stream_thread_count = nullptr;
-  /// Null if there are none. A stream thread needs them loaded.
-  GlobalStores* globals = nullptr;
-  /// Null serves no queries.
-  QueryDirectory* queries = nullptr;
-  /// Null publishes no metrics.
-  InstanceMeter* meter = nullptr;
-};
-
-/// What the tasks of a thread share.
-struct ThreadServices {
-  const InstanceServices& instance;
-  InputConsumer& consumer;
-  RecordCollector& collector;
-  ErrorPolicy& errors;
-  const client::Logger& log;
-  /// Null counts nothing.
-  ThreadMeter* meter = nullptr;
-};
 
 /// Throws if the topology has no such task.
 const Subtopology& subtopology_of(TaskId id, const Plan& plan);
@@ -100,8 +58,8 @@ class StreamTask {
   void refresh_lags();
   void serve_queries_until(client::Time deadline) { served_->expire_at(deadline); }
 
-  /// Returns how many records it processed, which is at most `limit`.
-  std::size_t process(std::size_t limit, const Now& now);
+  /// Returns how many records it processed, which is at most `limit`. It stops early when it finds `slice` over.
+  std::size_t process(std::size_t limit, const Now& now, TimeSlice& slice);
   /// Moves time on, and returns whether that or a punctuator has led to anything. It also gives idle stores their
   /// chance to reach the disk.
   bool punctuate(const Now& now);
@@ -116,8 +74,10 @@ class StreamTask {
   /// Adds what the task has to commit. In a transaction that is an offset for any work at all, since only offsets
   /// let the group refuse a thread that has lost the task.
   Result<void> collect_offsets(Offsets& offsets);
-  /// Promotes the stores' writes, once they are flushed and `offsets` are committed.
-  void on_committed(const Offsets& offsets);
+  /// Sets apart the work that those offsets cover. The task may then go on, but not collect again before `promote`.
+  void seal();
+  /// Makes the sealed work the task's committed state, once Kafka has committed `offsets`.
+  void promote(const Offsets& offsets);
 
   /// Closes the processors, and returns the first failure of one. The task may still be committed.
   Result<void> suspend();
@@ -144,7 +104,9 @@ class StreamTask {
   detail::CacheBudget& cache_budget_;
   const Subtopology& subtopology_;
   TaskStatus status_ = TaskStatus::created;
+  /// Since the last seal.
   bool has_uncommitted_work_ = false;
+  bool has_sealed_work_ = false;
   /// When to warn that the state is still leased to someone else. `never` once that is done.
   std::optional<client::Time> state_overdue_;
 

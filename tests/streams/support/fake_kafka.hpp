@@ -13,7 +13,7 @@
 
 #include "client/src/lease.hpp"
 #include "streams/src/instance/stream_thread.hpp"
-#include "streams/src/task/time/progress.hpp"
+#include "streams/src/ports/progress.hpp"
 
 namespace weir::test {
 
@@ -86,6 +86,8 @@ class FakeKafka final : public streams::Environment {
   bool lags_known = true;
   /// Joins get no answer while this is set.
   bool hold_rebalance = false;
+  /// Asynchronous commits take no effect and get no answer while this is set, until a blocking one follows them.
+  bool hold_commits = false;
   /// Flushes block until they are cancelled.
   bool hang_flushes = false;
   /// A transaction that has been open for longer than its timeout cannot commit.
