@@ -2,12 +2,10 @@
 
 #include <functional>
 #include <map>
-#include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "streams/src/restore/delete_guard.hpp"
+#include "streams/src/restore/changelog_loader.hpp"
 #include "streams/src/task/global/global_stores.hpp"
 #include "streams/src/task/global/global_task.hpp"
 #include "streams/src/task/stream_task.hpp"
@@ -20,7 +18,7 @@ namespace weir::streams {
 class GlobalThread {
  public:
   /// `instance` must have `globals`, and outlive this. Throws if the clients cannot be opened.
-  GlobalThread(const InstanceServices& instance, Restorer::Listener listener);
+  GlobalThread(const InstanceServices& instance, ChangelogLoader::Listener listener);
   GlobalThread(const GlobalThread&) = delete;
   GlobalThread& operator=(const GlobalThread&) = delete;
   ~GlobalThread();
@@ -33,44 +31,34 @@ class GlobalThread {
   bool has_missed_deletes() const { return has_missed_deletes_; }
 
  private:
-  /// Empty if the thread was stopped.
-  std::optional<std::vector<ChangelogBounds>> look_up(const std::string& topic);
-  Result<std::vector<ChangelogBounds>> try_look_up(const std::string& topic, const Wait& wait);
-  void start_loading(const GlobalGroup& group, const GlobalTask& task, const std::vector<ChangelogBounds>& partitions);
-  void note_ends(const std::string& topic, const std::vector<ChangelogBounds>& partitions, Timestamp time,
-                 bool store_is_empty);
-  void check_for_missed_deletes(const PartitionRecords& run, Timestamp now);
-  void read_from_offsets();
+  /// Returns false if the thread was stopped.
+  bool start(const GlobalGroup& group);
+  void follow(const GlobalTask& task, std::size_t partition, const ChangelogBounds& bounds, bool store_is_empty,
+              bool is_awaited);
   void schedule_look_up();
   void look_up_again();
-  void on_poll_failure(const Error& error);
-  void note_progress(const PartitionRecords& run);
-  void report(RestoreProgress& progress, RestoreProgress::Stage stage) const;
   void publish();
 
   const InstanceServices& instance_;
-  Restorer::Listener listener_;
   std::string name_;
   client::Logger log_;
-  std::unique_ptr<RestoreConsumer> consumer_;
+  ChangelogLoader loader_;
   /// For dead letters.
   RecordCollector collector_;
   ErrorPolicy errors_;
   StateLease state_;
   /// By topic.
   std::map<std::string, GlobalTask> tasks_;
-  /// The partitions that have not reached the ends that they had at the start.
-  std::map<TopicPartition, RestoreProgress> loading_;
+  /// All partitions of those topics.
+  Partitions partitions_;
   client::Time next_look_up_;
-  DeleteRetentions retentions_;
-  std::map<TopicPartition, DeleteGuard> guards_;
   bool has_missed_deletes_ = false;
 };
 
 /// Runs a GlobalThread until the instance stops, and throws what ends it sooner. A load that finds a store unusable
 /// starts over, since nobody reads the stores yet. Stores that are damaged or have missed deletes later on are
 /// withdrawn from the stream threads, and loaded again.
-void keep_global_stores(const InstanceServices& instance, const Restorer::Listener& listener,
+void keep_global_stores(const InstanceServices& instance, const ChangelogLoader::Listener& listener,
                         const std::function<void(bool)>& set_loaded);
 
 }  // namespace weir::streams

@@ -4,7 +4,6 @@
 #include <chrono>
 #include <utility>
 
-#include "client/src/host/host.hpp"
 #include "streams/src/base/lost_changelog.hpp"
 
 namespace weir::streams {
@@ -22,23 +21,19 @@ bool is_meant_to_expire(const detail::StoreSpec& store) {
 
 }  // namespace
 
-ChangelogInspector::ChangelogInspector(RestoreConsumer& consumer, Context context, client::Logger log)
-    : consumer_(consumer), context_(std::move(context)), log_(std::move(log)) {
-  if (context_.plan == nullptr) return;
-  policy_ = {context_.config->refill_changelogs, context_.directory};
-  tasks_.emplace(context_.plan->layout());
+ChangelogInspector::ChangelogInspector(ChangelogLoader& loader, const Plan* plan, const Config* config,
+                                       std::string directory, client::Logger log)
+    : loader_(loader), config_(config), log_(std::move(log)) {
+  if (plan == nullptr) return;
+  policy_ = {config->refill_changelogs, std::move(directory)};
+  tasks_.emplace(plan->layout());
   std::int32_t number = 0;
-  for (const Subtopology& subtopology : context_.plan->subtopologies) {
+  for (const Subtopology& subtopology : plan->subtopologies) {
     for (const PlannedStore& store : subtopology.stores) {
       if (!store.changelog.empty()) owners_[store.changelog] = {number, &store.spec};
     }
     ++number;
   }
-}
-
-Timestamp ChangelogInspector::wall_time() const {
-  if (context_.wall_clock) return context_.wall_clock();
-  return client::host().wall_time();
 }
 
 std::map<TopicPartition, Result<ChangelogInspector::Finding>> ChangelogInspector::look_up(const Partitions& partitions,
@@ -56,13 +51,13 @@ Result<ChangelogInspector::Progress> ChangelogInspector::read_progress(const Wai
   // Without that setting, the group's leader starts no task while there are any. First, since a task commits its
   // refill before it has the record changed.
   if (policy_.refill_changelogs) {
-    const auto unfilled = consumer_.unfilled_changelogs(wait);
+    const auto unfilled = loader_.consumer().unfilled_changelogs(wait);
     if (!unfilled) return unfilled.error();
     for (const auto& [topic, partition] : *unfilled) {
       if (owners_.contains(topic)) progress[{owners_.at(topic).subtopology, partition}].is_unfilled = true;
     }
   }
-  const auto offsets = consumer_.group_offsets(context_.config->application_id, wait);
+  const auto offsets = loader_.consumer().group_offsets(config_->application_id, wait);
   if (!offsets) return offsets.error();
   for (const auto& [partition, committed] : *offsets) {
     if (const auto task = tasks_->task_of(partition)) progress[*task].add(committed);
@@ -73,18 +68,14 @@ Result<ChangelogInspector::Progress> ChangelogInspector::read_progress(const Wai
 std::map<TopicPartition, Result<ChangelogInspector::Finding>> ChangelogInspector::look_up(const Partitions& partitions,
                                                                                           const Progress& progress,
                                                                                           const Wait& wait) {
-  const Timestamp time = wall_time();
   std::map<TopicPartition, Result<Finding>> findings;
-  std::map<std::string, Result<void>> refreshed;
-  for (const auto& [partition, bounds] : look_up_changelogs(consumer_, partitions, wait)) {
-    const std::string& topic = partition.topic;
-    if (bounds && !refreshed.contains(topic)) refreshed.emplace(topic, retentions_.refresh(consumer_, topic, wait));
-    if (!bounds || !refreshed.at(topic)) {
-      findings.emplace(partition, bounds ? refreshed.at(topic).error() : bounds.error());
+  for (const auto& [partition, bounds] : loader_.look_up(partitions, wait)) {
+    if (!bounds) {
+      findings.emplace(partition, bounds.error());
       continue;
     }
-    Finding finding{.facts = {partition, *bounds}, .time = time};
-    if (const auto owner = owners_.find(topic); owner != owners_.end()) {
+    Finding finding{.facts = {partition, *bounds}};
+    if (const auto owner = owners_.find(partition.topic); owner != owners_.end()) {
       finding.store = owner->second.store;
       finding.facts.expires = is_meant_to_expire(*finding.store);
       const auto committed = progress.find({owner->second.subtopology, partition.partition});
@@ -100,11 +91,10 @@ void ChangelogInspector::watch(const Finding& finding) {
   Watched& watched = watched_[topic];
   watched.id = finding.facts.bounds.identity.topic_id;
   watched.partitions.insert(partition);
-  history().note_end(finding.facts.partition, finding.facts.bounds.end, finding.time);
 }
 
 void ChangelogInspector::forget(const TopicPartition& partition) {
-  history().forget(partition);
+  loader_.history().forget(partition);
   const auto watched = watched_.find(partition.topic);
   if (watched == watched_.end()) return;
   watched->second.partitions.erase(partition.partition);
@@ -114,7 +104,7 @@ void ChangelogInspector::forget(const TopicPartition& partition) {
 void ChangelogInspector::survey(client::Time now, const std::stop_token& stop) {
   if (!last_survey_) last_survey_ = now;
   const bool is_unsure = std::ranges::any_of(watched_, [](const auto& entry) { return entry.second.was_missed; });
-  if (now - *last_survey_ < (is_unsure ? second_look_delay : retentions_.survey_interval())) return;
+  if (now - *last_survey_ < (is_unsure ? second_look_delay : loader_.retentions().survey_interval())) return;
   last_survey_ = now;
   for (auto& [topic, watched] : watched_) {
     const auto surveyed = survey(topic, watched, {inspection_timeout, stop});
@@ -125,7 +115,7 @@ void ChangelogInspector::survey(client::Time now, const std::stop_token& stop) {
 }
 
 Result<void> ChangelogInspector::survey(const std::string& topic, Watched& watched, const Wait& wait) {
-  const auto description = consumer_.describe(topic, wait);
+  const auto description = loader_.consumer().describe(topic, wait);
   if (!description && description.error().code() != ErrorCode::unknown_topic_or_partition) return description.error();
   if (!description || !other_origin({.topic_id = watched.id}, {.topic_id = description->id}).empty()) {
     // A task that may refill the changelog does so when it next writes.
@@ -140,11 +130,11 @@ Result<void> ChangelogInspector::survey(const std::string& topic, Watched& watch
   for (const std::int32_t partition : watched.partitions) {
     if (partition >= std::ssize(leaders) || leaders[partition] >= 0) led.push_back({topic, partition});
   }
-  const Timestamp time = wall_time();
-  const auto ends = consumer_.end_offsets(led, wait);
+  const Timestamp time = loader_.wall_time();
+  const auto ends = loader_.consumer().end_offsets(led, wait);
   if (!ends) return ends.error();
-  for (const auto& [partition, end] : *ends) history().note_end(partition, end, time);
-  return retentions_.refresh(consumer_, topic, wait);
+  for (const auto& [partition, end] : *ends) loader_.history().note_end(partition, end, time);
+  return loader_.retentions().refresh(loader_.consumer(), topic, wait);
 }
 
 bool ChangelogInspector::may_erase(TaskId task, const std::map<std::string, LocalCopy>& copies,

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -10,7 +9,7 @@
 #include <weir/streams/streams_config.hpp>
 
 #include "client/src/logger.hpp"
-#include "streams/src/restore/delete_guard.hpp"
+#include "streams/src/restore/changelog_loader.hpp"
 #include "streams/src/restore/store_fitness.hpp"
 #include "streams/src/topology/plan.hpp"
 
@@ -19,33 +18,19 @@ namespace weir::streams {
 /// Asks the cluster what has become of an instance's changelogs. It belongs to the restorer's thread.
 class ChangelogInspector {
  public:
-  /// All of it must outlive the inspector. Without a plan, no task is taken to have committed anything.
-  struct Context {
-    const Plan* plan = nullptr;
-    const Config* config = nullptr;
-    /// Null keeps one in memory.
-    ChangelogHistory* history = nullptr;
-    /// Null takes the system's.
-    std::function<Timestamp()> wall_clock{};
-    std::string directory{};
-  };
-
   struct Finding {
     ChangelogFacts facts{};
     /// Null without a plan.
     const detail::StoreSpec* store = nullptr;
-    /// By the wall clock, before the cluster was asked.
-    Timestamp time = 0;
   };
 
-  ChangelogInspector(RestoreConsumer& consumer, Context context, client::Logger log);
+  /// The first three must outlive the inspector. Without a plan, no task is taken to have committed anything.
+  ChangelogInspector(ChangelogLoader& loader, const Plan* plan, const Config* config, std::string directory,
+                     client::Logger log);
 
   const LossPolicy& policy() const { return policy_; }
-  ChangelogHistory& history() { return context_.history != nullptr ? *context_.history : own_history_; }
-  client::Millis delete_retention(const std::string& topic) const { return retentions_.of(topic); }
-  Timestamp wall_time() const;
 
-  /// As `look_up_changelogs`, with all that it takes to judge their stores.
+  /// As the loader's, with all that it takes to judge their stores.
   std::map<TopicPartition, Result<Finding>> look_up(const Partitions& partitions, const Wait& wait);
 
   /// Includes the changelog in the surveys from now on.
@@ -77,16 +62,14 @@ class ChangelogInspector {
   Result<void> survey(const std::string& topic, Watched& watched, const Wait& wait);
   void forget(const TopicPartition& partition);
 
-  RestoreConsumer& consumer_;
-  Context context_;
+  ChangelogLoader& loader_;
+  const Config* config_;
   client::Logger log_;
   LossPolicy policy_;
   std::optional<TaskLookup> tasks_;
   /// These two are by changelog topic.
   std::map<std::string, Owner> owners_;
   std::map<std::string, Watched> watched_;
-  DeleteRetentions retentions_;
-  ChangelogHistory own_history_;
   std::optional<client::Time> last_survey_;
 };
 

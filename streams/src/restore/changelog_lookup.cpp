@@ -69,4 +69,20 @@ Answers look_up_changelogs(RestoreConsumer& consumer, const Partitions& partitio
   return answers;
 }
 
+Result<std::vector<ChangelogBounds>> look_up_topic(RestoreConsumer& consumer, const std::string& topic,
+                                                   const Wait& wait) {
+  const auto description = consumer.describe(topic, wait);
+  if (!description) return description.error();
+  Partitions partitions{{topic, 0}};
+  for (std::int32_t i = 1; i < std::ssize(description->leaders); ++i) partitions.push_back({topic, i});
+  Answers answers;
+  ask_leader(consumer, partitions, {{topic, description}}, wait, answers);
+  std::vector<ChangelogBounds> bounds;
+  for (const auto& [partition, answer] : answers) {
+    if (!answer) return answer.error();
+    bounds.push_back(*answer);
+  }
+  return bounds;
+}
+
 }  // namespace weir::streams

@@ -9,11 +9,10 @@ namespace weir::streams {
 namespace {
 
 using namespace std::chrono_literals;
-using Stage = RestoreProgress::Stage;
+using Holds = ChangelogLoader::Holds;
 
 /// How soon new and cancelled restorations are noticed while a changelog is silent.
 constexpr client::Millis poll_timeout = 100ms;
-constexpr client::Millis log_interval = 10s;
 constexpr client::Millis longest_priority_without_progress = 2s;
 constexpr client::Millis longest_wait_for_refill = 15s;
 constexpr client::Millis refill_lookup_interval = 1s;
@@ -25,6 +24,8 @@ client::Millis lookup_timeout(int failures) { return 1s * (1 << std::min(failure
 client::Millis lookup_backoff(int failures, bool is_reading) {
   return is_reading ? 4 * lookup_timeout(failures - 1) : poll_timeout * (1 << std::min(failures, 4));
 }
+
+Timestamp hosts_wall_time() { return client::host().wall_time(); }
 
 void note_strays(std::span<const RecordView> records, RestoredChangelog& changelog) {
   std::string buffer;
@@ -42,12 +43,12 @@ void note_strays(std::span<const RecordView> records, RestoredChangelog& changel
 }  // namespace
 
 Restorer::Restorer(std::unique_ptr<RestoreConsumer> consumer, client::Millis timeout, client::Logger log,
-                   Listener listener, ChangelogInspector::Context context)
-    : consumer_(std::move(consumer)),
-      timeout_(timeout),
+                   Listener listener, const RestoreContext& context)
+    : timeout_(timeout),
       log_(std::move(log)),
-      listener_(std::move(listener)),
-      inspector_(*consumer_, std::move(context), log_) {}
+      loader_(std::move(consumer), context.history != nullptr ? *context.history : own_history_,
+              context.wall_clock ? context.wall_clock : std::function(hosts_wall_time), log_, std::move(listener)),
+      inspector_(loader_, context.plan, context.config, context.directory, log_) {}
 
 std::shared_ptr<Restoration> Restorer::restore(TaskId task, StateLease state, const Stores& stores) {
   return submit(task, TaskRole::active, std::move(state), stores);
@@ -69,7 +70,7 @@ std::shared_ptr<Restoration> Restorer::submit(TaskId task, TaskRole role, StateL
 
 void Restorer::wait_for_work(client::Millis timeout, const std::stop_token& stop) {
   // A poll does its own waiting, unless it fails at once.
-  if (!assigned_.empty() && !last_turn_failed_) return;
+  if (loader_.has_assignment() && !last_turn_failed_) return;
   std::unique_lock lock(mutex_);
   const auto deadline = client::after(client::host().now(), jobs_.empty() ? timeout : std::min(timeout, poll_timeout));
   submitted_.wait(lock, deadline, stop, [&] { return !new_jobs_.empty(); });
@@ -85,16 +86,10 @@ void Restorer::run_once(client::Time now, const std::stop_token& stop) {
   look_up(now, stop);
   end_finished_jobs();
   inspector_.survey(now, stop);
-  auto result = update_assignment(now);
-  if (result && !assigned_.empty()) result = read(now, stop);
-  last_turn_failed_ = !result;
-  if (!result && !stop.stop_requested()) handle(result.error(), now);
-  for (Job& job : jobs_) {
-    attempt(job, [&] { job.state->maintain(now); });
-    log_progress(job, now);
-  }
+  last_turn_failed_ = !read(now, stop);
+  for (Job& job : jobs_) attempt(job, [&] { job.state->maintain(now); });
   end_finished_jobs();
-  if (jobs_.empty()) update_assignment(now).value();
+  if (jobs_.empty()) loader_.assign({}).value();
 }
 
 void Restorer::stop() {
@@ -103,25 +98,22 @@ void Restorer::stop() {
     stopped_ = true;
     jobs_.splice(jobs_.end(), new_jobs_);
   }
-  for (const Job& job : jobs_) {
-    for (const auto& [partition, changelog] : job.changelogs) {
-      if (changelog.is_behind()) report(job, partition, Stage::suspended);
-    }
-  }
+  loader_.end_all();
   jobs_.clear();
 }
 
 // Those that have not failed yet go first and apart, so that they never wait for one that has.
 void Restorer::look_up(client::Time now, const std::stop_token& stop) {
-  const bool is_reading = now < restores_have_priority_until_ && !assigned_.empty();
+  const bool is_reading = now < restores_have_priority_until_ && loader_.has_assignment();
   Partitions fresh;
   Partitions retries;
   int most_failures = 0;
   for (const Job& job : jobs_) {
     for (const auto& [partition, changelog] : job.changelogs) {
-      if (changelog.end || (changelog.waiting_since && now < changelog.last_lookup + refill_lookup_interval)) continue;
+      if (changelog.progress != nullptr) continue;
+      if (changelog.waiting_since && now < changelog.last_lookup + refill_lookup_interval) continue;
       const int failures = changelog.failed_lookups;
-      const bool gives_way = is_reading || (job.role == TaskRole::standby && !assigned_.empty());
+      const bool gives_way = is_reading || (job.role == TaskRole::standby && loader_.has_assignment());
       if (failures == 0) {
         fresh.push_back(partition);
       } else if (now >= changelog.last_lookup + lookup_backoff(failures, gives_way)) {
@@ -163,9 +155,8 @@ void Restorer::judge(Job& job, const ChangelogInspector::Finding& finding, clien
                                 inspector_.policy());
   if (verdict.action == Verdict::Action::refuse) throw Exception(*verdict.error);
   if (verdict.action == Verdict::Action::wait) return await_refill(job, changelog, verdict, now);
-  if (verdict.action == Verdict::Action::resume && doubt.has_missed_deletes) {
-    verdict = {Verdict::Action::rebuild,
-               missed_deletes(facts.partition, inspector_.delete_retention(facts.partition.topic))};
+  if (verdict.action == Verdict::Action::resume && !doubt.missed_deletes.empty()) {
+    verdict = {Verdict::Action::rebuild, doubt.missed_deletes};
   }
   doubts_.erase(facts.partition);
   begin(job, finding, verdict, now);
@@ -192,7 +183,7 @@ bool Restorer::is_refilling() {
   });
   const auto prepares_one = [](const Job& job) {
     return std::ranges::any_of(job.changelogs, [](const auto& entry) {
-      return entry.second.is_behind() && (entry.second.is_catching_up || entry.second.searched);
+      return entry.second.is_loading() && (entry.second.is_catching_up || entry.second.found.needs_refill);
     });
   };
   return !refills_.empty() || std::ranges::any_of(jobs_, prepares_one);
@@ -204,160 +195,118 @@ void Restorer::begin(Job& job, const ChangelogInspector::Finding& finding, const
   Changelog& changelog = job.changelogs.at(partition);
   CommittedStore& store = *changelog.store;
   changelog = {.store = &store,
-               .end = bounds.end,
                .is_catching_up = verdict.action == Verdict::Action::catch_up,
                .found = {&store, finding.store, bounds, finding.facts.expires,
                          find_mark(finding.facts.progress.marks, partition.topic)}};
+  ChangelogLoader::Load load{job.task, store.name(), partition, bounds, bounds.beginning};
+  load.is_awaited = job.role == TaskRole::active;
   if (verdict.action == Verdict::Action::rebuild) {
     if (!verdict.reason.empty()) log_.warn("store {} is rebuilt from its changelog: {}", store.name(), verdict.reason);
     store.reset(bounds.identity, bounds.beginning);
-    inspector_.history().note_empty(partition, finding.time);
-    changelog.guard.emplace(inspector_.history(), finding.time, bounds.beginning);
+    load.holds = Holds::nothing;
   } else if (verdict.action == Verdict::Action::refill) {
     log_.warn("store {} refills the changelog {}, which {}", store.name(), to_string(partition), verdict.reason);
     changelog.found.needs_refill = true;
-    changelog.searched = bounds.beginning;
+    load.holds = Holds::last_copy;
   } else {
     if (store.identity() != bounds.identity) store.rebase(bounds.identity, store.changelog_offset());
+    load.offset = store.changelog_offset();
     // A store that catches up for a refill is all there is, whatever it may miss.
-    if (!changelog.is_catching_up) changelog.guard.emplace(inspector_.history(), finding.time, std::nullopt);
+    load.holds = changelog.is_catching_up ? Holds::last_copy : Holds::earlier_records;
   }
   inspector_.watch(finding);
-  changelog.start = changelog.position();
-  reading_.erase(partition);
-  if (job.role == TaskRole::standby) return;
-  report(job, partition, Stage::started);
-  if (!changelog.is_behind()) return report(job, partition, Stage::finished);
-  log_.info("task {} restores {} from offset {} to {}", to_string(job.task), to_string(partition), changelog.start,
-            bounds.end);
-  job.next_log = now + log_interval;
-  restores_have_priority_until_ = now + longest_priority_without_progress;
+  changelog.progress = &loader_.begin(load);
+  if (load.is_awaited && changelog.is_loading())
+    restores_have_priority_until_ = now + longest_priority_without_progress;
 }
 
-Result<void> Restorer::update_assignment(client::Time now) {
-  Partitions wanted;
+Partitions Restorer::wanted(client::Time now) const {
+  Partitions partitions;
   const auto want = [&](TaskRole role) {
     for (const Job& job : jobs_) {
       if (job.role != role) continue;
       for (const auto& [partition, changelog] : job.changelogs) {
-        if (role == TaskRole::standby ? changelog.end.has_value() : changelog.is_behind()) wanted.push_back(partition);
+        if (changelog.is_loading() || (role == TaskRole::standby && changelog.is_loaded()))
+          partitions.push_back(partition);
       }
     }
   };
   want(TaskRole::active);
-  if (wanted.empty() || now >= restores_have_priority_until_) want(TaskRole::standby);
-  PartitionOffsets seeks;
-  for (const TopicPartition& partition : wanted) {
-    if (!reading_.contains(partition)) {
-      seeks[partition] = job_of(partition)->changelogs.at(partition).position();
-    }
-  }
-  if (wanted == assigned_ && seeks.empty()) return {};
-  if (auto assigned = consumer_->assign(wanted); !assigned) return assigned;
-  for (const auto& [partition, offset] : seeks) {
-    if (auto sought = consumer_->seek(partition, offset); !sought) return sought;
-  }
-  reading_ = {wanted.begin(), wanted.end()};
-  assigned_ = std::move(wanted);
-  return {};
+  if (partitions.empty() || now >= restores_have_priority_until_) want(TaskRole::standby);
+  return partitions;
 }
 
-Result<void> Restorer::read(client::Time now, const std::stop_token& stop) {
-  const auto fetched = consumer_->poll({poll_timeout, stop});
-  if (!fetched) return fetched.error();
-  for (const PartitionRecords& run : fetched->partitions) {
-    if (Job* job = job_of(run.partition)) attempt(*job, [&] { apply(*job, run, now); });
+bool Restorer::read(client::Time now, const std::stop_token& stop) {
+  const auto assigned = loader_.assign(wanted(now));
+  if (assigned && !loader_.has_assignment()) return true;
+  const auto batch = assigned ? loader_.read({poll_timeout, stop}) : assigned.error();
+  if (!batch) {
+    handle(batch.error(), now);
+    return false;
   }
-  return {};
+  for (const ChangelogLoader::LostPlace& lost : batch->lost) note_doubt(lost);
+  for (const PartitionRecords& run : batch->runs) {
+    Job& job = *job_of(run.partition);
+    attempt(job, [&] { apply(job, run, now); });
+  }
+  return batch->lost.empty();
 }
 
 void Restorer::apply(Job& job, const PartitionRecords& run, client::Time now) {
   Changelog& changelog = job.changelogs.at(run.partition);
-  if (!changelog.end) return;
-  const bool was_behind = changelog.is_behind();
-  const client::Millis retention = inspector_.delete_retention(run.partition.topic);
-  if (changelog.guard &&
-      changelog.guard->may_miss_deletes(changelog.position(), run, retention, inspector_.wall_time())) {
-    doubts_[run.partition].has_missed_deletes = true;
-    changelog.end.reset();
-    return;
-  }
-  // The position, not the last record: a changelog may end in transaction markers or a compacted gap.
-  if (changelog.searched) {
+  // Ahead of a refill, the changelog is only searched.
+  const bool is_search = changelog.found.needs_refill;
+  if (is_search) {
     note_strays(run.records, changelog.found);
-    changelog.searched = run.next_offset;
   } else {
     changelog.store->restore(run.records, run.next_offset).value();
-    changelog.records += std::ssize(run.records);
   }
   job.patience.note_progress();
   // While it catches up, a store is saved less often, and so writes each key fewer times.
-  if (!changelog.is_behind()) changelog.store->limit_replay();
-  if (job.role == TaskRole::standby) return;
-  restores_have_priority_until_ = now + longest_priority_without_progress;
-  if (was_behind && !run.records.empty()) report(job, run.partition, Stage::batch);
-  if (was_behind && !changelog.is_behind()) report(job, run.partition, Stage::finished);
-  if (changelog.is_catching_up && !changelog.is_behind()) changelog.end.reset();
+  if (run.next_offset >= changelog.progress->end_offset) changelog.store->limit_replay();
+  loader_.advance(run, is_search ? 0 : std::ssize(run.records));
+  if (job.role == TaskRole::active) restores_have_priority_until_ = now + longest_priority_without_progress;
+  if (changelog.is_catching_up && changelog.is_loaded()) changelog.progress = nullptr;
+}
+
+// The next lookup decides what becomes of the store.
+void Restorer::note_doubt(const ChangelogLoader::LostPlace& lost) {
+  Changelog& changelog = job_of(lost.partition)->changelogs.at(lost.partition);
+  changelog.progress = nullptr;
+  if (lost.may_miss_deletes) {
+    doubts_[lost.partition].missed_deletes = lost.cause.cause();
+  } else {
+    log_.warn("store {} has lost its place in its changelog: {}", changelog.store->name(), lost.cause.message());
+    doubts_[lost.partition].has_diverged = true;
+  }
 }
 
 void Restorer::handle(const Error& error, client::Time now) {
-  const TopicPartition partition{error.topic().value_or(""), error.partition().value_or(-1)};
-  Job* concerned = job_of(partition);
-  if (concerned != nullptr &&
-      (error.code() == ErrorCode::offset_out_of_range || error.code() == ErrorCode::log_truncated)) {
-    Changelog& changelog = concerned->changelogs.at(partition);
-    log_.warn("store {} has lost its place in its changelog: {}", changelog.store->name(), error.message());
-    changelog.end.reset();
-    doubts_[partition].has_diverged = true;
-    return;
-  }
   log_.warn("cannot restore: {}", error.message());
+  const Job* concerned = job_of({error.topic().value_or(""), error.partition().value_or(-1)});
   for (Job& job : jobs_) {
     if (concerned == nullptr || concerned == &job) tolerate(job, error, now);
   }
 }
 
-void Restorer::log_progress(Job& job, client::Time now) const {
-  if (now < job.next_log) return;
-  job.next_log = now + log_interval;
-  for (const auto& [partition, changelog] : job.changelogs) {
-    if (!changelog.is_behind()) continue;
-    log_.info("task {} has restored {} up to offset {} of {}", to_string(job.task), to_string(partition),
-              changelog.position(), *changelog.end);
-  }
-}
-
-void Restorer::report(const Job& job, const TopicPartition& partition, Stage stage) const {
-  if (!listener_ || job.role == TaskRole::standby) return;
-  const Changelog& changelog = job.changelogs.at(partition);
-  try {
-    listener_({stage, job.task, changelog.store->name(), partition, changelog.start, changelog.position(),
-               *changelog.end, changelog.records});
-  } catch (...) {
-    log_.error("the listener for restore progress failed: {}", current_error().message());
-  }
-}
-
 void Restorer::end_finished_jobs() {
-  const auto is_restored = [](const auto& entry) { return entry.second.end && !entry.second.is_behind(); };
+  const auto is_restored = [](const auto& entry) { return entry.second.is_loaded(); };
   for (auto job = jobs_.begin(); job != jobs_.end();) {
     const bool restored = job->role == TaskRole::active && std::ranges::all_of(job->changelogs, is_restored);
     if (!restored && !job->error && !job->handle->cancelled) {
       ++job;
       continue;
     }
-    std::int64_t records = 0;
-    for (const auto& [partition, changelog] : job->changelogs) {
-      records += changelog.records;
-      if (changelog.is_behind()) report(*job, partition, Stage::suspended);
-    }
-    if (restored && !job->error) log_.info("task {} restored {} records", to_string(job->task), records);
     const auto restoration = job->handle;
     restoration->error = job->error;
+    std::int64_t records = 0;
     for (auto& [partition, changelog] : job->changelogs) {
+      if (restored) records += changelog.progress->records;
       if (restored && changelog.found.needs_refill) restoration->awaits_refill = true;
       restoration->changelogs[partition] = std::move(changelog.found);
+      loader_.end(partition);
     }
+    if (restored && !job->error) log_.info("task {} restored {} records", to_string(job->task), records);
     if (restoration->awaits_refill) refills_.push_back(restoration);
     job = jobs_.erase(job);
     restoration->done = true;

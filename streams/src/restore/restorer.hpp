@@ -13,13 +13,11 @@
 #include <string>
 #include <vector>
 
-#include <weir/streams/restore_progress.hpp>
-
 #include "client/src/host/condition.hpp"
 #include "client/src/logger.hpp"
 #include "streams/src/base/failure.hpp"
-#include "streams/src/ports/clients.hpp"
 #include "streams/src/restore/changelog_inspector.hpp"
+#include "streams/src/restore/changelog_loader.hpp"
 #include "streams/src/state/state_registry.hpp"
 
 namespace weir::streams {
@@ -48,17 +46,29 @@ struct Restoration {
   std::map<TopicPartition, RestoredChangelog> changelogs{};
 };
 
+/// What a restorer knows of its instance. All of it must outlive the restorer.
+struct RestoreContext {
+  /// Without these two, no task is taken to have committed anything.
+  const Plan* plan = nullptr;
+  const Config* config = nullptr;
+  /// Null keeps one in memory.
+  ChangelogHistory* history = nullptr;
+  /// Null takes the host's.
+  std::function<Timestamp()> wall_clock{};
+  std::string directory{};
+};
+
 /// Feeds an instance's stores from their changelogs. Any thread may call `restore()` and `follow()`; the other
 /// functions belong to one thread, so that tasks that are ready keep working meanwhile.
 class Restorer {
  public:
-  using Listener = std::function<void(const RestoreProgress&)>;
+  using Listener = ChangelogLoader::Listener;
   /// Parts of a task's state, by their changelogs.
   using Stores = std::map<TopicPartition, CommittedStore*>;
 
   /// Transient failures end a restoration after `timeout` without progress.
   Restorer(std::unique_ptr<RestoreConsumer> consumer, client::Millis timeout, client::Logger log,
-           Listener listener = {}, ChangelogInspector::Context context = {});
+           Listener listener = {}, const RestoreContext& context = {});
 
   /// Brings the stores up to the ends that their changelogs have now. The lease is held until that is over.
   std::shared_ptr<Restoration> restore(TaskId task, StateLease state, const Stores& stores);
@@ -84,29 +94,25 @@ class Restorer {
  private:
   struct Changelog {
     CommittedStore* store = nullptr;
-    /// Empty until it has been looked up.
-    std::optional<std::int64_t> end{};
-    std::int64_t start = 0;
-    std::int64_t records = 0;
+    /// The loader's. Null until the changelog has been looked up, and whenever that must be done again.
+    const RestoreProgress* progress = nullptr;
     int failed_lookups = 0;
     client::Time last_lookup{};
     /// Set while the changelog is lost, and another instance may refill it.
     std::optional<client::Time> waiting_since{};
     /// Whether it is to be looked up again at its end.
     bool is_catching_up = false;
-    /// Ahead of a refill the changelog is only searched for stray keys, and this is how far.
-    std::optional<std::int64_t> searched{};
-    std::optional<DeleteGuard> guard{};
     RestoredChangelog found{};
 
-    std::int64_t position() const { return searched ? *searched : store->changelog_offset(); }
-    bool is_behind() const { return end && position() < *end; }
+    bool is_loading() const { return progress != nullptr && is_behind(*progress); }
+    bool is_loaded() const { return progress != nullptr && !is_behind(*progress); }
   };
 
   /// What reading a changelog has shown of its store, and its bounds may not.
   struct Doubt {
     bool has_diverged = false;
-    bool has_missed_deletes = false;
+    /// Why it may have missed deletes. Empty if it has not.
+    std::string missed_deletes{};
   };
 
   struct Job {
@@ -116,7 +122,6 @@ class Restorer {
     std::shared_ptr<Restoration> handle;
     Patience patience;
     std::map<TopicPartition, Changelog> changelogs{};
-    client::Time next_log = client::never;
     std::optional<Error> error{};
   };
 
@@ -126,29 +131,26 @@ class Restorer {
   void await_refill(Job& job, Changelog& changelog, const Verdict& verdict, client::Time now);
   void begin(Job& job, const ChangelogInspector::Finding& finding, const Verdict& verdict, client::Time now);
   bool is_refilling();
-  Result<void> update_assignment(client::Time now);
-  Result<void> read(client::Time now, const std::stop_token& stop);
+  Partitions wanted(client::Time now) const;
+  /// Returns false after a setback.
+  bool read(client::Time now, const std::stop_token& stop);
   void apply(Job& job, const PartitionRecords& run, client::Time now);
+  void note_doubt(const ChangelogLoader::LostPlace& lost);
   void handle(const Error& error, client::Time now);
-  void log_progress(Job& job, client::Time now) const;
-  void report(const Job& job, const TopicPartition& partition, RestoreProgress::Stage stage) const;
   void end_finished_jobs();
   Job* job_of(const TopicPartition& partition);
   static void tolerate(Job& job, const Error& error, client::Time now);
   static void attempt(Job& job, const std::function<void()>& work);
 
-  std::unique_ptr<RestoreConsumer> consumer_;
   client::Millis timeout_;
   client::Logger log_;
-  Listener listener_;
+  ChangelogHistory own_history_;
+  ChangelogLoader loader_;
   ChangelogInspector inspector_;
   std::list<Job> jobs_;
   /// They outlast a job, such as that of a standby which is promoted.
   std::map<TopicPartition, Doubt> doubts_;
   std::vector<std::weak_ptr<Restoration>> refills_;
-  Partitions assigned_;
-  /// Where the consumer's position is known to be the store's changelog offset.
-  std::set<TopicPartition> reading_;
   /// Standbys wait for restores only as long as those get anywhere.
   client::Time restores_have_priority_until_{};
   bool last_turn_failed_ = false;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include <weir/streams/detail/store/cache.hpp>
@@ -32,6 +33,8 @@ class GlobalTask {
   /// Closes the processor, and drops what is uncommitted.
   ~GlobalTask();
 
+  TaskId id() const { return context_.id; }
+  const std::string& topic() const { return group_.topic; }
   const CommittedStore& store() const { return committed_; }
   /// The next to read, by partition.
   const std::vector<std::int64_t>& offsets() const { return offsets_; }
