@@ -1,6 +1,6 @@
 #include <limits>
 
-#include <weir/streams/detail/operators/timed_rows.hpp>
+#include <weir/streams/detail/store/timed_rows.hpp>
 #include <weir/streams/windowed.hpp>
 
 namespace weir::detail {

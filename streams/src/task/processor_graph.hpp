@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include <weir/streams/detail/operators/table_update.hpp>
+#include <weir/streams/detail/store/table_update.hpp>
 
 #include "streams/src/base/offset_metadata.hpp"
 #include "streams/src/output/error_policy.hpp"

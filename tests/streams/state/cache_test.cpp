@@ -1,6 +1,6 @@
 #include <stdexcept>
 
-#include <weir/streams/detail/operators/rows.hpp>
+#include <weir/streams/detail/store/rows.hpp>
 
 #include "tests/streams/state/store_rig.hpp"
 #include "tests/support/catch.hpp"

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string_view>
 
-#include <weir/streams/detail/operators/timed_rows.hpp>
+#include <weir/streams/detail/store/timed_rows.hpp>
 #include <weir/streams/materialized.hpp>
 #include <weir/streams/scan.hpp>
 #include <weir/streams/windowed.hpp>

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <utility>
 
-#include <weir/streams/detail/operators/rows.hpp>
+#include <weir/streams/detail/store/rows.hpp>
 #include <weir/streams/materialized.hpp>
 #include <weir/streams/scan.hpp>
 

@@ -9,8 +9,8 @@
 #include <type_traits>
 #include <utility>
 
-#include <weir/streams/detail/operators/table_update.hpp>
 #include <weir/streams/detail/store/cache.hpp>
+#include <weir/streams/detail/store/table_update.hpp>
 
 namespace weir::detail {
 

@@ -7,8 +7,8 @@
 #include <string>
 #include <string_view>
 
-#include <weir/streams/detail/operators/rows.hpp>
 #include <weir/streams/detail/store/cursor.hpp>
+#include <weir/streams/detail/store/rows.hpp>
 
 namespace weir::detail {
 
