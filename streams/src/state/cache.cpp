@@ -1,20 +1,14 @@
 #include <algorithm>
 #include <bit>
-#include <cstring>
 #include <limits>
+#include <memory>
 #include <utility>
 
-#include <absl/container/btree_set.h>
-#include <absl/container/flat_hash_set.h>
-
-#include <weir/streams/detail/store/cache.hpp>
-
-#include "streams/src/storage/by_key.hpp"
+#include "streams/src/state/cache_table.hpp"
 
 namespace weir::detail {
 namespace {
 
-using streams::ByKey;
 using streams::prefetch_ahead;
 
 /// The allocator's header, and an entry's places in the index.
@@ -33,76 +27,74 @@ std::size_t header_bytes(const CacheEntry& entry) {
 
 }  // namespace
 
-struct Cache::Index {
-  struct KeyLess {
-    using is_transparent = void;  // NOLINT(readability-identifier-naming)
-    bool operator()(const auto& one, const auto& other) const { return ByKey::key_of(one) < ByKey::key_of(other); }
-  };
-  struct Free {
-    void operator()(void* memory) const { ::operator delete(memory); }
-  };
-  using Memory = std::unique_ptr<void, Free>;
-  using Sorted = absl::btree_set<const CacheEntry*, KeyLess>;
-
-  /// Only a store that is scanned pays for keeping its waiting entries in order.
-  const Sorted& sorted_waiting() {
-    if (!std::exchange(scanned, true)) {
-      for (const CacheEntry* entry : ring) {
-        if (entry->write_number != 0) sorted.insert(entry);
-      }
-    }
-    return sorted;
-  }
-
-  void sort_flushing_by_last_write() {
-    numbered.clear();
-    for (CacheEntry* entry : flushing) numbered.emplace_back(entry->write_number, entry);
-    std::ranges::sort(numbered, {}, [](const auto& each) { return each.first; });
-    std::ranges::transform(numbered, flushing.begin(), [](const auto& each) { return each.second; });
-  }
-
-  absl::flat_hash_set<CacheEntry*, ByKey, ByKey> by_key;
-  /// All entries, for the hand that looks for one to evict.
-  std::vector<CacheEntry*> ring;
-  std::size_t hand = 0;
-  std::vector<CacheEntry*> waiting;
-  std::vector<CacheEntry*> flushing;
-  std::vector<std::pair<std::uint64_t, CacheEntry*>> numbered;
-  Sorted sorted;
-  bool scanned = false;
-  /// That of the last entry to be evicted. With no budget there is one of those for each record.
-  Memory spare;
-  std::size_t spare_key_size = 0;
-};
-
 void CacheBudget::shrink() {
-  while (used_ > limit_) (*std::ranges::max_element(occupied_, {}, &Cache::bytes_))->evict(used_ - limit_);
+  while (used_ > limit_) (*std::ranges::max_element(occupied_, {}, &CacheTable::bytes))->evict(used_ - limit_);
 }
+
+// These share a file with the table, so that a record pays for one call and not for two.
 
 Cache::Cache(const StoreBinding& binding, bool caching, std::size_t row_size, bool flat)
     : below_(binding.bytes),
-      budget_(binding.budget),
-      current_timestamp_(binding.current_timestamp),
-      version_(binding.version),
-      index_(std::make_unique<Index>()),
-      row_size_(row_size),
-      write_back_(caching && binding.budget.limit_ > 0 && version_ == nullptr),
-      flat_(flat),
+      table_(std::make_unique<CacheTable>(*this, binding, row_size, flat)),
+      write_back_(caching && binding.budget.limit() > 0 && binding.version == nullptr),
       update_copies_(binding.update_copies) {}
 
 Cache::~Cache() = default;
 
-void Cache::clear() {
-  while (!index_->ring.empty()) remove(index_->ring.size() - 1);
+Cache::Loaded Cache::load(std::string_view key) {
+  CacheEntry& entry = table_->load(key);
+  return {&entry.row(), entry.present};
 }
 
-bool Cache::is_stale(const CacheEntry& entry) const {
+Cache::Loaded Cache::load_flushed(std::string_view key, RowBase& spare) {
+  CacheEntry& entry = table_->load(key);
+  if (!table_->is_waiting(entry)) return {&entry.row(), entry.present};
+  const auto stored = below_.get(key);
+  if (stored) {
+    spare.timestamp = stored->timestamp;
+    read_value(stored->value, spare);
+  }
+  return {&spare, stored.has_value()};
+}
+
+std::string_view Cache::on_written(RowBase& row, bool present, std::span<const HeaderView> headers) {
+  CacheEntry& entry = CacheEntry::of(row);
+  entry.present = present;
+  table_->on_written(entry, headers);
+  return entry.key();
+}
+
+RowBase& Cache::place(std::string_view key) { return table_->place(key).row(); }
+void Cache::on_torn_update() { table_->on_torn_update(); }
+void Cache::listen(Listening listening) { table_->listen(listening); }
+void Cache::clear() { table_->clear(); }
+Timestamp Cache::earliest_waiting() const { return table_->earliest_waiting(); }
+bool Cache::flush() { return table_->flush(); }
+bool Cache::needs_flush() const { return table_->needs_flush(); }
+std::optional<StoredEntry> Cache::get(std::string_view key) const { return table_->get(key); }
+std::optional<StoredEntry> Cache::first_in(const KeyRange& range) const { return table_->first_in(range); }
+std::optional<StoredEntry> Cache::last_in(const KeyRange& range) const { return table_->last_in(range); }
+
+CacheTable::CacheTable(Cache& cache, const StoreBinding& binding, std::size_t row_size, bool flat)
+    : cache_(cache),
+      below_(binding.bytes),
+      budget_(binding.budget),
+      current_timestamp_(binding.current_timestamp),
+      version_(binding.version),
+      key_offset_(sizeof(CacheEntry) + row_size),
+      flat_(flat) {}
+
+void CacheTable::clear() {
+  while (!ring_.empty()) remove(ring_.size() - 1);
+}
+
+bool CacheTable::is_stale(const CacheEntry& entry) const {
   if (version_ == nullptr) return false;
   return entry.write_number % 2 != 0 || entry.write_number != version_->load(std::memory_order_acquire);
 }
 
-CacheEntry& Cache::load(std::string_view key) {
-  if (const auto found = index_->by_key.find(key); found != index_->by_key.end()) [[likely]] {
+CacheEntry& CacheTable::load(std::string_view key) {
+  if (const auto found = by_key_.find(key); found != by_key_.end()) [[likely]] {
     if (is_stale(**found)) {
       fill(**found);
     } else {
@@ -115,63 +107,64 @@ CacheEntry& Cache::load(std::string_view key) {
   try {
     fill(entry);
   } catch (...) {
-    remove(index_->ring.size() - 1);
+    remove(ring_.size() - 1);
     throw;
   }
   return entry;
 }
 
-CacheEntry& Cache::place(std::string_view key) {
-  const auto found = index_->by_key.find(key);
-  if (found == index_->by_key.end()) return insert(key);
+CacheEntry& CacheTable::place(std::string_view key) {
+  const auto found = by_key_.find(key);
+  if (found == by_key_.end()) return insert(key);
   (*found)->recently_used = true;
   return **found;
 }
 
-CacheEntry& Cache::insert(std::string_view key) {
-  Index::Memory memory = key.size() <= index_->spare_key_size ? std::move(index_->spare) : nullptr;
-  if (!memory) memory.reset(::operator new(row_size_ + key.size()));
-  CacheEntry* entry = construct(memory.get());
-  entry->key_offset = static_cast<std::uint32_t>(row_size_);
+CacheEntry& CacheTable::insert(std::string_view key) {
+  Memory memory = key.size() <= spare_key_size_ ? std::move(spare_) : nullptr;
+  if (!memory) memory.reset(::operator new(key_offset_ + key.size()));
+  cache_.construct(static_cast<char*>(memory.get()) + sizeof(CacheEntry));
+  auto* entry = new (memory.get()) CacheEntry;
+  entry->key_offset = static_cast<std::uint32_t>(key_offset_);
   entry->key_size = static_cast<std::uint32_t>(key.size());
-  std::ranges::copy(key, static_cast<char*>(memory.release()) + row_size_);
-  if (index_->ring.empty()) budget_.occupied_.push_back(this);
-  index_->ring.push_back(entry);
-  index_->by_key.insert(entry);
+  std::ranges::copy(key, static_cast<char*>(memory.release()) + key_offset_);
+  if (ring_.empty()) budget_.occupied_.push_back(this);
+  ring_.push_back(entry);
+  by_key_.insert(entry);
   bytes_ += size_of(*entry);
   budget_.used_ += size_of(*entry);
   return *entry;
 }
 
-void Cache::fill(CacheEntry& entry) {
+void CacheTable::fill(CacheEntry& entry) {
   ++budget_.misses_;
   // Taken first, so that a change during the read leaves the entry stale.
   const std::uint64_t version = version_ != nullptr ? version_->load(std::memory_order_acquire) : 0;
   const auto stored = below_.get(entry.key());
   entry.present = stored.has_value();
-  entry.timestamp = stored ? stored->timestamp : no_timestamp;
+  entry.row().timestamp = stored ? stored->timestamp : no_timestamp;
   if (stored) {
-    read_value(stored->value, entry);
+    cache_.read_value(stored->value, entry.row());
     note_value_size(entry, stored->value.size());
   }
   if (version_ != nullptr) entry.write_number = version;
 }
 
-void Cache::remove(std::size_t position) {
-  auto& ring = index_->ring;
-  CacheEntry* entry = std::exchange(ring[position], ring.back());
-  ring.pop_back();
-  if (ring.empty()) std::erase(budget_.occupied_, this);
-  index_->by_key.erase(entry);
+void CacheTable::remove(std::size_t position) {
+  CacheEntry* entry = std::exchange(ring_[position], ring_.back());
+  ring_.pop_back();
+  if (ring_.empty()) std::erase(budget_.occupied_, this);
+  by_key_.erase(entry);
   bytes_ -= size_of(*entry);
   budget_.used_ -= size_of(*entry);
-  index_->spare_key_size = entry->key_size;
-  destroy(*entry);
-  index_->spare.reset(entry);
+  spare_key_size_ = entry->key_size;
+  cache_.destroy(entry->row());
+  std::destroy_at(entry);
+  spare_.reset(entry);
 }
 
-void Cache::on_written(CacheEntry& entry, std::span<const HeaderView> headers) {
-  if (!write_back_) {
+void CacheTable::on_written(CacheEntry& entry, std::span<const HeaderView> headers) {
+  if (!cache_.write_back_) {
     try {
       write_below(entry);
     } catch (...) {
@@ -183,15 +176,15 @@ void Cache::on_written(CacheEntry& entry, std::span<const HeaderView> headers) {
     }
     return;
   }
-  earliest_waiting_ = std::min(earliest_waiting_, entry.timestamp);
+  earliest_waiting_ = std::min(earliest_waiting_, entry.row().timestamp);
   if (std::exchange(entry.write_number, ++writes_) == 0) {
-    index_->waiting.push_back(&entry);
-    if (index_->scanned) index_->sorted.insert(&entry);
+    waiting_.push_back(&entry);
+    if (scanned_) sorted_.insert(&entry);
   }
   // Only serializing tells a value's size, so a value that keeps changing is measured ever more rarely.
   if (!flat_ && entry.present && std::has_single_bit(++entry.writes_since_flush)) {
     try {
-      note_value_size(entry, write_value(entry, buffer_).size());
+      note_value_size(entry, cache_.write_value(entry.row(), buffer_).size());
     } catch (...) {
       on_torn_update();
       throw;
@@ -209,18 +202,23 @@ void Cache::on_written(CacheEntry& entry, std::span<const HeaderView> headers) {
   }
 }
 
-void Cache::write_below(CacheEntry& entry) {
+void CacheTable::write_below(CacheEntry& entry) {
   NullableBytes value;
   if (entry.present) {
-    value = write_value(entry, buffer_);
+    value = cache_.write_value(entry.row(), buffer_);
     note_value_size(entry, value->size());
   }
-  below_.put(entry.key(), value, entry.timestamp);
+  below_.put(entry.key(), value, entry.row().timestamp);
 }
 
-bool Cache::needs_flush() const { return torn_ || !index_->waiting.empty(); }
+void CacheTable::sort_flushing_by_last_write() {
+  numbered_.clear();
+  for (CacheEntry* entry : flushing_) numbered_.emplace_back(entry->write_number, entry);
+  std::ranges::sort(numbered_, {}, [](const auto& each) { return each.first; });
+  std::ranges::transform(numbered_, flushing_.begin(), [](const auto& each) { return each.second; });
+}
 
-bool Cache::flush() {
+bool CacheTable::flush() {
   const bool needed = needs_flush();
   const Timestamp timestamp = current_timestamp_;
   // What is forwarded may write to this store again.
@@ -228,15 +226,14 @@ bool Cache::flush() {
     if (torn_) {
       throw Exception({ErrorCode::illegal_state, "an update of a store failed half way, so it cannot be committed"});
     }
-    auto& flushing = index_->flushing;
-    flushing.clear();
-    flushing.swap(index_->waiting);
+    flushing_.clear();
+    flushing_.swap(waiting_);
     // Nobody sees the order of a changelog's different keys, but a window must be forwarded before one that closes it.
-    if (listening_ != Listening::no) index_->sort_flushing_by_last_write();
+    if (listening_ != Listening::no) sort_flushing_by_last_write();
     try {
-      for (std::size_t i = 0; i < flushing.size(); ++i) {
-        prefetch_ahead(flushing, i);
-        flush_entry(*flushing[i]);
+      for (std::size_t i = 0; i < flushing_.size(); ++i) {
+        prefetch_ahead(flushing_, i);
+        flush_entry(*flushing_[i]);
       }
     } catch (...) {
       // The rest of this round's entries will never be written.
@@ -249,10 +246,10 @@ bool Cache::flush() {
   return needed;
 }
 
-void Cache::flush_entry(CacheEntry& entry) {
+void CacheTable::flush_entry(CacheEntry& entry) {
   entry.write_number = 0;
   entry.writes_since_flush = 0;
-  if (index_->scanned) index_->sorted.erase(&entry);
+  if (scanned_) sorted_.erase(&entry);
   if (listening_ == Listening::no) return write_below(entry);
 
   bytes_ -= header_bytes(entry);
@@ -264,18 +261,18 @@ void Cache::flush_entry(CacheEntry& entry) {
     // A row that came and went between two flushes was never seen.
     if (!old && !entry.present) return;
     has_old = old && listening_ == Listening::old_values;
-    if (has_old) keep_old(old->value);
+    if (has_old) cache_.keep_old(old->value);
   }
   write_below(entry);
   std::vector<HeaderView> views;
   if (headers) {
     for (const Header& header : *headers) views.push_back({header.key, NullableBytes(header.value)});
   }
-  current_timestamp_ = entry.timestamp;
-  notify(entry, has_old, views);
+  current_timestamp_ = entry.row().timestamp;
+  cache_.notify(entry.key(), {&entry.row(), entry.present}, has_old, views);
 }
 
-void Cache::note_value_size(CacheEntry& entry, std::size_t size) {
+void CacheTable::note_value_size(CacheEntry& entry, std::size_t size) {
   if (flat_) return;
   const auto bytes = static_cast<std::uint32_t>(std::min<std::size_t>(size, std::numeric_limits<std::uint32_t>::max()));
   const std::size_t growth = std::size_t{bytes} - std::exchange(entry.heap_bytes, bytes);
@@ -283,37 +280,45 @@ void Cache::note_value_size(CacheEntry& entry, std::size_t size) {
   budget_.used_ += growth;
 }
 
-std::size_t Cache::size_of(const CacheEntry& entry) const {
-  return entry_overhead + row_size_ + entry.key_size + entry.heap_bytes + header_bytes(entry);
+std::size_t CacheTable::size_of(const CacheEntry& entry) const {
+  return entry_overhead + key_offset_ + entry.key_size + entry.heap_bytes + header_bytes(entry);
 }
 
-void Cache::evict(std::size_t wanted) {
-  auto& ring = index_->ring;
-  if (torn_ || index_->waiting.size() > ring.size() / 2) flush();
+void CacheTable::evict(std::size_t wanted) {
+  if (torn_ || waiting_.size() > ring_.size() / 2) flush();
   const std::size_t target = bytes_ - std::min(bytes_, std::max(wanted, bytes_ / eviction_divisor));
-  std::size_t& hand = index_->hand;
-  for (std::size_t steps = 2 * ring.size(); steps > 0 && bytes_ > target; --steps) {
-    if (hand >= ring.size()) hand = 0;
-    prefetch_ahead(ring, hand);
-    CacheEntry& entry = *ring[hand];
-    if (!is_waiting(entry) && !std::exchange(entry.recently_used, false)) remove(hand);
-    ++hand;
+  for (std::size_t steps = 2 * ring_.size(); steps > 0 && bytes_ > target; --steps) {
+    if (hand_ >= ring_.size()) hand_ = 0;
+    prefetch_ahead(ring_, hand_);
+    CacheEntry& entry = *ring_[hand_];
+    if (!is_waiting(entry) && !std::exchange(entry.recently_used, false)) remove(hand_);
+    ++hand_;
   }
 }
 
-StoredEntry Cache::bytes_of(const CacheEntry& entry) const {
-  return {entry.key(), write_value(entry, buffer_), entry.timestamp};
+StoredEntry CacheTable::bytes_of(const CacheEntry& entry) {
+  return {entry.key(), cache_.write_value(entry.row(), buffer_), entry.row().timestamp};
 }
 
-std::optional<StoredEntry> Cache::get(std::string_view key) const {
-  const auto found = index_->by_key.find(key);
-  if (found == index_->by_key.end() || is_stale(**found)) return below_.get(key);
+std::optional<StoredEntry> CacheTable::get(std::string_view key) {
+  const auto found = by_key_.find(key);
+  if (found == by_key_.end() || is_stale(**found)) return below_.get(key);
   return (*found)->present ? std::optional(bytes_of(**found)) : std::nullopt;
 }
 
-std::optional<StoredEntry> Cache::first_in(const KeyRange& range) const {
-  if (!write_back_) return below_.first_in(range);
-  const auto& waiting = index_->sorted_waiting();
+// Only a store that is scanned pays for keeping its waiting entries in order.
+const CacheTable::Sorted& CacheTable::sorted_waiting() {
+  if (!std::exchange(scanned_, true)) {
+    for (const CacheEntry* entry : ring_) {
+      if (entry->write_number != 0) sorted_.insert(entry);
+    }
+  }
+  return sorted_;
+}
+
+std::optional<StoredEntry> CacheTable::first_in(const KeyRange& range) {
+  if (!cache_.write_back_) return below_.first_in(range);
+  const auto& waiting = sorted_waiting();
   auto stored = below_.first_in(range);
   for (auto place = waiting.lower_bound(range.from); place != waiting.end(); ++place) {
     const CacheEntry& entry = **place;
@@ -327,9 +332,9 @@ std::optional<StoredEntry> Cache::first_in(const KeyRange& range) const {
   return stored;
 }
 
-std::optional<StoredEntry> Cache::last_in(const KeyRange& range) const {
-  if (!write_back_) return below_.last_in(range);
-  const auto& waiting = index_->sorted_waiting();
+std::optional<StoredEntry> CacheTable::last_in(const KeyRange& range) {
+  if (!cache_.write_back_) return below_.last_in(range);
+  const auto& waiting = sorted_waiting();
   auto stored = below_.last_in(range);
   for (auto place = range.end ? waiting.lower_bound(*range.end) : waiting.end(); place != waiting.begin();) {
     const CacheEntry& entry = **--place;

@@ -7,7 +7,6 @@
 #include <span>
 #include <vector>
 
-#include <weir/streams/detail/store/cache.hpp>
 #include <weir/streams/streams_config.hpp>
 
 #include "client/src/logger.hpp"
@@ -15,6 +14,7 @@
 #include "streams/src/output/repartition_purger.hpp"
 #include "streams/src/query/served_state.hpp"
 #include "streams/src/restore/restorer.hpp"
+#include "streams/src/state/cache_budget.hpp"
 #include "streams/src/task/partition_group.hpp"
 #include "streams/src/task/processor_graph.hpp"
 #include "streams/src/task/task_changelogs.hpp"

@@ -5,7 +5,9 @@
 #include <utility>
 #include <vector>
 
-#include <weir/streams/detail/store/cache.hpp>
+#include <weir/streams/detail/store/store_spec.hpp>
+
+#include "streams/src/state/cache_budget.hpp"
 
 namespace weir::test {
 

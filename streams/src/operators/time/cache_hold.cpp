@@ -1,5 +1,4 @@
-#include <weir/streams/detail/store/cache.hpp>
-#include <weir/streams/processor.hpp>
+#include <weir/streams/detail/operators/table_place.hpp>
 
 #include "streams/src/operators/time/node_time.hpp"
 
@@ -8,7 +7,8 @@ namespace weir::detail {
 void hold_time_for(Node& node, const Cache& cache) {
   if (!cache.is_write_back()) return;
   time_of(*wiring_of(node).context).hold_back([&cache] {
-    return Hold{cache.earliest_waiting(), cache.earliest_waiting() == end_of_time};
+    const Timestamp earliest = cache.earliest_waiting();
+    return Hold{earliest, earliest == end_of_time};
   });
 }
 

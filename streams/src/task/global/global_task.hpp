@@ -7,9 +7,8 @@
 #include <string>
 #include <vector>
 
-#include <weir/streams/detail/store/cache.hpp>
-
 #include "streams/src/restore/changelog_lookup.hpp"
+#include "streams/src/state/cache_budget.hpp"
 #include "streams/src/task/processor_graph.hpp"
 #include "streams/src/task/task_store.hpp"
 

@@ -12,6 +12,9 @@
 
 namespace weir::detail {
 
+/// For the `init()` of a node that forwards what `cache` flushes: time downstream must not pass the writes that wait.
+void hold_time_for(Node& node, const Cache& cache);
+
 /// What a table forwards for a key.
 template <class V>
 struct Change {

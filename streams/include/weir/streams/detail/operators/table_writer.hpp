@@ -48,9 +48,9 @@ class TableWriter {
     auto& rows = rows_of(*store_);
     change.old = copy_old(record.key);
     const auto previous = timestamp_for_expiry(record.key);
-    const Row<V>& row = rows.put(storage_key(*store_, record.key), change.value, record.timestamp, record.headers);
-    if (expiry_ != nullptr && row.present) expiry_->on_written(row.key(), previous, record.timestamp);
-    if (!rows.is_write_back()) forward(row.key(), record.with_value(change));
+    const Written<V> row = rows.put(storage_key(*store_, record.key), change.value, record.timestamp, record.headers);
+    if (expiry_ != nullptr && row.value != nullptr) expiry_->on_written(row.storage_key, previous, record.timestamp);
+    if (!rows.is_write_back()) forward(row.storage_key, record.with_value(change));
   }
 
   /// Only for a materialised table. Calls `change(V& value, bool present)`, which returns whether the row is to
@@ -69,10 +69,10 @@ class TableWriter {
     auto& rows = rows_of(*store_);
     const V* old = copy_old(key);
     const auto previous = timestamp_for_expiry(key);
-    const Row<V>& row = rows.update(storage_key(*store_, key), stamped, headers);
-    if (expiry_ != nullptr && row.present) expiry_->on_written(row.key(), previous, row.timestamp);
+    const Written<V> row = rows.update(storage_key(*store_, key), stamped, headers);
+    if (expiry_ != nullptr && row.value != nullptr) expiry_->on_written(row.storage_key, previous, latest);
     if (rows.is_write_back()) return;
-    forward(row.key(), {key, {row.present ? &row.value : nullptr, old}, latest, headers});
+    forward(row.storage_key, {key, {row.value, old}, latest, headers});
   }
 
  private:

@@ -62,7 +62,7 @@ class WindowAggregation final : public Aggregation<K, A>, private WindowValues {
 
   bool add(const WindowRow& row) override {
     bool fresh = false;
-    const Row<A>& written = add_to(row, [&](A& aggregate, Timestamp& timestamp, bool present) {
+    const Written<A> written = add_to(row, [&](A& aggregate, Timestamp& timestamp, bool present) {
       fresh = !present;
       if (fresh) start(aggregate);
       timestamp = fresh ? record_->timestamp : std::max(timestamp, record_->timestamp);
@@ -115,7 +115,7 @@ class WindowAggregation final : public Aggregation<K, A>, private WindowValues {
 
   /// `prepare` is called as by `Rows::update`, before the record is added, and returns whether the aggregate is fresh.
   template <class F>
-  const Row<A>& add_to(const WindowRow& row, const F& prepare) {
+  Written<A> add_to(const WindowRow& row, const F& prepare) {
     const auto change = [&](A& aggregate, Timestamp& timestamp, bool present) {
       keep_old(present ? &aggregate : nullptr);
       const bool fresh = prepare(aggregate, timestamp, present);
@@ -143,13 +143,13 @@ class WindowAggregation final : public Aggregation<K, A>, private WindowValues {
     if (has_old_) old_ = *value;
   }
 
-  void forward_write(const WindowRow& at, const Row<A>& row) {
+  void forward_write(const WindowRow& at, const Written<A>& row) {
     if (!forwards_writes_) return;
     key_.key = *record_->key;
     key_.window = at.window;
     // Java's sessions have headers only when they come from a cache.
     const auto headers = setup_.rules.kind == WindowKind::session ? std::span<const HeaderView>() : record_->headers;
-    forward(row.key(), {row.present ? &row.value : nullptr, has_old_ ? &old_ : nullptr}, written_at_, headers);
+    forward(row.storage_key, {row.value, has_old_ ? &old_ : nullptr}, written_at_, headers);
   }
 
   void forward_stored(const Flushed<A>& row) {

@@ -14,10 +14,17 @@
 
 namespace weir::detail {
 
-/// `value` and `timestamp` mean something only if the row is `present`.
 template <class V>
-struct Row : CacheEntry {
+struct Row : RowBase {
   V value{};
+};
+
+/// What a write has made of a row.
+template <class V>
+struct Written {
+  std::string_view storage_key{};
+  /// Null if the row was deleted.
+  const V* value = nullptr;
 };
 
 /// A flushed write. Its views are valid during the listener's call.
@@ -44,53 +51,39 @@ class Rows final : public Cache {
   ~Rows() override { clear(); }
 
   /// Null if the store has no such key.
-  const Row<V>* find(std::string_view key) {
-    const auto& row = static_cast<const Row<V>&>(load(key));
-    return row.present ? &row : nullptr;
-  }
+  const Row<V>* find(std::string_view key) { return if_present(load(key)); }
 
   /// As `find`, but without a write that waits for a flush. The result may be `spare`.
-  const Row<V>* find_flushed(std::string_view key, Row<V>& spare) {
-    const auto& row = static_cast<const Row<V>&>(load(key));
-    if (!is_waiting(row)) return row.present ? &row : nullptr;
-    const auto stored = flushed().get(key);
-    if (!stored) return nullptr;
-    spare.timestamp = stored->timestamp;
-    read_value(stored->value, spare);
-    return &spare;
-  }
+  const Row<V>* find_flushed(std::string_view key, Row<V>& spare) { return if_present(load_flushed(key, spare)); }
 
   /// A null value deletes. The headers are for the listener.
-  const Row<V>& put(std::string_view key, const V* value, Timestamp timestamp,
-                    std::span<const HeaderView> headers = {}) {
+  Written<V> put(std::string_view key, const V* value, Timestamp timestamp, std::span<const HeaderView> headers = {}) {
     auto& row = static_cast<Row<V>&>(place(key));
     in_place([&] {
       if (value != nullptr) row.value = *value;
     });
-    row.present = value != nullptr;
     row.timestamp = timestamp;
-    on_written(row, headers);
-    return row;
+    return finish_write(row, value != nullptr, headers);
   }
 
   /// Calls `change(V& value, Timestamp& timestamp, bool present)`, which returns whether the row is to exist. If it
   /// was not present, the value is left over from earlier and the timestamp is `no_timestamp`. What a call that
   /// throws has changed is never committed.
   template <class F>
-  const Row<V>& update(std::string_view key, F&& change, std::span<const HeaderView> headers = {}) {
-    auto& row = static_cast<Row<V>&>(load(key));
-    Timestamp timestamp = row.present ? row.timestamp : no_timestamp;
+  Written<V> update(std::string_view key, F&& change, std::span<const HeaderView> headers = {}) {
+    const Loaded loaded = load(key);
+    auto& row = static_cast<Row<V>&>(*loaded.row);
+    bool present = loaded.present;
+    Timestamp timestamp = present ? row.timestamp : no_timestamp;
     if (updates_copies()) {
       V copy = row.value;
-      const bool present = change(copy, timestamp, row.present);
+      present = change(copy, timestamp, present);
       in_place([&] { row.value = std::move(copy); });
-      row.present = present;
     } else {
-      in_place([&] { row.present = change(row.value, timestamp, row.present); });
+      in_place([&] { present = change(row.value, timestamp, present); });
     }
     row.timestamp = timestamp;
-    on_written(row, headers);
-    return row;
+    return finish_write(row, present, headers);
   }
 
   /// Has `listener` hear the flushed writes of a write-back cache.
@@ -111,6 +104,14 @@ class Rows final : public Cache {
   void read(std::string_view bytes, V& value) const { flushed().check_read(serde_.read(bytes, value)); }
 
  private:
+  static const Row<V>* if_present(Loaded loaded) {
+    return loaded.present ? static_cast<const Row<V>*>(loaded.row) : nullptr;
+  }
+
+  Written<V> finish_write(Row<V>& row, bool present, std::span<const HeaderView> headers) {
+    return {on_written(row, present, headers), present ? &row.value : nullptr};
+  }
+
   void in_place(const auto& action) {
     try {
       action();
@@ -120,18 +121,16 @@ class Rows final : public Cache {
     }
   }
 
-  CacheEntry* construct(void* memory) const override { return new (memory) Row<V>; }
-  void destroy(CacheEntry& entry) const override { static_cast<Row<V>&>(entry).~Row(); }
-  void read_value(std::string_view bytes, CacheEntry& entry) const override {
-    read(bytes, static_cast<Row<V>&>(entry).value);
-  }
-  std::string_view write_value(const CacheEntry& entry, std::string& buffer) const override {
-    return *serde_.write(static_cast<const Row<V>&>(entry).value, buffer);
+  void construct(void* memory) const override { new (memory) Row<V>; }
+  void destroy(RowBase& row) const override { static_cast<Row<V>&>(row).~Row(); }
+  void read_value(std::string_view bytes, RowBase& row) const override { read(bytes, static_cast<Row<V>&>(row).value); }
+  std::string_view write_value(const RowBase& row, std::string& buffer) const override {
+    return *serde_.write(static_cast<const Row<V>&>(row).value, buffer);
   }
   void keep_old(std::string_view bytes) override { read(bytes, old_); }
-  void notify(const CacheEntry& entry, bool has_old, std::span<const HeaderView> headers) override {
-    const V* value = entry.present ? &static_cast<const Row<V>&>(entry).value : nullptr;
-    listener_({entry.key(), value, has_old ? &old_ : nullptr, entry.timestamp, headers});
+  void notify(std::string_view key, Loaded written, bool has_old, std::span<const HeaderView> headers) override {
+    const auto& row = static_cast<const Row<V>&>(*written.row);
+    listener_({key, written.present ? &row.value : nullptr, has_old ? &old_ : nullptr, row.timestamp, headers});
   }
 
   streams::AnySerde<V> serde_;

@@ -1,0 +1,128 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <new>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <absl/container/btree_set.h>
+#include <absl/container/flat_hash_set.h>
+
+#include <weir/streams/detail/store/cache.hpp>
+
+#include "streams/src/state/cache_budget.hpp"
+#include "streams/src/storage/by_key.hpp"
+
+namespace weir::detail {
+
+/// What a cache knows of a key. The typed row and then the key follow in the same allocation.
+struct CacheEntry {
+  /// Orders the entries that wait to be flushed by their last write, and is 0 in the others. Over bytes that another
+  /// thread writes, nothing waits, and this is the version at which the entry was read.
+  std::uint64_t write_number = 0;
+  /// Of the record that wrote it, if it waits to be forwarded and that had any.
+  std::unique_ptr<std::vector<Header>> headers{};
+  std::uint32_t key_offset = 0;
+  std::uint32_t key_size = 0;
+  /// What its value owns on the heap, roughly.
+  std::uint32_t heap_bytes = 0;
+  std::uint16_t writes_since_flush = 0;
+  /// False if the store has no such key.
+  bool present = false;
+  bool recently_used = false;
+
+  static CacheEntry& of(RowBase& typed) { return *(reinterpret_cast<CacheEntry*>(&typed) - 1); }
+  RowBase& row() { return *std::launder(reinterpret_cast<RowBase*>(this + 1)); }
+  const RowBase& row() const { return *std::launder(reinterpret_cast<const RowBase*>(this + 1)); }
+  std::string_view key() const { return {reinterpret_cast<const char*>(this) + key_offset, key_size}; }
+};
+
+static_assert(sizeof(CacheEntry) % alignof(std::max_align_t) == 0, "the row that follows must be aligned");
+
+/// The entries of a Cache, whose functions these are. The order of the hash table never shows: it is only searched.
+class CacheTable {
+ public:
+  CacheTable(Cache& cache, const StoreBinding& binding, std::size_t row_size, bool flat);
+
+  CacheEntry& load(std::string_view key);
+  CacheEntry& place(std::string_view key);
+  bool is_waiting(const CacheEntry& entry) const { return entry.write_number != 0 && version_ == nullptr; }
+  void on_written(CacheEntry& entry, std::span<const HeaderView> headers);
+  void on_torn_update() { torn_ = true; }
+  void listen(Cache::Listening listening) { listening_ = listening; }
+  Timestamp earliest_waiting() const { return earliest_waiting_; }
+  bool flush();
+  bool needs_flush() const { return torn_ || !waiting_.empty(); }
+  void clear();
+
+  std::optional<StoredEntry> get(std::string_view key);
+  std::optional<StoredEntry> first_in(const KeyRange& range);
+  std::optional<StoredEntry> last_in(const KeyRange& range);
+
+  std::size_t bytes() const { return bytes_; }
+  void evict(std::size_t wanted);
+
+ private:
+  using Listening = Cache::Listening;
+
+  struct KeyLess {
+    using is_transparent = void;  // NOLINT(readability-identifier-naming)
+    bool operator()(const auto& one, const auto& other) const {
+      return streams::ByKey::key_of(one) < streams::ByKey::key_of(other);
+    }
+  };
+  struct Free {
+    void operator()(void* memory) const { ::operator delete(memory); }
+  };
+  using Memory = std::unique_ptr<void, Free>;
+  using Sorted = absl::btree_set<const CacheEntry*, KeyLess>;
+
+  bool is_stale(const CacheEntry& entry) const;
+  CacheEntry& insert(std::string_view key);
+  void fill(CacheEntry& entry);
+  void remove(std::size_t position);
+  void write_below(CacheEntry& entry);
+  void sort_flushing_by_last_write();
+  void flush_entry(CacheEntry& entry);
+  void note_value_size(CacheEntry& entry, std::size_t size);
+  std::size_t size_of(const CacheEntry& entry) const;
+  StoredEntry bytes_of(const CacheEntry& entry);
+  const Sorted& sorted_waiting();
+
+  Cache& cache_;
+  ByteStore& below_;
+  CacheBudget& budget_;
+  Timestamp& current_timestamp_;
+  const std::atomic<std::uint64_t>* version_;
+  std::size_t key_offset_;
+  bool flat_;
+  Listening listening_ = Listening::no;
+  bool torn_ = false;
+  bool scanned_ = false;
+  std::size_t bytes_ = 0;
+  std::uint64_t writes_ = 0;
+  Timestamp earliest_waiting_ = end_of_time;
+
+  absl::flat_hash_set<CacheEntry*, streams::ByKey, streams::ByKey> by_key_;
+  /// All entries, for the hand that looks for one to evict.
+  std::vector<CacheEntry*> ring_;
+  std::size_t hand_ = 0;
+  std::vector<CacheEntry*> waiting_;
+  std::vector<CacheEntry*> flushing_;
+  std::vector<std::pair<std::uint64_t, CacheEntry*>> numbered_;
+  /// The waiting entries, once the store has been scanned.
+  Sorted sorted_;
+  /// That of the last entry to be evicted. With no budget there is one of those for each record.
+  Memory spare_;
+  std::size_t spare_key_size_ = 0;
+  std::string buffer_;
+};
+
+}  // namespace weir::detail
