@@ -2,12 +2,12 @@
 
 #include <absl/strings/escaping.h>
 
-#include <weir/streams/detail/operators/subscription.hpp>
 #include <weir/streams/detail/operators/table_aggregation.hpp>
 #include <weir/streams/windowed.hpp>
 
 #include "streams/src/base/offset_metadata.hpp"
 #include "streams/src/operators/joins/join_stores.hpp"
+#include "streams/src/operators/joins/subscription_serdes.hpp"
 #include "streams/src/operators/windows/suppress_format.hpp"
 #include "streams/src/storage/checkpoint.hpp"
 #include "tests/fuzz/target.hpp"

@@ -1,4 +1,7 @@
 #include <algorithm>
+#include <cstddef>
+#include <map>
+#include <memory>
 #include <numeric>
 #include <set>
 #include <utility>
@@ -6,9 +9,9 @@
 #include <fmt/core.h>
 
 #include <weir/streams/detail/operators/draft.hpp>
-#include <weir/streams/detail/operators/table_expiry.hpp>
 
 #include "streams/src/base/arithmetic.hpp"
+#include "streams/src/operators/table_expiry.hpp"
 
 namespace weir::detail {
 namespace {
@@ -47,8 +50,40 @@ std::function<bool(bool)> upstream_of(std::shared_ptr<TableState> parent) {
   return [parent = std::move(parent)](bool force) { return parent->enable_old_values(force); };
 }
 
+struct Draft::State {
+  struct Entry {
+    /// A processor's has no `make` yet.
+    NodeSpec spec{};
+    Step step{};
+    Operator processor{};
+    /// The entries of its parents, or of the sink that writes its topic.
+    std::vector<std::size_t> upstream{};
+    /// Among the nodes whose upstream is in place, the lowest comes next.
+    std::size_t rank = 0;
+    bool is_stream_source = false;
+  };
+
+  std::optional<std::size_t> find(const std::string& node) const;
+  Entry& append(Entry entry);
+  std::optional<Closing> closing_at(std::size_t index) const;
+  std::vector<std::size_t> order() const;
+  std::vector<bool> need_null_keys() const;
+  std::vector<bool> need_every_update() const;
+  void keep_windows_for_joins(Graph& graph) const;
+
+  std::vector<Entry> entries;
+  /// All but the nodes and the stores of tables.
+  Graph rest;
+  std::map<std::string, std::string> join_entrances;
+  int next_number = 0;
+  std::size_t next_rank = 0;
+};
+
+Draft::Draft() : state_(std::make_unique<State>()) {}
+Draft::~Draft() = default;
+
 std::string Draft::name(std::string_view prefix, std::string name) {
-  const int number = next_number_++;
+  const int number = state_->next_number++;
   return name.empty() ? fmt::format("{}{:0{}}", prefix, number, number_width) : std::move(name);
 }
 
@@ -76,14 +111,14 @@ std::string Draft::add(Step step, Operator processor) {
                 .role = step.role,
                 .input = processor.input,
                 .output = processor.output};
-  return append({std::move(spec), std::move(step), std::move(processor)}).spec.name;
+  return state_->append({std::move(spec), std::move(step), std::move(processor)}).spec.name;
 }
 
-std::string Draft::add(NodeSpec node) { return append({std::move(node)}).spec.name; }
+std::string Draft::add(NodeSpec node) { return state_->append({std::move(node)}).spec.name; }
 
 std::string Draft::add_stream_source(NodeSpec source) {
   remove_repeats(source.topics);
-  for (const Entry& entry : entries_) {
+  for (const State::Entry& entry : state_->entries) {
     if (!entry.is_stream_source || !read_the_same(entry.spec, source)) continue;
     if (*entry.spec.output != *source.output) {
       fail(fmt::format("'{}' and '{}' read the same topics, so they need the same key and value types", entry.spec.name,
@@ -91,18 +126,20 @@ std::string Draft::add_stream_source(NodeSpec source) {
     }
     return entry.spec.name;
   }
-  return append({.spec = std::move(source), .is_stream_source = true}).spec.name;
+  return state_->append({.spec = std::move(source), .is_stream_source = true}).spec.name;
 }
 
 std::string Draft::add_repartition(const std::string& parent, const RepartitionNames& names, Repartition nodes,
                                    Reuse reuse) {
   // A repartition's entries are next to each other, and the source is the last.
   const std::size_t count = nodes.filter ? 3 : 2;
-  for (std::size_t first = 0; reuse != Reuse::never && first + count <= entries_.size(); ++first) {
-    const NodeSpec& source = entries_[first + count - 1].spec;
+  for (std::size_t first = 0; reuse != Reuse::never && first + count <= state_->entries.size(); ++first) {
+    const NodeSpec& source = state_->entries[first + count - 1].spec;
     if (source.kind != NodeKind::source || !source.repartition || source.topics.front() != names.topic) continue;
-    if (entries_[first].spec.parents != std::vector{parent}) continue;
-    for (std::size_t i = 0; reuse == Reuse::postponed && i < count; ++i) entries_[first + i].rank = next_rank_++;
+    if (state_->entries[first].spec.parents != std::vector{parent}) continue;
+    for (std::size_t i = 0; reuse == Reuse::postponed && i < count; ++i) {
+      state_->entries[first + i].rank = state_->next_rank++;
+    }
     return source.name;
   }
 
@@ -115,50 +152,40 @@ std::string Draft::add_repartition(const std::string& parent, const RepartitionN
     node->repartition = true;
   }
   add(std::move(nodes.sink));
-  return append({.spec = std::move(nodes.source), .upstream = {entries_.size() - 1}}).spec.name;
+  return state_->append({.spec = std::move(nodes.source), .upstream = {state_->entries.size() - 1}}).spec.name;
 }
 
-void Draft::add_store(StoreSpec store) { rest_.stores.push_back(std::move(store)); }
+void Draft::add_store(StoreSpec store) { state_->rest.stores.push_back(std::move(store)); }
 
 void Draft::make_global(const std::string& processor, bool copies_topic) {
-  entries_[find(processor).value()].spec.copies_topic = copies_topic;
-  rest_.global_processors.push_back(processor);
+  state_->entries[state_->find(processor).value()].spec.copies_topic = copies_topic;
+  state_->rest.global_processors.push_back(processor);
 }
 
-void Draft::copartition(std::vector<std::string> nodes) { rest_.copartitioned.push_back(std::move(nodes)); }
+void Draft::copartition(std::vector<std::string> nodes) { state_->rest.copartitioned.push_back(std::move(nodes)); }
 
 std::optional<Closing> Draft::closing_at(const std::string& node) const {
-  const auto index = find(node);
-  return index ? closing_at(*index) : std::nullopt;
+  const auto index = state_->find(node);
+  return index ? state_->closing_at(*index) : std::nullopt;
 }
 
-std::optional<Closing> Draft::closing_at(std::size_t index) const {
-  const Entry& entry = entries_[index];
-  if (entry.step.closing) return entry.step.closing;
-  std::optional<Closing> all;
-  for (const std::size_t above : entry.upstream) {
-    const auto one = closing_at(above);
-    if (!one) return std::nullopt;
-    all =
-        all ? Closing{std::max(all->delay, one->delay), std::max(all->span, one->span), std::gcd(all->grid, one->grid)}
-            : one;
-  }
-  return all;
+void Draft::enter_join(const std::string& stream, const std::string& entrance) {
+  state_->join_entrances[stream] = entrance;
 }
 
 std::string Draft::join_entrance_of(const std::string& stream) const {
-  const auto found = join_entrances_.find(stream);
-  return found == join_entrances_.end() ? "" : found->second;
+  const auto found = state_->join_entrances.find(stream);
+  return found == state_->join_entrances.end() ? "" : found->second;
 }
 
 std::string Draft::late_records_of(const std::string& parent, Operator outlet) {
   std::string name = parent + "-late";
-  if (find(name)) return name;
+  if (state_->find(name)) return name;
   return add({.name = std::move(name), .parents = {parent}, .role = Role::late_records}, std::move(outlet));
 }
 
 void Draft::fail(std::string message) {
-  if (rest_.fault.empty()) rest_.fault = std::move(message);
+  if (state_->rest.fault.empty()) state_->rest.fault = std::move(message);
 }
 
 void Draft::require_same(const Draft& other) {
@@ -167,12 +194,12 @@ void Draft::require_same(const Draft& other) {
 
 streams::Topology Draft::topology() const {
   streams::Topology topology;
-  Graph& graph = graph_of(topology) = rest_;
-  const std::vector<bool> null_keys_needed = need_null_keys();
-  const std::vector<bool> every_update_needed = need_every_update();
+  Graph& graph = graph_of(topology) = state_->rest;
+  const std::vector<bool> null_keys_needed = state_->need_null_keys();
+  const std::vector<bool> every_update_needed = state_->need_every_update();
   std::set<const TableState*> stored;
-  for (const std::size_t index : order()) {
-    const Entry& entry = entries_[index];
+  for (const std::size_t index : state_->order()) {
+    const State::Entry& entry = state_->entries[index];
     NodeSpec& node = graph.nodes.emplace_back(entry.spec);
     if (!entry.processor.make) continue;
     const TableState* table = entry.step.table.get();
@@ -187,7 +214,7 @@ streams::Topology Draft::topology() const {
       const bool is_first_writer = stored.insert(table).second;
       if (is_first_writer) graph.stores.emplace_back(*table->store).holds_table = true;
       if (table->time_to_live) {
-        StoreSpec expiry = TableExpiry::spec_for(*table->store, *table->time_to_live);
+        StoreSpec expiry = expiry_store_spec(*table->store, *table->time_to_live);
         node.stores.push_back(settings.expiry_store = expiry.name);
         if (is_first_writer) graph.stores.push_back(std::move(expiry));
       }
@@ -195,17 +222,31 @@ streams::Topology Draft::topology() const {
     remove_repeats(node.stores);
     node.make = [make = entry.processor.make, settings](SinkOutput& /*output*/) { return make(settings); };
   }
-  keep_windows_for_joins(graph);
+  state_->keep_windows_for_joins(graph);
   return topology;
 }
 
+std::optional<Closing> Draft::State::closing_at(std::size_t index) const {
+  const Entry& entry = entries[index];
+  if (entry.step.closing) return entry.step.closing;
+  std::optional<Closing> all;
+  for (const std::size_t above : entry.upstream) {
+    const auto one = closing_at(above);
+    if (!one) return std::nullopt;
+    all =
+        all ? Closing{std::max(all->delay, one->delay), std::max(all->span, one->span), std::gcd(all->grid, one->grid)}
+            : one;
+  }
+  return all;
+}
+
 // A window of one table may still change while that of the other has closed.
-void Draft::keep_windows_for_joins(Graph& graph) const {
+void Draft::State::keep_windows_for_joins(Graph& graph) const {
   for (StoreSpec& store : graph.stores) {
     if (store.clock.empty()) continue;
     std::int64_t longest = 0;
-    for (std::size_t index = 0; index < entries_.size(); ++index) {
-      const Step& step = entries_[index].step;
+    for (std::size_t index = 0; index < entries.size(); ++index) {
+      const Step& step = entries[index].step;
       if (step.role == Role::clocked || std::ranges::count(step.stores, store.name) == 0) continue;
       if (const auto closing = closing_at(index)) longest = std::max(longest, closing->delay);
     }
@@ -213,64 +254,64 @@ void Draft::keep_windows_for_joins(Graph& graph) const {
   }
 }
 
-std::optional<std::size_t> Draft::find(const std::string& node) const {
-  for (std::size_t index = entries_.size(); index-- > 0;) {
-    if (entries_[index].spec.name == node) return index;
+std::optional<std::size_t> Draft::State::find(const std::string& node) const {
+  for (std::size_t index = entries.size(); index-- > 0;) {
+    if (entries[index].spec.name == node) return index;
   }
   return std::nullopt;
 }
 
-Draft::Entry& Draft::append(Entry entry) {
+Draft::State::Entry& Draft::State::append(Entry entry) {
   remove_repeats(entry.spec.parents);
   for (const std::string& parent : entry.spec.parents) {
     if (const auto index = find(parent)) entry.upstream.push_back(*index);
   }
-  entry.rank = next_rank_++;
-  return entries_.emplace_back(std::move(entry));
+  entry.rank = next_rank++;
+  return entries.emplace_back(std::move(entry));
 }
 
-std::vector<std::size_t> Draft::order() const {
-  std::vector<std::vector<std::size_t>> downstream(entries_.size());
-  std::vector<std::size_t> awaited(entries_.size());
+std::vector<std::size_t> Draft::State::order() const {
+  std::vector<std::vector<std::size_t>> downstream(entries.size());
+  std::vector<std::size_t> awaited(entries.size());
   std::set<std::pair<std::size_t, std::size_t>> ready;
-  for (std::size_t index = 0; index < entries_.size(); ++index) {
-    for (const std::size_t above : entries_[index].upstream) downstream[above].push_back(index);
-    awaited[index] = entries_[index].upstream.size();
-    if (awaited[index] == 0) ready.emplace(entries_[index].rank, index);
+  for (std::size_t index = 0; index < entries.size(); ++index) {
+    for (const std::size_t above : entries[index].upstream) downstream[above].push_back(index);
+    awaited[index] = entries[index].upstream.size();
+    if (awaited[index] == 0) ready.emplace(entries[index].rank, index);
   }
-  std::vector<std::size_t> order;
+  std::vector<std::size_t> ordered;
   while (!ready.empty()) {
-    order.push_back(ready.extract(ready.begin()).value().second);
-    for (const std::size_t below : downstream[order.back()]) {
-      if (--awaited[below] == 0) ready.emplace(entries_[below].rank, below);
+    ordered.push_back(ready.extract(ready.begin()).value().second);
+    for (const std::size_t below : downstream[ordered.back()]) {
+      if (--awaited[below] == 0) ready.emplace(entries[below].rank, below);
     }
   }
-  return order;
+  return ordered;
 }
 
-std::vector<bool> Draft::need_null_keys() const {
-  std::vector<bool> needed(entries_.size());
-  for (std::size_t index = entries_.size(); index-- > 0;) {
-    if (!needed[index] && !entries_[index].step.keeps_null_keys) continue;
-    for (const std::size_t above : entries_[index].upstream) needed[above] = true;
+std::vector<bool> Draft::State::need_null_keys() const {
+  std::vector<bool> needed(entries.size());
+  for (std::size_t index = entries.size(); index-- > 0;) {
+    if (!needed[index] && !entries[index].step.keeps_null_keys) continue;
+    for (const std::size_t above : entries[index].upstream) needed[above] = true;
   }
   return needed;
 }
 
 /// For each entry, whether anything needs every update that it gives.
-std::vector<bool> Draft::need_every_update() const {
+std::vector<bool> Draft::State::need_every_update() const {
   std::set<std::string> looked_up;
-  for (const Entry& entry : entries_) {
+  for (const Entry& entry : entries) {
     if (entry.step.role == Role::lookup) looked_up.insert(entry.step.stores.begin(), entry.step.stores.end());
   }
-  std::vector<bool> needed(entries_.size());
-  for (std::size_t index = entries_.size(); index-- > 0;) {
-    const Step& step = entries_[index].step;
+  std::vector<bool> needed(entries.size());
+  for (std::size_t index = entries.size(); index-- > 0;) {
+    const Step& step = entries[index].step;
     if (step.needs == Needs::only_the_last) continue;
     // A lookup sees the writes in a table's own cache, but not those in the caches before it.
     const bool is_looked_up = step.table && step.table->store && looked_up.contains(step.table->store->name);
     if (!needed[index] && !is_looked_up && step.needs != Needs::every_update && step.role != Role::lookup) continue;
-    for (const std::size_t above : entries_[index].upstream) needed[above] = true;
+    for (const std::size_t above : entries[index].upstream) needed[above] = true;
   }
   return needed;
 }

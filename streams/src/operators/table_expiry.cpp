@@ -1,5 +1,9 @@
+#include "streams/src/operators/table_expiry.hpp"
+
 #include <algorithm>
 #include <chrono>
+#include <cstddef>
+#include <memory>
 #include <utility>
 
 #include <fmt/core.h>
@@ -18,33 +22,59 @@ using streams::PunctuationType;
 constexpr std::size_t rows_per_turn = 10'000;
 constexpr milliseconds catch_up_interval{10};
 
-}  // namespace
+/// A store without a changelog that lists a table's keys by timestamp. A row is listed when it is created, not whenever
+/// it is written: one that turns out to be newer when its turn comes is listed again.
+class ExpiryIndex final : public TypedStore, public TableExpiry {
+ public:
+  ExpiryIndex(const StoreBinding& binding, std::int64_t time_to_live)
+      : index_(binding.bytes), time_to_live_(time_to_live) {}
 
-StoreSpec TableExpiry::spec_for(const StoreSpec& table, std::int64_t time_to_live) {
-  return {.name = table.name + "-expiry",
-          .storage = table.storage,
-          .logging = false,
-          .make = [time_to_live](const StoreBinding& binding) -> std::unique_ptr<TypedStore> {
-            return std::make_unique<TableExpiry>(binding, time_to_live);
-          }};
+  /// Only the first call counts.
+  void start(streams::ProcessorContext& context, const Cache& table, Erase erase);
+
+  std::optional<Timestamp> expired_at(Timestamp timestamp) const override {
+    return timestamp <= last_expired() ? std::optional(timestamp + time_to_live_) : std::nullopt;
+  }
+
+ private:
+  bool flush() override { return false; }
+  bool needs_flush() const override { return false; }
+
+  void list(std::string_view key, Timestamp timestamp) override;
+  Timestamp last_expired() const;
+  void run();
+  // These return whether they have finished within `budget` rows.
+  bool list_inherited_rows(std::size_t budget);
+  bool expire_rows(std::size_t budget);
+
+  ByteStore& index_;
+  std::int64_t time_to_live_;
+  streams::ProcessorContext* context_ = nullptr;
+  const Cache* table_ = nullptr;
+  Erase erase_;
+  /// The rows from before the task started that are not listed yet.
+  std::optional<Cursor> inherited_;
+  /// Runs while there is more to do than one turn allows.
+  std::optional<streams::Cancellable> catching_up_;
+  /// Nothing is listed under an earlier time.
+  Timestamp earliest_ = end_of_time;
+  /// Nor below this. A search that starts here does not step over all that has been deleted.
+  std::string lowest_entry_;
+  std::size_t listed_since_run_ = 0;
+  std::string entry_;
+  std::string due_entry_;
+};
+
+void ExpiryIndex::start(streams::ProcessorContext& context, const Cache& table, Erase erase) {
+  if (context_ != nullptr) return;
+  context_ = &context;
+  table_ = &table;
+  erase_ = std::move(erase);
+  inherited_ = Cursor::of_prefix({}, streams::Order::ascending);
+  context.schedule(milliseconds{1}, PunctuationType::stream_time, [this](Timestamp) { run(); });
 }
 
-TableExpiry::TableExpiry(const StoreBinding& binding, std::int64_t time_to_live)
-    : index_(binding.bytes), time_to_live_(time_to_live) {}
-
-TableExpiry& TableExpiry::attach(streams::ProcessorContext& context, std::string_view name, const Cache& table,
-                                 Erase erase) {
-  auto& expiry = dynamic_cast<TableExpiry&>(store_of(context, name));
-  if (expiry.context_ != nullptr) return expiry;
-  expiry.context_ = &context;
-  expiry.table_ = &table;
-  expiry.erase_ = std::move(erase);
-  expiry.inherited_ = Cursor::of_prefix({}, streams::Order::ascending);
-  context.schedule(milliseconds{1}, PunctuationType::stream_time, [&expiry](Timestamp) { expiry.run(); });
-  return expiry;
-}
-
-void TableExpiry::list(std::string_view key, Timestamp timestamp) {
+void ExpiryIndex::list(std::string_view key, Timestamp timestamp) {
   timestamp = std::max<Timestamp>(timestamp, 0);
   entry_.resize(sizeof timestamp);
   protocol::store_big_endian(entry_.data(), timestamp);
@@ -54,9 +84,9 @@ void TableExpiry::list(std::string_view key, Timestamp timestamp) {
   ++listed_since_run_;
 }
 
-Timestamp TableExpiry::last_expired() const { return std::max<Timestamp>(context_->stream_time(), 0) - time_to_live_; }
+Timestamp ExpiryIndex::last_expired() const { return std::max<Timestamp>(context_->stream_time(), 0) - time_to_live_; }
 
-void TableExpiry::run() {
+void ExpiryIndex::run() {
   const std::size_t budget = rows_per_turn + 2 * listed_since_run_;
   const bool is_listed = list_inherited_rows(budget);
   const bool is_done = expire_rows(budget) && is_listed;
@@ -68,7 +98,7 @@ void TableExpiry::run() {
   }
 }
 
-bool TableExpiry::list_inherited_rows(std::size_t budget) {
+bool ExpiryIndex::list_inherited_rows(std::size_t budget) {
   for (; inherited_ && budget > 0; --budget) {
     if (const auto row = inherited_->next(table_->flushed())) {
       list(row->key, row->timestamp);
@@ -79,7 +109,7 @@ bool TableExpiry::list_inherited_rows(std::size_t budget) {
   return !inherited_;
 }
 
-bool TableExpiry::expire_rows(std::size_t budget) {
+bool ExpiryIndex::expire_rows(std::size_t budget) {
   const Timestamp latest = last_expired();
   for (; earliest_ <= latest && budget > 0; --budget) {
     const auto entry = index_.first_in({lowest_entry_});
@@ -97,6 +127,24 @@ bool TableExpiry::expire_rows(std::size_t budget) {
     }
   }
   return earliest_ > latest;
+}
+
+}  // namespace
+
+StoreSpec expiry_store_spec(const StoreSpec& table, std::int64_t time_to_live) {
+  return {.name = table.name + "-expiry",
+          .storage = table.storage,
+          .logging = false,
+          .make = [time_to_live](const StoreBinding& binding) -> std::unique_ptr<TypedStore> {
+            return std::make_unique<ExpiryIndex>(binding, time_to_live);
+          }};
+}
+
+TableExpiry& TableExpiry::attach(streams::ProcessorContext& context, std::string_view name, const Cache& table,
+                                 Erase erase) {
+  auto& expiry = dynamic_cast<ExpiryIndex&>(store_of(context, name));
+  expiry.start(context, table, std::move(erase));
+  return expiry;
 }
 
 void set_time_to_live(Draft& draft, const std::string& node, TableState& table, milliseconds time_to_live) {

@@ -31,8 +31,6 @@ void CacheBudget::shrink() {
   while (used_ > limit_) (*std::ranges::max_element(occupied_, {}, &CacheTable::bytes))->evict(used_ - limit_);
 }
 
-// These share a file with the table, so that a record pays for one call and not for two.
-
 Cache::Cache(const StoreBinding& binding, bool caching, std::size_t row_size, bool flat)
     : below_(binding.bytes),
       table_(std::make_unique<CacheTable>(*this, binding, row_size, flat)),

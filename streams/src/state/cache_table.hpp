@@ -51,10 +51,12 @@ class CacheTable {
  public:
   CacheTable(Cache& cache, const StoreBinding& binding, std::size_t row_size, bool flat);
 
-  CacheEntry& load(std::string_view key);
-  CacheEntry& place(std::string_view key);
+  // Each of these three becomes part of its caller in Cache, so that a record pays for one call and not for two.
+  [[gnu::always_inline]] inline CacheEntry& load(std::string_view key);
+  [[gnu::always_inline]] inline CacheEntry& place(std::string_view key);
+  [[gnu::always_inline]] inline void on_written(CacheEntry& entry, std::span<const HeaderView> headers);
+
   bool is_waiting(const CacheEntry& entry) const { return entry.write_number != 0 && version_ == nullptr; }
-  void on_written(CacheEntry& entry, std::span<const HeaderView> headers);
   void on_torn_update() { torn_ = true; }
   void listen(Cache::Listening listening) { listening_ = listening; }
   Timestamp earliest_waiting() const { return earliest_waiting_; }

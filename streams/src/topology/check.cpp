@@ -47,6 +47,21 @@ Result<void> check_pattern(const NodeSpec& source, const Graph& graph) {
   return {};
 }
 
+Result<void> check_times(const StoreSpec& store) {
+  const std::int64_t retention = store.layout.retention;
+  if (store.layout.kind == detail::StoreKind::key_value) {
+    if (retention == 0) return {};
+    return invalid("the store '{}' has a retention, which only window and session stores can have", store.name);
+  }
+  if (retention < 0) return invalid("the store '{}' needs a retention that is not negative", store.name);
+  if (store.window_size < 0) return invalid("the store '{}' has a negative window size", store.name);
+  if (retention < store.window_size) {
+    return invalid("the store '{}' has a retention of {} ms, less than its window size of {} ms", store.name, retention,
+                   store.window_size);
+  }
+  return {};
+}
+
 /// Checks a graph's stores, and then its nodes in order.
 class Checker {
  public:
@@ -59,7 +74,7 @@ class Checker {
   Result<void> add(const StoreSpec& store, const std::string& changelog) {
     if (store.name.empty()) return invalid("a store has no name");
     if (!stores_.insert(store.name).second) return invalid("two stores are named '{}'", store.name);
-    if (auto checked = detail::check_times(store); !checked) return checked;
+    if (auto checked = check_times(store); !checked) return checked;
     return changelog.empty() ? Result<void>() : check_topic_name(changelog);
   }
 

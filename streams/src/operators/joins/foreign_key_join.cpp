@@ -7,6 +7,7 @@
 #include <weir/streams/detail/operators/foreign_key_join.hpp>
 
 #include "streams/src/operators/joins/raw_store.hpp"
+#include "streams/src/operators/joins/subscription_serdes.hpp"
 
 namespace weir::detail {
 

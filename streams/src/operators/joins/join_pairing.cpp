@@ -6,6 +6,8 @@
 namespace weir::detail {
 namespace {
 
+constexpr JoinSide opposite(JoinSide side) { return side == JoinSide::left ? JoinSide::right : JoinSide::left; }
+
 JoinPair pair_of(JoinSide side, const JoinPart& own, const JoinPart& other) {
   return side == JoinSide::left ? JoinPair{own, other} : JoinPair{other, own};
 }

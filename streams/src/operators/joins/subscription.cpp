@@ -3,10 +3,9 @@
 
 #include <fmt/core.h>
 
-#include <weir/streams/detail/operators/subscription.hpp>
-
 #include "protocol/src/wire/reader.hpp"
 #include "streams/src/operators/joins/raw_store.hpp"
+#include "streams/src/operators/joins/subscription_serdes.hpp"
 
 namespace weir::detail {
 namespace {

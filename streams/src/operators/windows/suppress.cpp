@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <memory>
 #include <utility>
 
 #include <fmt/core.h>
@@ -78,8 +79,32 @@ void check_read_from_suppression(TypedStore& buffer, const Result<void>& read) {
   static_cast<SuppressBuffer&>(buffer).bytes_below().check_read(read);
 }
 
-void Suppressor::open(Node& node) {
-  node_ = &node;
+namespace {
+
+class BufferedSuppressor final : public Suppressor {
+ public:
+  BufferedSuppressor(Node& node, const SuppressRules& rules, Release release);
+
+  void hold(const RawChange& change, Timestamp window_end) override;
+  void check_read(const Result<void>& read) const override { buffer_->bytes_below().check_read(read); }
+
+ private:
+  bool is_due(Timestamp buffer_time, Timestamp stream_time) const;
+  bool is_full() const;
+  /// Returns whether there were any.
+  bool release_due();
+  void release_oldest();
+  Timestamp earliest_to_come() const;
+
+  Node& node_;
+  const SuppressRules& rules_;
+  Release release_;
+  SuppressBuffer* buffer_ = nullptr;
+  OperatorClock* clock_ = nullptr;
+};
+
+BufferedSuppressor::BufferedSuppressor(Node& node, const SuppressRules& rules, Release release)
+    : node_(node), rules_(rules), release_(std::move(release)) {
   streams::ProcessorContext& context = *wiring_of(node).context;
   buffer_ = &static_cast<SuppressBuffer&>(store_of(context, rules_.store));
   buffer_->set_context(context, *wiring_of(node).updates);
@@ -96,17 +121,15 @@ void Suppressor::open(Node& node) {
   time_of(context).hold_back([this] { return Hold{earliest_to_come(), buffer_->records() == 0}; });
 }
 
-void Suppressor::check_read(const Result<void>& read) const { check_read_from_suppression(*buffer_, read); }
-
-void Suppressor::hold(const RawChange& change, Timestamp window_end) {
+void BufferedSuppressor::hold(const RawChange& change, Timestamp window_end) {
   // An aggregation in another task may not know that this window has had its result.
   if (rules_.closing && is_due(window_end, clock_->time())) {
-    count_late(*node_);
+    count_late(node_);
     return;
   }
   clock_->observe(change.timestamp);
   buffer_->put(change.key, {.timestamp = change.timestamp,
-                            .origin = wiring_of(*node_).context->record_metadata().value_or(streams::RecordMetadata{}),
+                            .origin = wiring_of(node_).context->record_metadata().value_or(streams::RecordMetadata{}),
                             .headers = change.headers,
                             .prior = change.old,
                             .old = change.old,
@@ -124,37 +147,43 @@ void Suppressor::hold(const RawChange& change, Timestamp window_end) {
   }
 }
 
-bool Suppressor::is_due(Timestamp buffer_time, Timestamp stream_time) const {
+bool BufferedSuppressor::is_due(Timestamp buffer_time, Timestamp stream_time) const {
   return stream_time >= 0 && buffer_time <= stream_time - rules_.options.limit.count();
 }
 
-bool Suppressor::is_full() const {
+bool BufferedSuppressor::is_full() const {
   const streams::SuppressionBuffer& limits = rules_.options.buffer;
   return (limits.max_records && buffer_->records() > *limits.max_records) ||
          (limits.max_bytes && buffer_->bytes() > *limits.max_bytes);
 }
 
-bool Suppressor::release_due() {
+bool BufferedSuppressor::release_due() {
   const std::int64_t before = buffer_->records();
   while (buffer_->records() > 0 && is_due(buffer_->oldest_time(), clock_->time())) release_oldest();
   return buffer_->records() < before;
 }
 
 // The old value is the last one that was forwarded, not the last one that was held.
-void Suppressor::release_oldest() {
+void BufferedSuppressor::release_oldest() {
   const auto [key, update] = buffer_->oldest();
   if (update.value || !rules_.closing) {
     const auto forwarding = buffer_->forwarding(key);
-    release({key, update.value, update.prior, update.timestamp, update.headers});
+    release_({key, update.value, update.prior, update.timestamp, update.headers});
   }
   buffer_->remove_oldest();
 }
 
-Timestamp Suppressor::earliest_to_come() const {
+Timestamp BufferedSuppressor::earliest_to_come() const {
   const Timestamp oldest = buffer_->records() > 0 ? buffer_->oldest_time() : end_of_time;
   if (!rules_.closing) return oldest;
   const Timestamp first_open_end = time_after(time_before(clock_->time(), rules_.closing->delay), 1);
   return round_up(time_before(std::min(oldest, first_open_end), rules_.closing->span), rules_.closing->grid);
+}
+
+}  // namespace
+
+std::unique_ptr<Suppressor> make_suppressor(Node& node, const SuppressRules& rules, Suppressor::Release release) {
+  return std::make_unique<BufferedSuppressor>(node, rules, std::move(release));
 }
 
 }  // namespace weir::detail

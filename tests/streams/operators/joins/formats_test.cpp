@@ -1,8 +1,7 @@
 #include <random>
 
-#include <weir/streams/detail/operators/subscription.hpp>
-
 #include "streams/src/operators/joins/join_stores.hpp"
+#include "streams/src/operators/joins/subscription_serdes.hpp"
 #include "tests/support/catch.hpp"
 
 // The differential tests compare these formats with Java's. Here are the bytes that Java 4.4 does not write.

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -127,6 +125,9 @@ enum class Reuse {
 /// and the order numbers the sub-topologies.
 class Draft {
  public:
+  Draft();
+  ~Draft();
+
   /// `name`, or if that is empty `prefix` and the next number. The number is used up either way.
   std::string name(std::string_view prefix, std::string name = {});
   /// The same, with `suffix` after a `name` that is not empty.
@@ -154,7 +155,7 @@ class Draft {
   std::optional<Closing> closing_at(const std::string& node) const;
 
   /// Notes that the records of the node `stream` enter a join of streams at the node `entrance`.
-  void enter_join(const std::string& stream, const std::string& entrance) { join_entrances_[stream] = entrance; }
+  void enter_join(const std::string& stream, const std::string& entrance);
   /// Where they last did so. Empty if they never have.
   std::string join_entrance_of(const std::string& stream) const;
   /// The child of `parent` that gives its late records, which it makes from `outlet` if need be. That takes no number.
@@ -168,32 +169,9 @@ class Draft {
   streams::Topology topology() const;
 
  private:
-  struct Entry {
-    /// A processor's has no `make` yet.
-    NodeSpec spec{};
-    Step step{};
-    Operator processor{};
-    /// The entries of its parents, or of the sink that writes its topic.
-    std::vector<std::size_t> upstream{};
-    /// Among the nodes whose upstream is in place, the lowest comes next.
-    std::size_t rank = 0;
-    bool is_stream_source = false;
-  };
+  struct State;
 
-  std::optional<std::size_t> find(const std::string& node) const;
-  Entry& append(Entry entry);
-  std::optional<Closing> closing_at(std::size_t index) const;
-  std::vector<std::size_t> order() const;
-  std::vector<bool> need_null_keys() const;
-  std::vector<bool> need_every_update() const;
-  void keep_windows_for_joins(Graph& graph) const;
-
-  std::vector<Entry> entries_;
-  /// All but the nodes and the stores of tables.
-  Graph rest_;
-  std::map<std::string, std::string> join_entrances_;
-  int next_number_ = 0;
-  std::size_t next_rank_ = 0;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace weir::detail

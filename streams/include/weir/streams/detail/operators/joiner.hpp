@@ -22,8 +22,6 @@ constexpr bool is_preserved(JoinKind kind, JoinSide side) {
   return kind == JoinKind::outer || (kind == JoinKind::left && side == JoinSide::left);
 }
 
-constexpr JoinSide opposite(JoinSide side) { return side == JoinSide::left ? JoinSide::right : JoinSide::left; }
-
 // Each of these turns a pointer into an argument, which is valid until its next call.
 
 template <class T>

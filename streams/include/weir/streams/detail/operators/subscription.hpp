@@ -3,11 +3,9 @@
 #include <array>
 #include <cstdint>
 #include <optional>
-#include <string>
 #include <string_view>
 
 #include <weir/record.hpp>
-#include <weir/result.hpp>
 
 // What the two sides of a foreign-key join send each other. The views point into the bytes that were read.
 
@@ -43,18 +41,6 @@ struct Answer {
   NullableBytes right_value{};
   /// Where it goes. It is not serialized.
   std::optional<std::int32_t> left_partition{};
-};
-
-// These have Java's bytes.
-
-struct SubscriptionSerde {
-  static void serialize(const Subscription& subscription, std::string& out);
-  static Result<void> deserialize(std::string_view bytes, Subscription& subscription);
-};
-
-struct AnswerSerde {
-  static void serialize(const Answer& answer, std::string& out);
-  static Result<void> deserialize(std::string_view bytes, Answer& answer);
 };
 
 }  // namespace weir::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -59,55 +60,42 @@ Suppression suppression_of(TypedStore& buffer, std::string_view key);
 /// See `ByteStore::check_read`.
 void check_read_from_suppression(TypedStore& buffer, const Result<void>& read);
 
-class OperatorClock;
-class SuppressBuffer;
-
 /// The half of the operator that needs no types.
 class Suppressor {
- protected:
-  explicit Suppressor(SuppressRules rules) : rules_(std::move(rules)) {}
-  ~Suppressor() = default;
+ public:
+  using Release = std::function<void(const RawChange&)>;
 
-  void open(Node& node);
+  virtual ~Suppressor() = default;
+
   /// `window_end` matters only for final results.
-  void hold(const RawChange& change, Timestamp window_end);
-  void check_read(const Result<void>& read) const;
-
- private:
-  virtual void release(const RawChange& change) = 0;
-
-  bool is_due(Timestamp buffer_time, Timestamp stream_time) const;
-  bool is_full() const;
-  /// Returns whether there were any.
-  bool release_due();
-  void release_oldest();
-  Timestamp earliest_to_come() const;
-
-  SuppressRules rules_;
-  Node* node_ = nullptr;
-  SuppressBuffer* buffer_ = nullptr;
-  OperatorClock* clock_ = nullptr;
+  virtual void hold(const RawChange& change, Timestamp window_end) = 0;
+  virtual void check_read(const Result<void>& read) const = 0;
 };
 
+/// For the `init()` of `node`. That and `rules` must outlive the result.
+std::unique_ptr<Suppressor> make_suppressor(Node& node, const SuppressRules& rules, Suppressor::Release release);
+
 template <class K, class V>
-class Suppress final : public streams::Processor<K, Change<V>>, public Suppressor {
+class Suppress final : public streams::Processor<K, Change<V>> {
  public:
   Suppress(SuppressRules rules, streams::AnySerde<K> key_serde, streams::AnySerde<V> value_serde)
-      : Suppressor(std::move(rules)), key_serde_(std::move(key_serde)), value_serde_(std::move(value_serde)) {}
+      : rules_(std::move(rules)), key_serde_(std::move(key_serde)), value_serde_(std::move(value_serde)) {}
 
-  void init() override { open(*this); }
+  void init() override {
+    suppressor_ = make_suppressor(*this, rules_, [this](const RawChange& change) { release(change); });
+  }
 
   void process(const streams::Record<K, Change<V>>& record) override {
     Timestamp window_end = no_timestamp;
     if constexpr (is_windowed<K>) window_end = record.key.window.end;
-    hold({*key_serde_.write(record.key, key_bytes_), bytes_of(record.value.value, value_bytes_),
-          bytes_of(record.value.old, old_bytes_), record.timestamp, record.headers},
-         window_end);
+    suppressor_->hold({*key_serde_.write(record.key, key_bytes_), bytes_of(record.value.value, value_bytes_),
+                       bytes_of(record.value.old, old_bytes_), record.timestamp, record.headers},
+                      window_end);
   }
 
  private:
-  void release(const RawChange& change) override {
-    check_read(key_serde_.read(change.key, key_));
+  void release(const RawChange& change) {
+    suppressor_->check_read(key_serde_.read(change.key, key_));
     this->forward({key_, {read(change.value, value_), read(change.old, old_)}, change.timestamp, change.headers});
   }
 
@@ -117,10 +105,12 @@ class Suppress final : public streams::Processor<K, Change<V>>, public Suppresso
 
   const V* read(NullableBytes bytes, V& value) const {
     if (!bytes) return nullptr;
-    check_read(value_serde_.read(bytes, value));
+    suppressor_->check_read(value_serde_.read(bytes, value));
     return &value;
   }
 
+  SuppressRules rules_;
+  std::unique_ptr<Suppressor> suppressor_;
   streams::AnySerde<K> key_serde_;
   streams::AnySerde<V> value_serde_;
   // Members, so that their memory is reused.

@@ -76,9 +76,6 @@ struct StoreSpec {
   bool holds_table = false;
 };
 
-/// Fails with `invalid_topology` unless the retention and the window size suit the kind of store.
-Result<void> check_times(const StoreSpec& store);
-
 /// For a `Store` that is constructed from a binding and copies of `arguments`.
 template <class Store, class K, class V, class... Arguments>
 StoreSpec spec_of(const streams::Materialized<K, V>& options, StoreKind kind, Arguments... arguments) {
