@@ -257,10 +257,12 @@ void CommittedStore::account() {
 }
 
 void CommittedStore::close() {
+  // Declared before the lock, since the last user of a database waits for its thread.
+  std::unique_ptr<Engine> engine;
   const auto lock = lock_out_readers();
   closed_ = true;
   own_view_.close_reader();
-  engine_.reset();
+  engine.swap(engine_);
   buffer_.release();
   after_buffer_shrank();
 }

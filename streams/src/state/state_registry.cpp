@@ -28,7 +28,7 @@ StateRegistry::StateRegistry(std::unique_ptr<LocalStorage> storage, client::Logg
 
 StateLease StateRegistry::try_lease(TaskId task) {
   const std::lock_guard lock(mutex_);
-  if (closing_) return nullptr;
+  if (closing_ || cleaners_ > 0) return nullptr;
   Entry& entry = entry_of(task);
   if (entry.leased) return nullptr;
   entry.unused_since = client::never;
@@ -59,7 +59,7 @@ std::int64_t StateRegistry::damage_count() const {
 void StateRegistry::remove_unused(client::Time now, client::Millis delay, const MayErase& may_erase) {
   std::unique_lock lock(mutex_);
   for (auto& [task, entry] : entries_) {
-    if (closing_) return;
+    if (closing_ || cleaners_ > 0) return;
     if (entry.leased || entry.erased) continue;
     entry.unused_since = std::min(entry.unused_since, now);
     bool expired = now >= client::after(entry.unused_since, delay);
@@ -113,9 +113,18 @@ void StateRegistry::with_storage(const std::function<void(LocalStorage&)>& work)
   work(storage);
 }
 
+// Closing a store may wait for a thread, so this too counts as a lease and frees the lock.
 Result<void> StateRegistry::clean_up() {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   if (closing_) return {};
+  ++cleaners_;
+  ++leases_;
+  lock.unlock();
+  const absl::Cleanup end_lease = [&] {
+    lock.lock();
+    --cleaners_;
+    if (--leases_ == 0 && closing_) finish_closing(lock);
+  };
   for (auto& [task, entry] : entries_) entry.state.close();
   if (!storage_) return {};
   return storage_->delete_everything();

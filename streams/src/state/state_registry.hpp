@@ -30,7 +30,8 @@ class StateRegistry {
   explicit StateRegistry(std::unique_ptr<LocalStorage> storage = nullptr, client::Logger log = {});
   ~StateRegistry() { close(); }
 
-  /// Null while another thread still holds the state, as one that has missed a rebalance may, and after `close()`.
+  /// Null while another thread still holds the state, as one that has missed a rebalance may, during `clean_up()`
+  /// and after `close()`.
   StateLease try_lease(TaskId task);
 
   /// For reads from any thread. Null unless the store is open, which does not mean that it is restored.
@@ -89,6 +90,8 @@ class StateRegistry {
   /// An entry outlasts its task's state, so that it can be used outside the lock.
   std::map<TaskId, Entry> entries_;
   std::int64_t leases_ = 0;
+  /// The calls of `clean_up` that are under way. Meanwhile nothing is leased, and so no entry is added.
+  int cleaners_ = 0;
   bool closing_ = false;
 };
 
