@@ -12,7 +12,8 @@ namespace {
 /// Short, since nothing is read meanwhile and the next try will do as well.
 constexpr client::Millis later_look_up_timeout{1'000};
 constexpr client::Millis lease_retry_interval{10};
-constexpr int most_loads = 3;
+/// A load that fails finds out about only one store, and all of them may need rebuilding.
+constexpr std::size_t most_loads_per_store = 3;
 
 /// To rebuild the store now would have the stream threads join against half a table.
 [[noreturn]] void give_up(GlobalTask& task, const Error& cause) {
@@ -24,7 +25,8 @@ constexpr int most_loads = 3;
 
 void keep_global_stores(const InstanceServices& instance, const ChangelogLoader::Listener& listener,
                         const std::function<void(bool)>& set_loaded) {
-  for (int failed_loads = 0;;) {
+  const std::size_t most_loads = most_loads_per_store * instance.plan.globals.size();
+  for (std::size_t failed_loads = 0;;) {
     GlobalThread thread(instance, listener);
     try {
       if (!thread.load()) return;
