@@ -6,11 +6,10 @@
 #include <span>
 #include <vector>
 
-#include <weir/streams/detail/store/cache.hpp>
-
 #include "streams/src/base/states.hpp"
 #include "streams/src/query/served_state.hpp"
 #include "streams/src/restore/restorer.hpp"
+#include "streams/src/state/cache_budget.hpp"
 #include "streams/src/task/partition_group.hpp"
 #include "streams/src/task/processor_graph.hpp"
 #include "streams/src/task/services.hpp"
