@@ -109,6 +109,7 @@ std::string Draft::add(Step step, Operator processor) {
                 .parents = step.parents,
                 .stores = step.stores,
                 .role = step.role,
+                .gives_final_results = step.gives_final_results,
                 .input = processor.input,
                 .output = processor.output};
   return state_->append({std::move(spec), std::move(step), std::move(processor)}).spec.name;

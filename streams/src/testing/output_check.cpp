@@ -35,7 +35,7 @@ class UpdateFlow {
     while (!open.empty()) {
       const detail::NodeSpec& node = *open.back();
       open.pop_back();
-      if (!seen.insert(node.name).second /*FINAL*/) continue;
+      if (!seen.insert(node.name).second || node.gives_final_results) continue;
       if (gives_updates(node)) return true;
       for (const std::string& parent : node.parents) open.push_back(nodes_.at(parent));
       if (node.kind != detail::NodeKind::source) continue;

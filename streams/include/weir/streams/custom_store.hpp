@@ -55,7 +55,7 @@ class CustomStore {
 
   /// Erases all keys below `key`. They belong to expired windows.
   virtual void erase_before(std::string_view key) = 0;
-  /// Erases the checkpoint and all keys, in that order or at once.
+  /// Erases the checkpoint and all keys, in that order or at once. A loss of power must not undo it.
   virtual void clear() = 0;
 };
 

@@ -66,7 +66,8 @@ std::shared_ptr<TableState> add_suppression(Draft& draft, const SuppressRules& r
              .parents = {parent},
              .table = state,
              .role = Role::clocked,
-             .needs = rules.closing ? Needs::only_the_last : Needs::what_follows},
+             .needs = rules.closing ? Needs::only_the_last : Needs::what_follows,
+             .gives_final_results = rules.closing.has_value()},
             std::move(suppress));
   return state;
 }

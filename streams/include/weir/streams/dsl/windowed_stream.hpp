@@ -128,10 +128,13 @@ class WindowedStream {
     setup.store.key_serde = setup.store.key_serde.or_else(grouped_.at.key_serde);
     auto [table, aggregation] = detail::windowed_table<sessions>(grouped_.at.draft, std::move(setup));
     table.node = draft().name(prefix, std::move(name));
-    add_aggregation(
-        draft(), grouped_.grouping,
-        {.name = table.node, .table = table.state, .role = detail::Role::clocked, .closing = rules_.closing()},
-        detail::aggregate_input<K, V, Input, A>(fold, aggregation));
+    add_aggregation(draft(), grouped_.grouping,
+                    {.name = table.node,
+                     .table = table.state,
+                     .role = detail::Role::clocked,
+                     .closing = rules_.closing(),
+                     .gives_final_results = rules_.final_results.has_value()},
+                    detail::aggregate_input<K, V, Input, A>(fold, aggregation));
     *late_ = {table.node, detail::make_operator<detail::LateRecords<K, V, A>>()};
     return Table<Windowed<Key>, A>(std::move(table));
   }

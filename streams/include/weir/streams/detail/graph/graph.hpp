@@ -49,6 +49,8 @@ struct NodeSpec {
   /// The store of the table that it writes, if any, and whether that table's rows expire.
   std::string table{};
   bool table_expires = false;
+  /// Whether it gives one result for each window, and no updates.
+  bool gives_final_results = false;
   /// Whether it is a sink that may place a record by something other than the hash of its key.
   bool has_partitioner = false;
   /// Only a source has one.

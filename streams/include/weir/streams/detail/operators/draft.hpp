@@ -102,6 +102,7 @@ struct Step {
   Needs needs = Needs::what_follows;
   /// For windowed aggregations.
   std::optional<Closing> closing{};
+  bool gives_final_results = false;
 };
 
 /// The nodes of a repartition, without names or a topic.
