@@ -88,6 +88,7 @@ class KafkaInputConsumer final : public InputConsumer {
   std::optional<std::int64_t> current_lag(const TopicPartition& partition) override {
     return consumer_.current_lag(partition);
   }
+  Result<void> refresh_lag(const Partitions& partitions) override { return consumer_.refresh_lag(partitions); }
   Result<void> close(const Wait& wait) override { return consumer_.close(wait); }
 
  private:

@@ -57,6 +57,8 @@ class InputConsumer {
   virtual Result<void> pause(const Partitions& partitions) = 0;
   virtual Result<void> resume(const Partitions& partitions) = 0;
   virtual std::optional<std::int64_t> current_lag(const TopicPartition& partition) = 0;
+  /// Lags are never out of date where there is no real cluster.
+  virtual Result<void> refresh_lag(const Partitions& /*partitions*/) { return {}; }
   virtual Result<void> close(const Wait& wait) = 0;
 };
 

@@ -18,6 +18,7 @@ void PartitionGroup::add_partition(const TopicPartition& partition, detail::Sour
   const detail::NodeSpec& spec = *std::ranges::find(services_.subtopology.nodes, name, &detail::NodeSpec::name);
   // What a repartition topic holds has passed that check before.
   Input input{.queue = {partition, source, spec.repartition ? nullptr : &services_.ceiling}, .source = name};
+  input.is_repartition = spec.repartition;
   if (const Feed* feed = services_.plan.find_feed(partition.topic)) input.time.emplace(feed->is_repartition);
   inputs_.emplace(partition, std::move(input));
   apply_rules();
@@ -94,6 +95,52 @@ void PartitionGroup::release() {
   for (auto& [partition, input] : inputs_) {
     if (input.queue.empty()) input.queue.release();
   }
+}
+
+void PartitionGroup::update_lags() {
+  if (!needs_lags()) {
+    complete_rounds_ = begun_rounds_ = wanted_rounds_;
+    return;
+  }
+  bool are_all_known = true;
+  for (auto& [partition, input] : inputs_) {
+    const auto lag = services_.consumer.current_lag(partition);
+    // During a round the last lag goes on serving the records that are covered.
+    const bool is_awaited = !lag && is_in_round() && !input.is_repartition;
+    are_all_known &= !is_awaited;
+    if (!is_awaited) input.lag = lag;
+  }
+  if (is_in_round() && are_all_known) {
+    complete_rounds_ = begun_rounds_;
+    for (Input& input : std::views::values(inputs_)) input.covered_until = input.covered_soon_until;
+  }
+  if (!is_in_round() && wanted_rounds_ > begun_rounds_) begin_round();
+}
+
+std::int64_t PartitionGroup::request_round() {
+  const std::int64_t round = wanted_rounds_ = begun_rounds_ + 1;
+  update_lags();
+  return round;
+}
+
+// The time of a repartition topic is known by other means.
+void PartitionGroup::begin_round() {
+  Partitions asked;
+  for (auto& [partition, input] : inputs_) {
+    input.covered_soon_until = input.queue.end_offset() + input.lag.value_or(0);
+    if (!input.is_repartition) asked.push_back(partition);
+  }
+  // A task may hear of a new partition before its consumer does. The next update tries again.
+  if (!services_.consumer.refresh_lag(asked)) return;
+  ++begun_rounds_;
+  update_lags();
+}
+
+bool PartitionGroup::may_pass_after_a_round(const Input& input) {
+  if (is_in_round()) return false;
+  request_round();
+  const auto has_nothing_to_come = [](const Input& other) { return !other.queue.empty() || other.lag == 0; };
+  return is_covered(input) && std::ranges::all_of(std::views::values(inputs_), has_nothing_to_come);
 }
 
 bool PartitionGroup::done_waiting(client::Time now) {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "client/src/time.hpp"
+#include "streams/src/ports/clients.hpp"
 #include "streams/src/task/record_queue.hpp"
 #include "streams/src/task/time/input_time.hpp"
 #include "streams/src/topology/plan.hpp"
@@ -18,6 +19,9 @@ namespace weir::streams {
 
 /// A task's input queues. It chooses the head with the lowest timestamp, and knows when to wait for another queue.
 /// Among equal timestamps, tables go first and then the topics by name, so the order depends on the input alone.
+///
+/// A lag of 0 may be old news from a broker that is slow or cut off. So a record passes an empty input only once the
+/// brokers have been asked about that input after the record was written. One such round covers a whole backlog.
 class PartitionGroup {
  public:
   struct Input;
@@ -40,6 +44,10 @@ class PartitionGroup {
     std::optional<InputTime> time{};
     /// How many more records the broker has, if that is known.
     std::optional<std::int64_t> lag{};
+    bool is_repartition = false;
+    /// The records before these offsets were written before the last complete round began, and the latest one.
+    std::int64_t covered_until = 0;
+    std::int64_t covered_soon_until = 0;
     /// When to stop waiting for the empty queue.
     std::optional<client::Time> idle_deadline{};
     std::optional<std::int64_t> committed_offset{};
@@ -55,6 +63,7 @@ class PartitionGroup {
     const Plan& plan;
     const Subtopology& subtopology;
     TimestampCeiling& ceiling;
+    InputConsumer& consumer;
     /// See `Environment::request_look`.
     std::function<std::int64_t()> request_look;
   };
@@ -71,13 +80,18 @@ class PartitionGroup {
   /// The partition must be one of the group's.
   Input& add(const PartitionRecords& records, const std::shared_ptr<const void>& owner);
 
-  /// Whether `ready()` depends on the inputs' lags.
-  bool needs_lags() const { return inputs_.size() > 1 && max_idle_.count() >= 0; }
+  /// Takes in what the consumer knows. Call it after each poll.
+  void update_lags();
+  /// Returns the number of a round that begins after this call. Where nothing has to be asked, it is complete at once.
+  std::int64_t request_round();
+  bool is_complete(std::int64_t round) const { return round <= complete_rounds_; }
+
   /// Whether there is a record, and no queue that may yet get an earlier one.
   bool ready(client::Time now) {
     if (heap_.empty()) return false;
     chosen_ = heap_.front();
-    return !needs_lags() || (done_waiting(now) && (chosen_->waits.empty() || choose_one_that_need_not_wait()));
+    return !needs_lags() || (done_waiting(now) && (chosen_->waits.empty() || choose_one_that_need_not_wait()) &&
+                             (is_covered(*chosen_) || may_pass_after_a_round(*chosen_)));
   }
   /// Must follow a `ready()` that returned true.
   TakenRecord take();
@@ -87,6 +101,13 @@ class PartitionGroup {
   void release();
 
  private:
+  bool needs_lags() const { return inputs_.size() > 1 && max_idle_.count() >= 0; }
+  bool is_covered(const Input& input) const {
+    return heap_.size() == inputs_.size() || input.queue.head_offset() < input.covered_until;
+  }
+  bool may_pass_after_a_round(const Input& input);
+  bool is_in_round() const { return begun_rounds_ > complete_rounds_; }
+  void begin_round();
   void apply_rules();
   bool done_waiting(client::Time now);
   bool choose_one_that_need_not_wait();
@@ -98,6 +119,9 @@ class PartitionGroup {
   /// The inputs that have a head.
   std::vector<Input*> heap_;
   Input* chosen_ = nullptr;
+  std::int64_t wanted_rounds_ = 0;
+  std::int64_t begun_rounds_ = 0;
+  std::int64_t complete_rounds_ = 0;
 };
 
 }  // namespace weir::streams

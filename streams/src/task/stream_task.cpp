@@ -73,7 +73,7 @@ StreamTask::StreamTask(TaskId id, const ThreadServices& services, detail::CacheB
       ceiling_([&environment = services.instance.environment] { return environment.now().wall; },
                services.instance.config.max_timestamp_ahead),
       graph_(subtopology_, context_, services.collector, services.errors),
-      group_({services.instance.plan, subtopology_, ceiling_,
+      group_({services.instance.plan, subtopology_, ceiling_, services.consumer,
               [&environment = services.instance.environment] { return environment.request_look(); }},
              services.instance.config.max_task_idle),
       time_(services.instance.plan, subtopology_, group_, ceiling_, context_.wall_clock_time) {
@@ -226,11 +226,6 @@ void StreamTask::resume_drained_partitions() {
   }
 }
 
-void StreamTask::refresh_lags() {
-  if (!group_.needs_lags()) return;
-  for (auto& [partition, input] : group_.inputs()) input.lag = services_.consumer.current_lag(partition);
-}
-
 std::size_t StreamTask::process(std::size_t limit, const Now& now, TimeSlice& slice) {
   context_.wall_clock_time = now.wall;
   if (is_fed_ && !progress_) follow_upstream();
@@ -291,8 +286,13 @@ bool StreamTask::punctuate(const Now& now) {
 
 bool StreamTask::follow_upstream() {
   auto latest = services_.instance.environment.progress(services_.instance.plan);
-  const bool is_new = latest && latest != progress_;
-  if (is_new) progress_ = std::move(latest);
+  if (!next_progress_ && latest && latest != progress_) {
+    next_progress_ = std::move(latest);
+    // It may move the clocks past records of the other inputs that the consumer has yet to hear of.
+    round_for_progress_ = group_.request_round();
+  }
+  const bool is_new = next_progress_ && group_.is_complete(round_for_progress_);
+  if (is_new) progress_ = std::exchange(next_progress_, nullptr);
   bool has_news = false;
   for (auto& [partition, input] : group_.inputs()) {
     if (!input.time) continue;

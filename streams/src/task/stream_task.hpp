@@ -54,7 +54,7 @@ class StreamTask {
   /// Pauses the partition if its queue is then over the limit.
   void add(const PartitionRecords& records, const std::shared_ptr<const void>& owner);
   void resume_drained_partitions();
-  void refresh_lags();
+  void refresh_lags() { group_.update_lags(); }
   void serve_queries_until(client::Time deadline) { served_->expire_at(deadline); }
 
   /// Returns how many records it processed, which is at most `limit`. It stops early when it finds `slice` over.
@@ -126,6 +126,9 @@ class StreamTask {
   /// Whether other tasks write one of its inputs, and the latest news of those. It takes no record before the first.
   bool is_fed_ = false;
   std::shared_ptr<const ApplicationProgress> progress_;
+  /// Newer, but not to be used before that round of the group is complete.
+  std::shared_ptr<const ApplicationProgress> next_progress_;
+  std::int64_t round_for_progress_ = 0;
   /// The times and the processors' numbers, as of the last commit and of the one under way.
   ProcessorMetadata committed_metadata_;
   ProcessorMetadata collected_metadata_;
