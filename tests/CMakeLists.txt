@@ -8,11 +8,17 @@ function(weir_configure_test_target target)
 endfunction()
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+list(FILTER support_sources EXCLUDE REGEX "/kafka\\.cpp$")
 add_library(test_support STATIC ${support_sources})
 weir_configure_test_target(test_support)
 target_link_libraries(test_support PUBLIC weir::client Catch2::Catch2 fmt::fmt absl::flat_hash_map absl::btree)
 set_source_files_properties(support/process.cpp PROPERTIES COMPILE_DEFINITIONS
                             "WEIR_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";WEIR_BUILD_DIR=\"${PROJECT_BINARY_DIR}\"")
+
+# Apart, so that unit tests need not build the model cluster.
+add_library(test_clusters STATIC support/kafka.cpp)
+weir_configure_test_target(test_clusters)
+target_link_libraries(test_clusters PUBLIC test_support PRIVATE weir::testing)
 
 # Makes one test program from the sources in a folder. LABEL is "unit" or "conformance".
 function(weir_add_test_program name folder label)
@@ -25,11 +31,21 @@ function(weir_add_test_program name folder label)
   weir_merge_sources(${name})
   target_link_libraries(${name} PRIVATE test_support ${ARGN})
   if(label STREQUAL "conformance")
+    target_link_libraries(${name} PRIVATE test_clusters)
     # tools/test sets it to leave out the tags that an old broker cannot run. Slow cases get a test of their own.
     set(filter ${WEIR_CONFORMANCE_FILTER}~[slow])
   endif()
   add_test(NAME ${name} COMMAND ${name} ${filter})
   set_tests_properties(${name} PROPERTIES LABELS ${label})
+endfunction()
+
+# Runs a conformance program on the model cluster too, as <name>_on_model. Further arguments are labels.
+function(weir_run_on_model name)
+  add_custom_target(${name}_on_model DEPENDS ${name}_conformance)
+  add_test(NAME ${name}_on_model COMMAND ${name}_conformance ~[real]~[slow])
+  set(labels unit ${ARGN})
+  set_tests_properties(${name}_on_model PROPERTIES LABELS "${labels}"
+                                                   ENVIRONMENT "WEIR_BOOTSTRAP=model;WEIR_KAFKA_VERSION=")
 endfunction()
 
 foreach(module protocol assignor client consumer producer streams)
@@ -135,5 +151,14 @@ if(TARGET positions_messages)
   weir_add_test_program(protobuf_example_tests protobuf_example unit weir::streams positions_messages)
   add_dependencies(protobuf_example_tests protobuf_positions)
 endif()
+
+foreach(name client producer transactions)
+  weir_run_on_model(${name})
+endforeach()
+foreach(name consumer streams time metrics outage loops cli identity local_state)
+  if(TARGET ${name}_conformance)
+    weir_run_on_model(${name} slow)
+  endif()
+endforeach()
 
 add_subdirectory(tools)

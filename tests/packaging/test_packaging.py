@@ -105,7 +105,7 @@ class Packaging(unittest.TestCase):
             return ({folder[1] for folder in folders if folder},
                     [unit["command"] for unit, folder in zip(units, folders) if not folder])
 
-        clients = {"protocol", "assignor", "client", "consumer", "producer"}
+        clients = {"protocol", "assignor", "client", "consumer", "producer", "testing"}
         modules, (command,) = compiled()
         self.assertEqual(modules, clients | {"streams"})
         self.assertEqual([word for word in command.split() if word.startswith(("-W", "-D", "-f", "-isystem"))], [])

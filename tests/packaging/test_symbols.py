@@ -61,7 +61,7 @@ class Symbols(unittest.TestCase):
             self.assertEqual(foreign_names(symbol), names, symbol)
 
     def test_the_libraries_of_this_build(self) -> None:
-        for module in ("protocol", "assignor", "client", "consumer", "producer", "streams"):
+        for module in ("protocol", "assignor", "client", "consumer", "producer", "testing", "streams"):
             with self.subTest(module):
                 built = [Path(BUILD, module, f"libweir_{module}{suffix}") for suffix in (".a", ".so")]
                 self.check(max(filter(Path.exists, built), key=lambda library: library.stat().st_mtime))

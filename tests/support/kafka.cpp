@@ -3,7 +3,6 @@
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
-#include <random>
 #include <sstream>
 #include <stdexcept>
 #include <utility>
@@ -13,6 +12,7 @@
 #include <unistd.h>
 
 #include <weir/admin.hpp>
+#include <weir/testing.hpp>
 
 #include "tests/support/process.hpp"
 
@@ -65,18 +65,41 @@ class OwnCluster {
   std::string bootstrap_;
 };
 
-void fault(const std::string& command, std::int32_t node) {
+std::string named_bootstrap() {
+  const char* addresses = std::getenv("WEIR_BOOTSTRAP");
+  if (addresses == nullptr || *addresses == '\0') {
+    throw std::runtime_error("this test needs a broker: run tools/test, or export WEIR_BOOTSTRAP=$(tools/broker up)");
+  }
+  return addresses;
+}
+
+bool is_on_model() {
+  const char* addresses = std::getenv("WEIR_BOOTSTRAP");
+  return addresses != nullptr && std::string_view(addresses) == "model";
+}
+
+/// With the settings that `tools/broker` gives Kafka, where the model's defaults differ.
+testing::Cluster start_model(std::int32_t brokers, std::map<std::string, std::string> configs = {}) {
+  configs.insert({{"group.min.session.timeout.ms", "500"}, {"min.insync.replicas", std::to_string(brokers / 2 + 1)}});
+  return testing::Cluster::start({brokers, std::move(configs)}).value();
+}
+
+testing::Cluster& three_node_model() {
+  static testing::Cluster cluster = start_model(3);
+  return cluster;
+}
+
+void fault(const std::string& command, std::int32_t node, Result<void> (testing::Cluster::*on_model)(std::int32_t)) {
+  if (is_on_model()) return (three_node_model().*on_model)(node).value();
   OwnCluster::three_nodes().broker({command, std::to_string(node)});
 }
 
 }  // namespace
 
 std::string bootstrap() {
-  const char* addresses = std::getenv("WEIR_BOOTSTRAP");
-  if (addresses == nullptr || *addresses == '\0') {
-    throw std::runtime_error("this test needs a broker: run tools/test, or export WEIR_BOOTSTRAP=$(tools/broker up)");
-  }
-  return addresses;
+  if (!is_on_model()) return named_bootstrap();
+  static const testing::Cluster cluster = start_model(1);
+  return cluster.bootstrap_servers().front();
 }
 
 ClientConfig client_config() { return config_for(bootstrap()); }
@@ -92,11 +115,6 @@ bool broker_is_at_least(int major, int minor) {
   return release >= std::pair{major, minor};
 }
 
-std::string unique_name(std::string_view prefix) {
-  std::random_device random;
-  return fmt::format("{}-{:08x}{:04x}", prefix, random(), random() & 0xffff);
-}
-
 std::string create_topic(std::int32_t partitions, const std::map<std::string, std::string>& configs,
                          const ClientConfig& cluster) {
   std::string name = unique_name("weir-test");
@@ -104,11 +122,15 @@ std::string create_topic(std::int32_t partitions, const std::map<std::string, st
   return name;
 }
 
-FaultCluster::FaultCluster() { OwnCluster::three_nodes(); }
+FaultCluster::FaultCluster() { client_config(); }
 
 FaultCluster::~FaultCluster() {
   try {
-    OwnCluster::three_nodes().broker({"up"});
+    if (is_on_model()) {
+      for (const std::int32_t node : {1, 2, 3}) start(node);
+    } else {
+      OwnCluster::three_nodes().broker({"up"});
+    }
   } catch (const std::exception& error) {
     // The tests that follow would fail for a reason that is not theirs.
     std::fprintf(stderr, "cannot bring the cluster back: %s\n", error.what());
@@ -116,24 +138,30 @@ FaultCluster::~FaultCluster() {
   }
 }
 
-ClientConfig FaultCluster::client_config() const { return config_for(OwnCluster::three_nodes().bootstrap()); }
+ClientConfig FaultCluster::client_config() const {
+  return is_on_model() ? three_node_model().client_config() : config_for(OwnCluster::three_nodes().bootstrap());
+}
 
 std::string FaultCluster::first_segment(std::int32_t node, const TopicPartition& partition) const {
   return fmt::format("{}/node-{}/data/{}/{:020}.log", OwnCluster::three_nodes().directory(), node, to_string(partition),
                      0);
 }
 
-void FaultCluster::kill(std::int32_t node) { fault("kill", node); }
+void FaultCluster::kill(std::int32_t node) { fault("kill", node, &testing::Cluster::stop_broker); }
 
-void FaultCluster::stop(std::int32_t node) { fault("stop", node); }
+void FaultCluster::stop(std::int32_t node) { fault("stop", node, &testing::Cluster::stop_broker); }
 
-void FaultCluster::start(std::int32_t node) { fault("start", node); }
+void FaultCluster::start(std::int32_t node) { fault("start", node, &testing::Cluster::start_broker); }
 
-void FaultCluster::pause(std::int32_t node) { fault("pause", node); }
+void FaultCluster::pause(std::int32_t node) { fault("pause", node, &testing::Cluster::pause_broker); }
 
-void FaultCluster::resume(std::int32_t node) { fault("resume", node); }
+void FaultCluster::resume(std::int32_t node) { fault("resume", node, &testing::Cluster::start_broker); }
 
-ClientConfig transactions_v1_config() { return config_for(OwnCluster::transactions_v1().bootstrap()); }
+ClientConfig transactions_v1_config() {
+  if (!is_on_model()) return config_for(OwnCluster::transactions_v1().bootstrap());
+  static const testing::Cluster cluster = start_model(1, {{"transaction.version", "1"}});
+  return cluster.client_config();
+}
 
 std::string secure_file(std::string_view name) {
   return fmt::format("{}/security/{}", OwnCluster::secure().directory(), name);

@@ -9,7 +9,9 @@
 
 namespace weir::test {
 
-/// The real broker that tests share: `WEIR_BOOTSTRAP`, which `tools/test` sets unless the user has. Throws without it.
+/// The broker that tests share: `WEIR_BOOTSTRAP`, which `tools/test` sets unless the user has. Throws without it.
+/// If that is "model", this and the clusters below are model clusters inside the program. A test that needs Java, TLS
+/// or a broker's files takes the tag [real], which such a run leaves out.
 std::string bootstrap();
 
 /// A config for that broker.

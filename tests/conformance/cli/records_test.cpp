@@ -161,8 +161,8 @@ TEST_CASE("-e ends where the partitions ended when it began") {
   const std::string before = numbers(1, 100'000);
   produce(topic, {}, before);
   // The pipe fills up, and so holds the consumer back until more has been written.
-  const std::string script = R"("$@" | { read -r first; echo "$first"; echo later | "$1" produce -b "$WEIR_BOOTSTRAP" )"
-                             R"(-m 60 -t "$4"; cat; })";
+  const std::string script = R"("$@" | { read -r first; echo "$first"; echo later | "$1" produce -b )" + bootstrap() +
+                             R"( -m 60 -t "$4"; cat; })";
   const Arguments command = weir("consume", topic) + Arguments{"-e", "-X", "max.partition.fetch.bytes=1", "-X",
                                                                "fetch.buffer.max.bytes=1048576"};
   CHECK((output_of({in_pipeline(script, command)}) == before));

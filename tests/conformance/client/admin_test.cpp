@@ -233,11 +233,11 @@ TEST_CASE("a group without members keeps the offsets that are set until it is de
   check_failure(admin.delete_group(group), ErrorCode::group_id_not_found, group);
 }
 
-TEST_CASE("a classic group is described, and protected while it has a member") {
+TEST_CASE("a classic group is described, and protected while it has a member", "[real]") {
   check_group_with_member("classic", "range");
 }
 
-TEST_CASE("a group of the consumer protocol is described, and protected while it has a member", "[kip848]") {
+TEST_CASE("a group of the consumer protocol is described, and protected while it has a member", "[kip848][real]") {
   check_group_with_member("consumer", "uniform");
 }
 

@@ -10,7 +10,7 @@
 namespace weir::test {
 namespace {
 
-TEST_CASE("Every key of Java's and of librdkafka's has been judged") {
+TEST_CASE("Every key of Java's and of librdkafka's has been judged", "[real]") {
   std::istringstream lines(output_of(java("ConfigKeys")) + output_of({{"kcat", "-X", "list"}}));
   std::vector<std::string> unknown;
   int keys = 0;

@@ -25,7 +25,7 @@ struct Faults {
   ClientConfig client = cluster.client_config();
 };
 
-TEST_CASE_METHOD(Faults, "a batch that is damaged on the broker's disk is reported, and never skipped") {
+TEST_CASE_METHOD(Faults, "a batch that is damaged on the broker's disk is reported, and never skipped", "[real]") {
   const TopicPartition partition{create_topic(1, {}, client), 0};
   for (const int first : {1000, 2000, 3000}) fill(partition, 3, first, client);
   {

@@ -79,7 +79,7 @@ TEST_CASE_METHOD(Deployed, "A reset deletes what the record lists, and no topic 
   CHECK(admin.list_group_offsets(id).value().at({input, 0}).offset == 0);
 }
 
-TEST_CASE("A login with ACLs on its own prefix keeps a record", "[acls]") {
+TEST_CASE("A login with ACLs on its own prefix keeps a record", "[acls][real]") {
   const Properties login = Properties::load(secure_file("guest.properties")).value();
   Deployed app(ClientConfig::from_properties(login).value(), "guest-identity");
   app.config.processing_guarantee = ws::ProcessingGuarantee::at_least_once;
@@ -89,7 +89,7 @@ TEST_CASE("A login with ACLs on its own prefix keeps a record", "[acls]") {
   CHECK_THAT(app.refusal_of(app.counting()), mentions("refill.changelogs=true"));
 }
 
-TEST_CASE("Internal topics have the brokers' default of replicas, or the inputs' if that is more", "[replicas]") {
+TEST_CASE("Internal topics have the brokers' default of replicas, or the inputs' if that is more", "[replicas][real]") {
   const Command up{.arguments = {source_path("tools/broker"), "up", "--nodes=3", "--set=default.replication.factor=2",
                                  "--owner=" + std::to_string(::getpid())},
                    .environment = {{"WEIR_BROKER_DIR", build_path("tests/clusters/" + unique_name("replicas"))}}};

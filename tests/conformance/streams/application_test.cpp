@@ -50,7 +50,7 @@ std::string summary_of(const std::string& topic, const std::string& descriptions
   return descriptions.substr(start, descriptions.find('\n', start) - start) + ",";
 }
 
-TEST_CASE("Word count gives the right counts, through internal topics like Java's") {
+TEST_CASE("Word count gives the right counts, through internal topics like Java's", "[real]") {
   const auto input = create_topic(3);
   const auto output = create_topic(2);
   TextWriter writer(input);

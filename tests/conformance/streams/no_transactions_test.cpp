@@ -42,7 +42,7 @@ class LoneBroker {
   std::string address_;
 };
 
-TEST_CASE("Where there are no transactions, the start fails with the cause, and at-least-once works", "[lone]") {
+TEST_CASE("Where there are no transactions, the start fails with the cause, and at-least-once works", "[lone][real]") {
   const LoneBroker broker;
   const std::string input = unique_name("guest-input");
   Admin::open(broker.with_all_rights())->create_topic({.name = input, .partitions = 1}).value();

@@ -134,7 +134,7 @@ void await_compaction(const TopicPartition& partition, const Log& survivors, std
   });
 }
 
-TEST_CASE("read_committed gives what Java gives on a compacted topic, from every offset") {
+TEST_CASE("read_committed gives what Java gives on a compacted topic, from every offset", "[real]") {
   const TopicPartition partition{
       create_topic(1, {{"cleanup.policy", "compact"}, {"segment.ms", "1200000"}, {"min.cleanable.dirty.ratio", "0"}}),
       0};

@@ -26,14 +26,14 @@ const Producers::Written* Producers::find_duplicate(const BatchHeader& batch) co
   return found == state->recent.end() ? nullptr : &*found;
 }
 
-Result<void> Producers::check(const BatchHeader& batch, bool is_log_new) const {
+Result<void> Producers::check(const BatchHeader& batch) const {
   if (batch.producer_id < 0) return {};
   const State* state = find(batch.producer_id);
   if (state != nullptr && batch.producer_epoch < state->epoch) {
     return Error(ErrorCode::invalid_producer_epoch, fmt::format("producer {} is at epoch {}, not {}", batch.producer_id,
                                                                 state->epoch, batch.producer_epoch));
   }
-  if (!is_in_sequence(batch, is_log_new)) {
+  if (!is_in_sequence(batch)) {
     return Error(ErrorCode::out_of_order_sequence_number,
                  fmt::format("sequence {} of producer {} is not the next", batch.base_sequence, batch.producer_id));
   }
@@ -43,9 +43,9 @@ Result<void> Producers::check(const BatchHeader& batch, bool is_log_new) const {
   return {};
 }
 
-bool Producers::is_in_sequence(const BatchHeader& batch, bool is_log_new) const {
+bool Producers::is_in_sequence(const BatchHeader& batch) const {
   const State* state = find(batch.producer_id);
-  bool may_start_anywhere = state == nullptr && !is_log_new;
+  bool may_start_anywhere = state == nullptr;
   if (const auto asked = verifications_.find(batch.producer_id); asked != verifications_.end()) {
     if (batch.base_sequence > asked->second.lowest_sequence) return false;
     if (asked->second.is_version_2) may_start_anywhere = false;

@@ -24,8 +24,8 @@ class Producers {
 
   /// Among the producer's last five batches.
   const Written* find_duplicate(const BatchHeader& batch) const;
-  /// Of its epoch, its sequence and its place in a transaction. `is_log_new` means that nothing was ever written.
-  Result<void> check(const BatchHeader& batch, bool is_log_new) const;
+  /// Of its epoch, its sequence and its place in a transaction.
+  Result<void> check(const BatchHeader& batch) const;
   /// Takes a batch that has its offsets.
   void note_written(const BatchHeader& batch);
 
@@ -59,7 +59,7 @@ class Producers {
 
   const State* find(std::int64_t id) const;
   State& at_epoch(ProducerEpoch producer);
-  bool is_in_sequence(const BatchHeader& batch, bool is_log_new) const;
+  bool is_in_sequence(const BatchHeader& batch) const;
 
   std::map<std::int64_t, State> states_;
   std::map<std::int64_t, Verification> verifications_;

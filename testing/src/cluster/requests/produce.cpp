@@ -91,7 +91,7 @@ Result<void> store_arrival(Model& model, const ProduceRequest& request, const Ar
     answer.log_append_time_ms = first->max_timestamp;
     return {};
   }
-  if (Result<void> checked = partition.producers().check(batch->header, log.end() == 0); !checked) return checked;
+  if (Result<void> checked = partition.producers().check(batch->header); !checked) return checked;
   if (log.config().stamps_append_time) answer.log_append_time_ms = batch->header.max_timestamp;
   answer.base_offset = partition.append(std::move(*batch));
   return {};
