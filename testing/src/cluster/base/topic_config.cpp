@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <limits>
 #include <tuple>
 #include <utility>
@@ -101,7 +102,9 @@ Result<std::string> parse_config_value(const ConfigKey& key, std::string_view na
     }
     case ConfigType::real: {
       double ratio = 0;
-      if (!absl::SimpleAtod(text, &ratio) || !(ratio >= 0 && ratio <= 1)) return refuse("a number from 0 to 1");
+      if (!absl::SimpleAtod(text, &ratio) || std::isnan(ratio) || ratio < 0 || ratio > 1) {
+        return refuse("a number from 0 to 1");
+      }
       return ratio == 0 || ratio == 1 ? fmt::format("{:.1f}", ratio) : fmt::format("{}", ratio);
     }
     case ConfigType::string:

@@ -11,9 +11,8 @@ namespace {
 
 Error bad_heartbeat(const char* cause) { return {ErrorCode::invalid_request, cause}; }
 
-const std::pair<Uuid, std::int32_t>& share_in(const std::pair<Uuid, std::int32_t>& share) { return share; }
-const std::pair<Uuid, std::int32_t>& share_in(
-    const std::pair<const std::pair<Uuid, std::int32_t>, std::int32_t>& held) {
+std::pair<Uuid, std::int32_t> share_in(const std::pair<Uuid, std::int32_t>& share) { return share; }
+std::pair<Uuid, std::int32_t> share_in(const std::pair<const std::pair<Uuid, std::int32_t>, std::int32_t>& held) {
   return held.first;
 }
 
@@ -21,7 +20,7 @@ template <class Entry>
 std::vector<Entry> by_topic_id(const auto& shares) {
   std::vector<Entry> entries;
   for (const auto& each : shares) {
-    const auto& [topic_id, index] = share_in(each);
+    const auto [topic_id, index] = share_in(each);
     if (entries.empty() || entries.back().topic_id != topic_id) entries.push_back({.topic_id = topic_id});
     entries.back().partitions.push_back(index);
   }
