@@ -75,8 +75,7 @@ class DriverStage final : public Stage {
   }
 
   void pipe(const Event& event) {
-    driver_.input<Key, std::optional<Value>>(event.topic)
-        .pipe({event.key, event.value, event.time, {}, event.partition});
+    driver_.input<Key, std::optional<Value>>(event.topic).pipe({event.key, event.value, event.time});
   }
 
   void advance_some_partition() {

@@ -77,8 +77,7 @@ class SimulatedStage final : public Stage {
  private:
   void process(const Events& events, std::int32_t faults) {
     for (const Event& event : events) {
-      simulation_.input<Key, std::optional<Value>>(event.topic)
-          .pipe({event.key, event.value, event.time, {}, event.partition});
+      simulation_.input<Key, std::optional<Value>>(event.topic).pipe({event.key, event.value, event.time});
     }
     simulation_.run({.count = faults});
   }

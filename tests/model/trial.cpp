@@ -4,6 +4,7 @@
 #include <numeric>
 #include <ostream>
 
+#include "producer/src/base/partitioner.hpp"
 #include "tests/model/stage.hpp"
 #include "tests/support/catch.hpp"
 
@@ -15,6 +16,14 @@ constexpr int events_per_trial = 40;
 constexpr int events_per_simulation = 120;
 /// Far more than any window, in units.
 constexpr Timestamp closing_step = 10'000;
+
+/// A key that no event has, and that hashes to this partition.
+Key key_in(std::int32_t partition, std::int32_t partitions) {
+  for (int number = 0;; ++number) {
+    const Key key = "closer" + std::to_string(number);
+    if ((producer::murmur2(key) & 0x7fffffff) % partitions == partition) return key;
+  }
+}
 
 }  // namespace
 
@@ -111,7 +120,7 @@ void Trial::close_windows(const std::vector<std::string>& topics) {
     Events closers;
     for (const std::string& topic : topics) {
       for (std::int32_t partition = 0; partition < partitions; ++partition) {
-        closers.push_back({topic, "closer" + std::to_string(partition), 0, time, partition});
+        closers.push_back({topic, key_in(partition, partitions), 0, time});
       }
     }
     stage_->go_on(closers);

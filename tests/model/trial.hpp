@@ -38,7 +38,6 @@ struct Event {
   /// Empty deletes a table's row.
   std::optional<Value> value{};
   Timestamp time = 0;
-  std::optional<std::int32_t> partition{};
 };
 using Events = std::vector<Event>;
 

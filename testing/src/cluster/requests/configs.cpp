@@ -8,6 +8,7 @@
 #include <absl/strings/str_split.h>
 #include <fmt/core.h>
 
+#include "protocol/src/topic_name.hpp"
 #include "testing/src/cluster/requests/handlers.hpp"
 
 namespace weir::testing::model {
@@ -21,7 +22,7 @@ enum class Alteration : std::int8_t { set, remove, append, subtract };
 Result<const Topic*> configured_topic(const Model& model, std::int8_t type, const std::string& name) {
   if (type != topic_resource) return Error(ErrorCode::invalid_request, "the model cluster has configs only for topics");
   if (const Topic* topic = model.controller.find(name)) return topic;
-  if (!is_topic_name(name)) return Error(ErrorCode::invalid_topic, "the topic's name is not legal");
+  if (!protocol::is_topic_name(name)) return Error(ErrorCode::invalid_topic, "the topic's name is not legal");
   return Error(ErrorCode::unknown_topic_or_partition, "the topic does not exist");
 }
 

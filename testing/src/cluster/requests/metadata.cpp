@@ -2,6 +2,7 @@
 #include <string>
 #include <utility>
 
+#include "protocol/src/topic_name.hpp"
 #include "testing/src/cluster/requests/handlers.hpp"
 
 namespace weir::testing::model {
@@ -30,7 +31,7 @@ MetadataResponse::Topic metadata_of(const Controller& controller, const Topic& t
 MetadataResponse::Topic metadata_by_name(Model& model, const std::string& name, bool may_create) {
   Controller& controller = model.controller;
   if (const Topic* topic = controller.find(name)) return metadata_of(controller, *topic);
-  if (!is_topic_name(name)) return {.error_code = ErrorCode::invalid_topic, .name = name};
+  if (!protocol::is_topic_name(name)) return {.error_code = ErrorCode::invalid_topic, .name = name};
   // The request that creates a topic does not learn of it yet.
   if (may_create && model.context.settings.auto_create_topics) {
     if (auto planned = controller.plan({.name = name})) controller.create(std::move(*planned));

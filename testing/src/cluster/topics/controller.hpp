@@ -75,8 +75,6 @@ struct TopicPlan {
 
 enum class Coordinator { group, transaction };
 
-bool is_topic_name(std::string_view name);
-
 /// Brokers, topics and leaders. Every broker learns of each change at once.
 class Controller {
  public:

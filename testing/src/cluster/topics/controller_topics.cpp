@@ -2,9 +2,9 @@
 #include <iterator>
 #include <utility>
 
-#include <absl/strings/ascii.h>
 #include <fmt/core.h>
 
+#include "protocol/src/topic_name.hpp"
 #include "testing/src/cluster/topics/controller.hpp"
 
 namespace weir::testing::model {
@@ -27,20 +27,9 @@ Error is_the_clusters_own(const Topic& topic) {
 
 }  // namespace
 
-bool is_topic_name(std::string_view name) {
-  constexpr std::size_t longest = 249;
-  const auto is_legal = [](unsigned char c) { return absl::ascii_isalnum(c) || c == '.' || c == '_' || c == '-'; };
-  return !name.empty() && name.size() <= longest && name != "." && name != ".." && std::ranges::all_of(name, is_legal);
-}
-
 Result<TopicPlan> Controller::plan(const TopicRequest& request) const {
   const std::string& name = request.name;
-  if (!is_topic_name(name)) {
-    return Error(ErrorCode::invalid_topic,
-                 fmt::format("'{}' is not a topic name: use 1 to 249 ASCII letters, digits, '.', '_' and '-', other "
-                             "than '.' and '..'",
-                             name.substr(0, 300)));
-  }
+  if (const auto legal = protocol::check_topic_name(name); !legal) return legal.error();
   if (topics_.contains(name)) {
     return Error(ErrorCode::topic_already_exists, fmt::format("the topic '{}' already exists", name));
   }
