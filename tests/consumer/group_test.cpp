@@ -236,6 +236,19 @@ TEST_CASE("a fenced static member never joins again") {
   CHECK(!group.sends<JoinGroupRequest>());
 }
 
+TEST_CASE("a static member that is fenced before its id is stored joins again, but not for ever") {
+  Group group("host-1");
+  group.ask_to_join();
+  group.find_coordinator();
+  for (int round = 0; round < 4; ++round) {
+    group.answer_join(round + 1);
+    group.next<SyncGroupRequest>().reply({.error_code = fenced_instance_id}, group.now);
+    CHECK(group.event<Lost>().cause.code() == (round < 3 ? unknown_member_id : fenced_instance_id));
+    group.ask_to_join();
+  }
+  CHECK(!group.sends<JoinGroupRequest>());
+}
+
 TEST_CASE_METHOD(Group, "a refusal of the coordinator lookup is reported") {
   ask_to_join();
   find_coordinator(-1, group_authorization_failed);

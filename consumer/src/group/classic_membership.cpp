@@ -19,6 +19,8 @@ using protocol::SyncGroupRequest;
 
 constexpr const char* protocol_type = "consumer";
 constexpr std::size_t max_reason_length = 255;
+/// Two processes that start with one instance id would otherwise fence each other for ever.
+constexpr std::int32_t most_doubted_fencings = 3;
 
 // The coordinator may hold a JoinGroup or SyncGroup for the whole rebalance timeout.
 client::Millis rebalance_request_timeout(const ConsumerConfig& config) {
@@ -109,7 +111,7 @@ void ClassicMembership::send_join(client::Route route, client::Outbox& outbox) {
     } else if (failure->code() == ErrorCode::member_id_required) {
       member_.member_id = reply.response->member_id;
     } else {
-      retry_or_lose(*failure, now);
+      retry_or_start_over(*failure, now);
     }
   };
   const auto on_stale = [this, asks_for_id = member_.member_id.empty()](const Reply<JoinGroupRequest>& reply) {
@@ -145,7 +147,7 @@ void ClassicMembership::send_sync(client::Route route, client::Outbox& outbox) {
         if (!failure) {
           lease_.on_stable(sent);
           on_synced(*reply.response, now);
-        } else if (failure->code() == ErrorCode::rebalance_in_progress || retry_or_lose(*failure, now)) {
+        } else if (failure->code() == ErrorCode::rebalance_in_progress || retry_or_start_over(*failure, now)) {
           await_rejoin();
         }
       });
@@ -153,6 +155,8 @@ void ClassicMembership::send_sync(client::Route route, client::Outbox& outbox) {
 
 void ClassicMembership::on_synced(const protocol::SyncGroupResponse& response, Time now) {
   logger_.info("joined group '{}' as {} in generation {}", config_.group_id, member_.member_id, member_.generation_id);
+  stored_id_ = member_.member_id;
+  doubted_fencings_ = 0;
   beat_at(lease_.has_lapsed() ? now : after(now, config_.heartbeat_interval));
   move_to(State::stable);
   notify(Assigned{member_, protocol_, response.assignment, is_leader_});
@@ -165,7 +169,7 @@ void ClassicMembership::send_heartbeat(client::Route route, client::Outbox& outb
         renew_lease(reply, sent);
         if (!failure) return;
         if (failure->code() == ErrorCode::rebalance_in_progress) return await_rejoin();
-        retry_or_lose(*failure, now);
+        retry_or_start_over(*failure, now);
       });
 }
 
@@ -197,6 +201,18 @@ void ClassicMembership::await_rejoin() {
   if (state_ != State::stable && state_ != State::syncing) return;
   move_to(State::rejoin_pending);
   notify(RejoinNeeded{});
+}
+
+// A coordinator that takes over during a rebalance knows the instance by its former member id, and calls this one
+// fenced.
+bool ClassicMembership::retry_or_start_over(const Error& failure, Time now) {
+  const bool is_stored = !stored_id_.empty() && member_.member_id == stored_id_;
+  if (failure.code() != ErrorCode::fenced_instance_id || is_stored || doubted_fencings_ == most_doubted_fencings) {
+    return retry_or_lose(failure, now);
+  }
+  ++doubted_fencings_;
+  lose(Error(ErrorCode::unknown_member_id, "the coordinator has forgotten this static member's new id"));
+  return false;
 }
 
 void ClassicMembership::depart(Leave leave) {

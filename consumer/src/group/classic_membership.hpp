@@ -44,6 +44,8 @@ class ClassicMembership final : public Membership {
 
   void move_to(State next);
   void await_rejoin();
+  /// `retry_or_lose`, except that a static member may doubt its fencing.
+  bool retry_or_start_over(const Error& failure, client::Time now);
 
   void send_join(client::Route route, client::Outbox& outbox);
   void send_sync(client::Route route, client::Outbox& outbox);
@@ -55,6 +57,9 @@ class ClassicMembership final : public Membership {
   State state_ = State::unjoined;
   std::string protocol_;
   bool is_leader_ = false;
+  /// The id with which a SyncGroup has last succeeded. Only then has the coordinator stored it.
+  std::string stored_id_;
+  std::int32_t doubted_fencings_ = 0;
 
   Join join_;
   Sync sync_;
