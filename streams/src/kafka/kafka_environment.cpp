@@ -45,7 +45,7 @@ class KafkaInputConsumer final : public InputConsumer {
                      ClientDirectory& clients)
       : tools_(std::move(tools)),
         consumer_(std::move(consumer)),
-        guard_(*tools_->context, consumer_),
+        guard_(*tools_->context, consumer_, commits_),
         application_id_(settings.application_id),
         pattern_(subscription_pattern(settings.layout)),
         listed_(clients, [this] { return consumer_.metrics(); }) {}
@@ -55,6 +55,12 @@ class KafkaInputConsumer final : public InputConsumer {
       guard_.on_assigned();
       if (assigned) assigned(added);
     };
+    for (RebalanceListener::Callback* callback : {&listener.revoked, &listener.lost}) {
+      *callback = [this, own = std::move(*callback)](std::span<const TopicPartition> gone) {
+        own(gone);
+        commits_.on_partitions_gone(gone);
+      };
+    }
     if (!pattern_.empty()) return consumer_.subscribe_pattern(pattern_, std::move(listener));
     return consumer_.subscribe(std::move(topics), std::move(listener));
   }
@@ -62,12 +68,13 @@ class KafkaInputConsumer final : public InputConsumer {
   Result<void> enforce_rebalance(std::string reason) override { return consumer_.enforce_rebalance(std::move(reason)); }
   Result<Fetched> poll(const Wait& wait) override {
     auto polled = guard_.screen(consumer_.poll(wait), wait.stop());
+    commits_.after_poll();
     if (!polled) return explain_refusal(polled.error(), application_id_);
     return share(std::move(polled));
   }
-  Result<void> commit(const Offsets& offsets, const Wait& wait) override { return consumer_.commit(offsets, wait); }
+  Result<void> commit(const Offsets& offsets, const Wait& wait) override { return commits_.commit(offsets, wait); }
   Result<void> commit_async(const Offsets& offsets, CommitCallback callback) override {
-    return consumer_.commit_async(offsets, std::move(callback));
+    return commits_.commit_async(offsets, std::move(callback));
   }
   GroupMetadata group_metadata() const override { return consumer_.group_metadata(); }
   std::shared_ptr<const detail::Lease> lease() const override { return consumer_.lease(); }
@@ -94,6 +101,7 @@ class KafkaInputConsumer final : public InputConsumer {
  private:
   std::unique_ptr<LeaderTools> tools_;
   Consumer consumer_;
+  CommitGuard commits_{consumer_};
   InputGuard guard_;
   std::string application_id_;
   /// If not empty, it covers the named topics too.

@@ -27,17 +27,19 @@ Result<Offsets> InputGuard::start_offsets(const std::vector<TopicPartition>& par
 }
 
 Offsets InputGuard::settle(const std::vector<TopicPartition>& partitions, const Wait& wait) {
+  commits_.check_starts_are_final().value();
   Offsets offsets = consumer_.committed(partitions, wait).value();
   std::vector<TopicPartition> unread = partitions;
   std::erase_if(unread, [&](const TopicPartition& partition) { return offsets.contains(partition); });
   if (!unread.empty()) {
     std::ranges::sort(unread);
     Offsets starts = choose_starts(unread, wait);
-    consumer_.commit(starts, wait).value();
+    commits_.commit_starts(starts, wait).value();
     for (const auto& [partition, start] : starts) {
       consumer_.seek(partition, start.offset).value();
       note_.topics[partition.topic].started.insert(partition.partition);
     }
+    commits_.check_starts_are_final().value();
     offsets.merge(starts);
   }
   // Before any input is processed, so that from then on a missing offset is known to be lost.
@@ -65,6 +67,10 @@ Offsets InputGuard::choose_starts(const std::vector<TopicPartition>& partitions,
     if (recorded == nullptr) continue;
     if (ids_differ(recorded->id, id)) throw Exception(input_was_replaced(application_id, partition.topic));
     if (recorded->started.contains(partition.partition)) lost.push_back(partition);
+  }
+  // The record is newer than what was read of the offsets, and a thread that was held up may have a successor by now.
+  if (!lost.empty() && !consumer_.committed(lost, wait).value().empty()) {
+    throw Exception({ErrorCode::unknown_member_id, "another member has started these partitions"});
   }
   if (!lost.empty()) throw Exception(offsets_are_lost(application_id, lost));
 
@@ -149,8 +155,9 @@ void InputGuard::handle(const Error& error, const Wait& wait) {
       throw Exception(error);
   }
   const std::int64_t position = error.offset().value();
-  const Offsets committed = context_.admin.list_group_offsets(application_id, wait).value();
+  // In this order, since whoever purges has committed before.
   const OffsetRange range = context_.topics.offset_ranges({partition}).value().at(partition);
+  const Offsets committed = context_.admin.list_group_offsets(application_id, wait).value();
   // The task's next owner has read on, and purged what it has read. The group will soon tell this thread.
   const bool is_overtaken = committed.contains(partition) && committed.at(partition).offset > position;
   if (is_overtaken || (position >= range.beginning && position <= range.end)) {

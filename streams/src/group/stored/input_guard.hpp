@@ -4,6 +4,7 @@
 
 #include <weir/consumer.hpp>
 
+#include "streams/src/group/stored/commit_guard.hpp"
 #include "streams/src/group/stored/join_watch.hpp"
 #include "streams/src/group/stored/stored_context.hpp"
 
@@ -13,9 +14,9 @@ namespace weir::streams {
 /// consumer has `auto.offset.reset=none`, and so never moves by itself.
 class InputGuard {
  public:
-  /// Both must outlive it.
-  InputGuard(StoredContext& context, Consumer& consumer)
-      : context_(context), consumer_(consumer), lookup_(context.facts.layout), joins_(context) {}
+  /// All must outlive it.
+  InputGuard(StoredContext& context, Consumer& consumer, CommitGuard& commits)
+      : context_(context), consumer_(consumer), commits_(commits), lookup_(context.facts.layout), joins_(context) {}
 
   /// Call it at the end of each rebalance.
   void on_assigned() { joins_.watch(consumer_.assignment()); }
@@ -36,6 +37,7 @@ class InputGuard {
 
   StoredContext& context_;
   Consumer& consumer_;
+  CommitGuard& commits_;
   TaskLookup lookup_;
   JoinWatch joins_;
   /// What the record has yet to hear.
