@@ -37,7 +37,7 @@ class TableTrial : public Trial {
     if (choice <= 2) return {sums_by_group(input.table), sums_by_group(input.rows)};
     has_time_limits |= choice == 3;
     if (choice == 3)
-      return {input.table.suppress(ws::UntilTimeLimit{.limit = units(between(0, 30)), .idle_timeout = 1s}), input.rows};
+      return {input.table.suppress(ws::UntilTimeLimit{.limit = draw_time_limit(), .idle_timeout = 1s}), input.rows};
     // A join of a table with itself gets each update on both sides.
     const Modelled other = percent(20) ? input : tree(static_cast<int>(between(0, depth - 1)));
     return choice <= 5 ? joined(input, other) : joined_by_foreign_key(input, other);
@@ -55,6 +55,12 @@ class TableTrial : public Trial {
 
  private:
   ws::Materialized<Key, Value> store() { return {.name = "store" + std::to_string(++stores_), .caching = percent(70)}; }
+
+  /// A simulation has to sit it out.
+  std::chrono::milliseconds draw_time_limit() {
+    const auto limit = units(between(0, 30));
+    return is_simulating() ? std::min<std::chrono::milliseconds>(limit, 2s) : limit;
+  }
 
   Modelled leaf() {
     const auto topic = pick<std::string>({"t0", "t1", "t2", "s0", "s1"});

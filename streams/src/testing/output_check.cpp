@@ -47,10 +47,8 @@ class UpdateFlow {
   }
 
  private:
-  /// The joins of a stream use stores too, but what they give is a stream.
   static bool gives_updates(const detail::NodeSpec& node) {
-    const bool joins_a_stream = node.role == detail::Role::clocked || node.role == detail::Role::lookup;
-    return !node.table.empty() || (!node.stores.empty() && !joins_a_stream);
+    return !node.table.empty() || (node.role == detail::Role::custom && !node.stores.empty());
   }
 
   std::map<std::string, const detail::NodeSpec*> nodes_;
