@@ -249,6 +249,23 @@ TEST_CASE("a static member that is fenced before its id is stored joins again, b
   CHECK(!group.sends<JoinGroupRequest>());
 }
 
+TEST_CASE("a static member's own unanswered join excuses one fencing") {
+  Group group("host-1");
+  group.ask_to_join();
+  group.find_coordinator();
+  group.next<JoinGroupRequest>().fail(Error(network_error, "the connection broke"), group.now);
+  group.pass(2s);
+  group.find_coordinator();
+  for (const ErrorCode expected : {unknown_member_id, fenced_instance_id}) {
+    group.answer_join(1);
+    group.next<SyncGroupRequest>().reply({}, group.now);
+    group.event<Assigned>();
+    group.answer_heartbeat(fenced_instance_id);
+    CHECK(group.event<Lost>().cause.code() == expected);
+    group.ask_to_join();
+  }
+}
+
 TEST_CASE_METHOD(Group, "a refusal of the coordinator lookup is reported") {
   ask_to_join();
   find_coordinator(-1, group_authorization_failed);

@@ -72,10 +72,10 @@ void ClassicMembership::obey(GroupCommand command, Time now) {
   }
 }
 
-void ClassicMembership::handle(const CommitRejected& rejection, Time /*now*/) {
+void ClassicMembership::handle(const CommitRejected& rejection, Time now) {
   if (rejection.member != member_ || !is_member()) return;
   if (rejection.code == ErrorCode::rebalance_in_progress) return await_rejoin();
-  lose(group_error(rejection.code, config_));
+  retry_or_start_over(group_error(rejection.code, config_).with_recovery(Recovery::fatal), now);
 }
 
 bool ClassicMembership::is_member() const {
@@ -105,7 +105,11 @@ void ClassicMembership::send_join(client::Route route, client::Outbox& outbox) {
                            .protocol_type = protocol_type,
                            .protocols = join_.protocols,
                            .reason = join_.reason.substr(0, max_reason_length)};
-  const auto on_reply = [this](const Reply<JoinGroupRequest>& reply, const std::optional<Error>& failure, Time now) {
+  const bool asks_for_id = member_.member_id.empty();
+  // Even after its own timeout, a request may sit in a socket or a broker for as long again.
+  const Time arrives_by = after(lease_.now(), 2 * rebalance_request_timeout(config_));
+  const auto on_reply = [=, this](const Reply<JoinGroupRequest>& reply, const std::optional<Error>& failure, Time now) {
+    if (asks_for_id) note_if_stray(reply, arrives_by);
     if (!failure) {
       on_joined(*reply.response, now);
     } else if (failure->code() == ErrorCode::member_id_required) {
@@ -114,12 +118,19 @@ void ClassicMembership::send_join(client::Route route, client::Outbox& outbox) {
       retry_or_start_over(*failure, now);
     }
   };
-  const auto on_stale = [this, asks_for_id = member_.member_id.empty()](const Reply<JoinGroupRequest>& reply) {
+  const auto on_stale = [=, this](const Reply<JoinGroupRequest>& reply) {
+    if (asks_for_id) note_if_stray(reply, arrives_by);
     if (!asks_for_id || !leave_without_id_) return;
     if (reply.response) member_.member_id = reply.response->member_id;
     depart(*std::exchange(leave_without_id_, std::nullopt));
   };
   send(std::move(route), std::move(request), outbox, on_reply, on_stale);
+}
+
+void ClassicMembership::note_if_stray(const Reply<JoinGroupRequest>& reply, Time until) {
+  if (!member_.group_instance_id || reply.response || !reply.exchange.was_sent) return;
+  std::erase_if(stray_joins_, [now = lease_.now()](Time each) { return each < now; });
+  stray_joins_.push_back(until);
 }
 
 void ClassicMembership::on_joined(const protocol::JoinGroupResponse& response, Time now) {
@@ -203,15 +214,19 @@ void ClassicMembership::await_rejoin() {
   notify(RejoinNeeded{});
 }
 
-// A coordinator that takes over during a rebalance knows the instance by its former member id, and calls this one
-// fenced.
 bool ClassicMembership::retry_or_start_over(const Error& failure, Time now) {
+  if (failure.code() != ErrorCode::fenced_instance_id) return retry_or_lose(failure, now);
   const bool is_stored = !stored_id_.empty() && member_.member_id == stored_id_;
-  if (failure.code() != ErrorCode::fenced_instance_id || is_stored || doubted_fencings_ == most_doubted_fencings) {
-    return retry_or_lose(failure, now);
+  if (!stray_joins_.empty() && stray_joins_.back() >= lease_.now()) {
+    stray_joins_.pop_back();
+    lose(Error(ErrorCode::unknown_member_id, "a late JoinGroup of this static member has taken its place"));
+  } else if (!is_stored && doubted_fencings_ < most_doubted_fencings) {
+    // A coordinator that takes over during a rebalance knows the instance by its former member id.
+    ++doubted_fencings_;
+    lose(Error(ErrorCode::unknown_member_id, "the coordinator has forgotten this static member's new id"));
+  } else {
+    lose(failure);
   }
-  ++doubted_fencings_;
-  lose(Error(ErrorCode::unknown_member_id, "the coordinator has forgotten this static member's new id"));
   return false;
 }
 

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "consumer/src/group/lease_keeper.hpp"
 #include "consumer/src/group/membership.hpp"
@@ -50,6 +51,7 @@ class ClassicMembership final : public Membership {
   void send_join(client::Route route, client::Outbox& outbox);
   void send_sync(client::Route route, client::Outbox& outbox);
   void send_heartbeat(client::Route route, client::Outbox& outbox);
+  void note_if_stray(const client::Reply<protocol::JoinGroupRequest>& reply, client::Time until);
   void on_joined(const protocol::JoinGroupResponse& response, client::Time now);
   void on_synced(const protocol::SyncGroupResponse& response, client::Time now);
   void renew_lease(const client::Reply<protocol::HeartbeatRequest>& reply, client::Time sent);
@@ -60,6 +62,8 @@ class ClassicMembership final : public Membership {
   /// The id with which a SyncGroup has last succeeded. Only then has the coordinator stored it.
   std::string stored_id_;
   std::int32_t doubted_fencings_ = 0;
+  /// For each JoinGroup that asked for an id and got no answer: until when it may still arrive.
+  std::vector<client::Time> stray_joins_;
 
   Join join_;
   Sync sync_;
