@@ -25,7 +25,7 @@ ws::Config draw_config(Trial& trial) {
   config.state_cleanup_delay = trial.pick<milliseconds>({0s, 600s});
   config.consumer.max_poll_interval = trial.pick<milliseconds>({300s, 20s});
   // As by default, a session then outlasts a request.
-  if (trial.percent(30)) config.consumer.session_timeout = 3s;
+  if (trial.percent(30)) config.consumer.session_timeout = 3500ms;
   if (trial.percent(20)) config.consumer.group_instance_id = "static";
   if (trial.percent(30)) config.consumer.max_poll_records = config.buffered_records_per_partition = 2;
   if (trial.percent(30)) config.producer.linger = 0ms;

@@ -75,6 +75,7 @@ Deployment::Deployment(Setup setup)
 
 void Deployment::run(std::span<const PipedRecord> input, const testing::Faults& faults) {
   const auto inside = stay_in(world_);
+  longest_fault_ = std::max(longest_fault_, faults.longest);
   std::size_t written = 0;
   const auto write_until = [&](std::size_t end) {
     if (end > written) write(input.subspan(written, end - written));
@@ -92,11 +93,26 @@ void Deployment::run(std::span<const PipedRecord> input, const testing::Faults& 
 void Deployment::start_instances() {
   for (std::int32_t number = 1; number <= setup_.instances; ++number) {
     world_.add_machine(fmt::format("instance {}", number),
-                       [this, number](const std::stop_token& stop) { run_instance(number, stop); });
+                       [this, number](const std::stop_token& stop) { supervise(number, stop); });
   }
 }
 
-void Deployment::run_instance(std::int32_t number, const std::stop_token& stop) {
+// No process can tell a late JoinGroup of its predecessor from a second process with its static id.
+void Deployment::supervise(std::int32_t number, const std::stop_token& stop) {
+  const client::Time start = client::host().now();
+  const bool has_predecessor = !started_.insert(number).second;
+  std::optional<Error> error = run_instance(number, stop);
+  const bool is_soon = client::host().now() - start <= 2 * longest_fault_;
+  if (error && error->code() == ErrorCode::fenced_instance_id && has_predecessor && is_soon &&
+      !testing::has_crashed()) {
+    world_.trace().tell(
+        fmt::format("instance {} is fenced by a late request of its last process, and restarts", number));
+    error = run_instance(number, stop);
+  }
+  if (error) throw Exception(*error);
+}
+
+std::optional<Error> Deployment::run_instance(std::int32_t number, const std::stop_token& stop) {
   std::stop_source over;
   const std::stop_callback on_stop(stop, [&] { over.request_stop(); });
   const auto on_state = [&](State /*from*/, State to) {
@@ -112,7 +128,7 @@ void Deployment::run_instance(std::int32_t number, const std::stop_token& stop) 
   client::pause_until(client::never, over.get_token());
   // Faults may well keep it from its last commit, and that is no failure.
   std::ignore = application.close();
-  if (const auto error = application.error()) throw Exception(*error);
+  return application.error();
 }
 
 Config Deployment::config_of(std::int32_t number) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <stop_token>
 #include <string>
@@ -47,7 +48,8 @@ class Deployment {
 
  private:
   void start_instances();
-  void run_instance(std::int32_t number, const std::stop_token& stop);
+  void supervise(std::int32_t number, const std::stop_token& stop);
+  std::optional<Error> run_instance(std::int32_t number, const std::stop_token& stop);
   Config config_of(std::int32_t number);
   void write(std::span<const PipedRecord> input);
   void await_rest();
@@ -56,6 +58,9 @@ class Deployment {
 
   Setup setup_;
   bool has_started_ = false;
+  client::Millis longest_fault_{};
+  /// The instances that have had a process.
+  std::set<std::int32_t> started_;
   /// By number, those that have not crashed.
   std::map<std::int32_t, const Application*> instances_;
   /// By those that have ended.

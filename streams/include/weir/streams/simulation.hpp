@@ -50,12 +50,12 @@ struct SimulationOptions {
 /// Runs a topology on several real Applications, with their real clients, against a model cluster, in virtual time and
 /// under faults. One thread at a time runs, so processors need no locks, but they must not wait for anything outside
 /// Weir. Only the thread that made it may use it. Every failure is thrown as `Exception`.
-class Simulation final : public detail::TestTopics {
+class Simulation : public detail::TestTopics {
  public:
   explicit Simulation(const Topology& topology, SimulationOptions options = {});
   Simulation(const Simulation&) = delete;
   Simulation& operator=(const Simulation&) = delete;
-  ~Simulation();
+  ~Simulation() override;
 
   /// Writes what has been piped since the last run to the topics, in that order and among the faults. Then it waits
   /// until all has healed and is processed, and compares the outputs. If they differ, or an instance fails or gets

@@ -37,6 +37,8 @@ namespace weir::detail {
 /// The typed topics of a TestDriver or a Simulation.
 class TestTopics {
  public:
+  virtual ~TestTopics() = default;
+
   /// A topic that the topology reads. The result must not outlive this.
   template <class K, class V>
   streams::TestInputTopic<K, V> input(std::string topic, streams::AnySerde<K> key_serde = {},
@@ -50,9 +52,6 @@ class TestTopics {
                                         streams::AnySerde<V> value_serde = {}) {
     return {*this, std::move(topic), std::move(key_serde), std::move(value_serde)};
   }
-
- protected:
-  ~TestTopics() = default;
 
  private:
   template <class, class>

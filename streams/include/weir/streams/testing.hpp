@@ -36,13 +36,13 @@ struct TestDriverOptions {
 ///
 /// Every failure is thrown as `Exception`, which any test framework reports. After a task has failed, the output can
 /// still be read, but nothing more is processed before `crash_and_restart()`.
-class TestDriver final : public detail::TestTopics {
+class TestDriver : public detail::TestTopics {
  public:
   explicit TestDriver(const Topology& topology, TestDriverOptions options = {});
   TestDriver(const TestDriver&) = delete;
   TestDriver& operator=(const TestDriver&) = delete;
   /// Closes the processors without a commit.
-  ~TestDriver();
+  ~TestDriver() override;
 
   /// Every record that the topology has written to any topic, in order. Reading a topic removes nothing from it.
   /// Its elements may move whenever the driver processes or commits.
