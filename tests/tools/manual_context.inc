@@ -3,6 +3,7 @@
 
 #include <cassert>
 #include <iostream>
+#include <set>
 
 #include <weir/admin.hpp>
 #include <weir/consumer.hpp>
