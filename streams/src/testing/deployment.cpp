@@ -127,7 +127,7 @@ std::optional<Error> Deployment::run_instance(std::int32_t number, const std::st
   application.start().value();
   client::pause_until(client::never, over.get_token());
   // Faults may well keep it from its last commit, and that is no failure.
-  std::ignore = application.close();
+  while (application.state() != State::not_running) std::ignore = application.close();
   return application.error();
 }
 
@@ -163,6 +163,7 @@ void Deployment::await_rest() {
   const client::Millis quiet_time = setup_.options.quiet_time;
   std::pair<Offsets, PartitionOffsets> last;
   client::Time changed_at = client::host().now();
+  client::Time quiet_since = changed_at;
   client::Time give_up_on_quiet = client::never;
   while (true) {
     std::pair present(cluster.committed_offsets(setup_.options.config.application_id), PartitionOffsets());
@@ -171,10 +172,11 @@ void Deployment::await_rest() {
     }
     const client::Time now = client::host().now();
     const std::string unfinished = unfinished_work();
-    if (std::exchange(last, present) != present) changed_at = now;
+    if (std::exchange(last, present) != present) changed_at = quiet_since = now;
+    if (!unfinished.empty()) quiet_since = now;
     if (unfinished.empty()) {
       give_up_on_quiet = std::min(give_up_on_quiet, client::after(now, most_quiet_times * quiet_time));
-      if (now >= std::min(client::after(changed_at, quiet_time), give_up_on_quiet)) return;
+      if (now >= std::min(client::after(quiet_since, quiet_time), give_up_on_quiet)) return;
     } else if (now >= changed_at + longest_standstill) {
       world_.fail(fmt::format("nothing has moved for {}: {}", testing::in_seconds(longest_standstill), unfinished));
     }

@@ -6,6 +6,7 @@ from pathlib import Path
 
 BLOCK = re.compile(r"^( *)```cpp\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
 TALKS_TO_BROKERS = re.compile(r"consumer\.poll\(|\.run\(stop\)|\bwhile \((running|!stop)")
+HAS_ITS_OWN_CLUSTER = re.compile(r"\btesting::Simulator\b")
 REPEATS = re.compile(r"\bwhile \(|\.run\(stop\)")
 ADDRESS = '{.bootstrap_servers = {"localhost:9092"}}'
 NAMES = re.compile(r'"(fills|copies|ledger|lines|word-counts|word-count)"')
@@ -36,7 +37,7 @@ def main() -> None:
     for page in pages:
         text = page.read_text(encoding="utf-8")
         for block in BLOCK.finditer(text):
-            if TALKS_TO_BROKERS.search(block[2]):
+            if TALKS_TO_BROKERS.search(block[2]) and not HAS_ITS_OWN_CLUSTER.search(block[2]):
                 entries.append(entry(page, text.count("\n", 0, block.start(2)) + 1, block[2]))
     source = "".join(entries)
     # An unchanged file is not compiled again.
