@@ -11,7 +11,7 @@ Cancellable PunctuationQueue::schedule(Timestamp first_due, std::int64_t interva
 
 bool PunctuationQueue::punctuate(Timestamp now) {
   bool fired = false;
-  while (!by_due_time_.empty() && by_due_time_.begin()->first <= now) {
+  while (is_due(now)) {
     auto due = by_due_time_.extract(by_due_time_.begin());
     const Schedule& schedule = due.mapped();
     if (schedule.handle.is_cancelled()) continue;

@@ -13,6 +13,7 @@ class PunctuationQueue {
   /// `interval` is in milliseconds and positive.
   Cancellable schedule(Timestamp first_due, std::int64_t interval, Punctuator punctuator);
 
+  bool is_due(Timestamp now) const { return !by_due_time_.empty() && by_due_time_.begin()->first <= now; }
   /// Calls each punctuator that is due, once, and returns whether there was any.
   bool punctuate(Timestamp now);
 

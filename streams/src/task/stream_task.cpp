@@ -232,6 +232,8 @@ std::size_t StreamTask::process(std::size_t limit, const Now& now, TimeSlice& sl
   if (is_fed_ && !progress_) return 0;
   std::size_t processed = 0;
   for (; processed < limit && group_.ready(now.steady); ++processed) {
+    // What a punctuator finds in the stores must not depend on the size of the batch.
+    if (processed > 0 && context_.by_stream_time.is_due(context_.stream_time)) break;
     // A few slow records could outlast a transaction.
     if (processed > 0 && (services_.collector.is_in_transaction() || processed % TimeSlice::records_per_look == 0)) {
       slice.look();
