@@ -136,7 +136,10 @@ TEST_CASE("a simulator refuses what makes no sense") {
   CHECK_THROWS_WITH(simulator.inject({.count = -1}), Contains("-1 faults"));
   CHECK_THROWS_WITH(simulator.inject({.longest = 0ms}), Contains("from 1 ms to a day"));
   simulator.add_process("twin", [](const std::stop_token& /*stop*/) {});
-  CHECK_THROWS_WITH(simulator.add_process("twin", {}), Contains("already a process 'twin'"));
+  CHECK_THROWS_WITH(simulator.add_process("twin", [](auto /*stop*/) {}), Contains("already a process 'twin'"));
+  CHECK_THROWS_WITH(simulator.add_process("idle", {}), Contains("needs a function"));
+  CHECK_THROWS_WITH(simulator.run_until("never", {}), Contains("needs a function"));
+  CHECK_THROWS_WITH(simulator.inject({.kinds = {Fault{99}}}), Contains("number 99"));
 }
 
 }  // namespace

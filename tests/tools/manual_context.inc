@@ -1,6 +1,7 @@
 // What the manual's snippets take for granted. test_manual.py makes each snippet of docs/some-page.md a function in
 // manual::some_page_md. Nothing is linked, so nothing here needs a definition.
 
+#include <algorithm>
 #include <cassert>
 #include <iostream>
 #include <set>

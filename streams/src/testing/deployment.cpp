@@ -13,6 +13,7 @@
 
 #include "client/src/host/condition.hpp"
 #include "streams/src/config/streams_config.hpp"
+#include "streams/src/testing/test_plan.hpp"
 #include "testing/src/simulator/nemesis.hpp"
 
 namespace weir::streams {
@@ -81,17 +82,24 @@ void Deployment::run(std::span<const PipedRecord> input, const testing::Faults& 
     if (end > written) write(input.subspan(written, end - written));
     written = std::max(written, end);
   };
+  // Nothing aligns a global store in time with a stream, so only what it has loaded before gives one result.
+  const auto is_global = [&](const PipedRecord& piped) { return is_global_topic(setup_.plan, piped.topic); };
+  write_until(std::ranges::partition_point(input, is_global) - input.begin());
   if (!std::exchange(has_started_, true)) {
     if (setup_.options.backlog) write_until(input.size());
     start_instances();
+  } else if (written > 0) {
+    await_rest();
   }
-  testing::inject(world_, faults, [&](std::int32_t hits) { write_until(input.size() * (hits + 1) / faults.count); });
+  const std::size_t first = written;
+  testing::inject(world_, faults,
+                  [&](std::int32_t hits) { write_until(first + (input.size() - first) * (hits + 1) / faults.count); });
   write_until(input.size());
   await_rest();
 }
 
 void Deployment::start_instances() {
-  for (std::int32_t number = 1; number <= setup_.instances; ++number) {
+  for (std::int32_t number = 1; number <= setup_.options.instances; ++number) {
     world_.add_machine(fmt::format("instance {}", number),
                        [this, number](const std::stop_token& stop) { supervise(number, stop); });
   }
@@ -185,7 +193,7 @@ void Deployment::await_rest() {
 }
 
 std::string Deployment::unfinished_work() {
-  for (std::int32_t number = 1; number <= setup_.instances; ++number) {
+  for (std::int32_t number = 1; number <= setup_.options.instances; ++number) {
     const auto found = instances_.find(number);
     const State state = found != instances_.end() ? found->second->state() : State::created;
     if (state != State::running) return fmt::format("instance {} is {}", number, to_string(state));

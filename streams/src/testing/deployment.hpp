@@ -17,7 +17,7 @@
 
 namespace weir::streams {
 
-/// A record as it was piped. An empty partition or timestamp is chosen as a producer would.
+/// A record as it was piped. An empty partition is chosen as a producer would.
 struct PipedRecord {
   std::string topic{};
   TestRecord<std::optional<std::string>, std::optional<std::string>> record{};
@@ -29,16 +29,15 @@ class Deployment {
   struct Setup {
     const Topology& topology;
     const Plan& plan;
-    const SimulationOptions& options;
+    SimulationOptions options;
     /// The user's topics, with their partition counts.
     std::map<std::string, std::int32_t> topics;
-    std::int32_t instances;
     Timestamp wall_clock_time;
   };
 
   explicit Deployment(Setup setup);
 
-  /// Returns when the faults have healed and the application is at rest.
+  /// The records of global topics must come first. Returns when the faults have healed and the application is at rest.
   void run(std::span<const PipedRecord> input, const testing::Faults& faults);
 
   /// The committed records. Empty if there is no such topic.

@@ -17,7 +17,7 @@ namespace {
 
 using Bytes = std::optional<std::string>;
 
-/// Finds whether a table's updates can reach a node, through any number of topics.
+/// Finds whether some node's updates can reach a sink, through any number of topics.
 class UpdateFlow {
  public:
   explicit UpdateFlow(const Plan& plan) {
@@ -29,7 +29,7 @@ class UpdateFlow {
     }
   }
 
-  bool reaches(const detail::NodeSpec& sink) const {
+  bool reaches(const detail::NodeSpec& sink, bool (*gives_updates)(const detail::NodeSpec&)) const {
     std::set<std::string> seen;
     std::vector<const detail::NodeSpec*> open{&sink};
     while (!open.empty()) {
@@ -47,13 +47,12 @@ class UpdateFlow {
   }
 
  private:
-  static bool gives_updates(const detail::NodeSpec& node) {
-    return !node.table.empty() || (node.role == detail::Role::custom && !node.stores.empty());
-  }
-
   std::map<std::string, const detail::NodeSpec*> nodes_;
   std::multimap<std::string, const detail::NodeSpec*> writers_;
 };
+
+bool writes_a_table(const detail::NodeSpec& node) { return !node.table.empty(); }
+bool keeps_own_state(const detail::NodeSpec& node) { return node.role == detail::Role::custom && !node.stores.empty(); }
 
 std::string in_quotes(const Bytes& bytes) {
   constexpr std::size_t longest = 80;
@@ -66,46 +65,68 @@ std::string in_quotes(const Bytes& bytes) {
   return fmt::format("\"{}\"{}", printable(shown), bytes->size() > longest ? "..." : "");
 }
 
+std::string times(std::int64_t count) {
+  if (count == 0) return "missing";
+  return count == 1 ? "there once" : fmt::format("there {} times", count);
+}
+
+std::string place_of(const weir::Record* record) {
+  return record != nullptr ? fmt::format(" (partition {}, offset {})", record->partition, record->offset) : "";
+}
+
 std::optional<std::string> difference_in_records(const std::vector<weir::Record>& actual,
                                                  const std::vector<weir::Record>& expected, bool may_repeat) {
-  std::map<std::pair<Bytes, Bytes>, std::pair<std::int64_t, std::int64_t>> counts;
-  for (const weir::Record& record : actual) ++counts[{record.key, record.value}].first;
-  for (const weir::Record& record : expected) ++counts[{record.key, record.value}].second;
-  for (const auto& [record, count] : counts) {
-    const auto [with_faults, without] = count;
-    if (with_faults == without || (may_repeat && without > 0 && with_faults > without)) continue;
-    return fmt::format("the record with key {} and value {} is there {} times, but {} times without faults",
-                       in_quotes(record.first), in_quotes(record.second), with_faults, without);
+  struct Tally {
+    std::int64_t with_faults = 0;
+    std::int64_t without = 0;
+    const weir::Record* last = nullptr;
+  };
+  std::map<std::pair<Bytes, Bytes>, Tally> tallies;
+  for (const weir::Record& record : actual) {
+    Tally& tally = tallies[{record.key, record.value}];
+    ++tally.with_faults;
+    tally.last = &record;
+  }
+  for (const weir::Record& record : expected) ++tallies[{record.key, record.value}].without;
+  for (const auto& [record, tally] : tallies) {
+    const bool is_repeated = tally.without > 0 && tally.with_faults > tally.without;
+    if (tally.with_faults == tally.without || (may_repeat && is_repeated)) continue;
+    return fmt::format("the record with key {} and value {} is {}{}, but {} without faults", in_quotes(record.first),
+                       in_quotes(record.second), times(tally.with_faults), place_of(tally.last), times(tally.without));
   }
   return std::nullopt;
 }
 
 std::optional<std::string> difference_in_last_values(const std::vector<weir::Record>& actual,
                                                      const std::vector<weir::Record>& expected) {
-  std::map<Bytes, std::pair<Bytes, Bytes>> rows;
-  for (const weir::Record& record : actual) rows[record.key].first = record.value;
-  for (const weir::Record& record : expected) rows[record.key].second = record.value;
-  for (const auto& [key, values] : rows) {
-    if (values.first == values.second) continue;
-    return fmt::format("the last value of key {} is {}, but {} without faults", in_quotes(key), in_quotes(values.first),
-                       in_quotes(values.second));
+  std::map<Bytes, std::pair<const weir::Record*, const weir::Record*>> rows;
+  for (const weir::Record& record : actual) rows[record.key].first = &record;
+  for (const weir::Record& record : expected) rows[record.key].second = &record;
+  // A row that was deleted is as good as one that never was.
+  const auto value_of = [](const weir::Record* last) { return last != nullptr ? last->value : std::nullopt; };
+  const auto text_of = [](const weir::Record* last) { return last != nullptr ? in_quotes(last->value) : "missing"; };
+  for (const auto& [key, lasts] : rows) {
+    if (value_of(lasts.first) == value_of(lasts.second)) continue;
+    return fmt::format("the last value of key {} is {}{}, but {} without faults", in_quotes(key), text_of(lasts.first),
+                       place_of(lasts.first), text_of(lasts.second));
   }
   return std::nullopt;
 }
 
 }  // namespace
 
-std::map<std::string, Comparison> default_comparisons(const Plan& plan) {
+std::map<std::string, OutputKind> kinds_of_outputs(const Plan& plan) {
   const UpdateFlow updates(plan);
-  std::map<std::string, Comparison> comparisons;
+  std::map<std::string, OutputKind> kinds;
   for (const Subtopology& part : plan.subtopologies) {
     for (const detail::NodeSpec& node : part.nodes) {
       if (node.kind != detail::NodeKind::sink || node.repartition) continue;
-      Comparison& comparison = comparisons[node.topics.empty() ? "" : node.topics.front()];
-      if (updates.reaches(node)) comparison = Comparison::last_values;
+      OutputKind& kind = kinds[node.topics.empty() ? "" : node.topics.front()];
+      kind.follows_a_table |= updates.reaches(node, writes_a_table);
+      if (kind.follows_a_table || updates.reaches(node, keeps_own_state)) kind.comparison = Comparison::last_values;
     }
   }
-  return comparisons;
+  return kinds;
 }
 
 std::optional<std::string> find_difference(const std::vector<weir::Record>& actual,

@@ -60,7 +60,7 @@ class Simulation::Impl {
       : topology_(std::move(topology)),
         options_(checked(std::move(options))),
         plan_(plan_for_test(topology_, options_.config.application_id, options_.topics)),
-        comparisons_(default_comparisons(plan_)),
+        kinds_(kinds_of_outputs(plan_)),
         topics_(options_.topics) {
     const TopologyLayout layout = plan_.layout();
     for (const SubtopologyLayout& subtopology : layout.subtopologies) {
@@ -68,48 +68,52 @@ class Simulation::Impl {
     }
     for (const GlobalGroup& group : plan_.globals) inputs_.insert(group.topic);
     for (const std::string& topic : inputs_) topics_.try_emplace(topic, options_.partitions);
-    if (const auto computed = comparisons_.extract("")) {
-      for (const std::string& topic : std::views::keys(options_.topics))
-        comparisons_.try_emplace(topic, computed.mapped());
+    const auto computed = kinds_.extract("");
+    if (computed) {
+      for (const std::string& topic : std::views::keys(options_.topics)) kinds_.try_emplace(topic, computed.mapped());
     }
-    if (!dead_letters().empty()) comparisons_.try_emplace(dead_letters(), Comparison::records);
+    if (!dead_letters().empty()) kinds_.try_emplace(dead_letters());
     for (const auto& [topic, comparison] : options_.comparisons) {
-      if (!comparisons_.contains(topic)) misuse("the topic '{}' cannot be compared, as it is no output", topic);
-      comparisons_[topic] = comparison;
+      if (!kinds_.contains(topic)) misuse("the topic '{}' cannot be compared, as it is no output", topic);
+      kinds_[topic].comparison = comparison;
     }
-    for (const std::string& topic : std::views::keys(comparisons_)) topics_.try_emplace(topic, options_.partitions);
+    for (const std::string& topic : std::views::keys(kinds_)) topics_.try_emplace(topic, options_.partitions);
   }
 
   const testing::Faults& usual_faults() const { return options_.faults; }
-  Deployment* faulty() { return faulty_ ? &*faulty_ : nullptr; }
+  Deployment* faulty() { return runs_ ? &runs_->faulty : nullptr; }
 
   void pipe(const std::string& topic, const TestRecord<NullableBytes, NullableBytes>& record) {
     check_is_input(inputs_, topic);
     if (record.partition && (*record.partition < 0 || *record.partition >= topics_.at(topic))) {
       misuse("the topic '{}' has no partition {}", topic, *record.partition);
     }
+    // All runs need the same input, but share no clock.
+    const Timestamp timestamp = record.timestamp ? *record.timestamp : next_timestamp_++;
     piped_.push_back(
-        {topic,
-         {owned_bytes(record.key), owned_bytes(record.value), record.timestamp, record.headers, record.partition}});
+        {topic, {owned_bytes(record.key), owned_bytes(record.value), timestamp, record.headers, record.partition}});
   }
 
   void run(const testing::Faults& faults) {
     testing::validate(faults);
     if (has_failed_) throw Exception({ErrorCode::illegal_state, "the simulation has failed, and cannot go on"});
     has_failed_ = true;
-    if (!faulty_) deploy();
-    // Both runs need the same input, but do not share a clock.
-    for (PipedRecord& piped : piped_) piped.record.timestamp = piped.record.timestamp.value_or(start_time_);
-    const std::vector<PipedRecord> input = std::exchange(piped_, {});
-    if (flawless_) flawless_->run(input, {.count = 0});
-    faulty_->run(input, faults);
-    if (flawless_) compare();
+    std::ranges::stable_partition(piped_,
+                                  [&](const PipedRecord& piped) { return is_global_topic(plan_, piped.topic); });
+    if (!runs_) {
+      // No input may come from the future.
+      for (const PipedRecord& piped : piped_) start_time_ = std::max(start_time_, *piped.record.timestamp);
+      runs_.emplace(setup());
+    }
+    script_.push_back({std::exchange(piped_, {}), faults});
+    runs_->catch_up(script_);
+    if (options_.compare) compare();
     has_failed_ = false;
   }
 
   const weir::Record* peek(const std::string& topic) {
     if (!outputs_.contains(topic)) check_is_output(plan_, dead_letters(), topic);
-    if (!faulty_) throw Exception({ErrorCode::illegal_state, "a simulation has no output before it has run"});
+    if (!runs_) throw Exception({ErrorCode::illegal_state, "a simulation has no output before it has run"});
     Output& output = outputs_[topic];
     if (output.taken == output.records.size()) fetch_new_records(topic, output);
     return output.taken < output.records.size() ? &output.records[output.taken] : nullptr;
@@ -123,6 +127,35 @@ class Simulation::Impl {
   }
 
  private:
+  /// What one call of `run` was given.
+  struct Act {
+    std::vector<PipedRecord> input;
+    testing::Faults faults;
+  };
+
+  /// The same input with faults and, if the two are to be compared, on one instance without.
+  struct Runs {
+    explicit Runs(Deployment::Setup setup) : faulty(setup) {
+      setup.options.instances = 1;
+      if (setup.options.compare) flawless.emplace(std::move(setup));
+    }
+
+    void catch_up(const std::vector<Act>& script) {
+      for (; acts < script.size(); ++acts) {
+        if (flawless) flawless->run(script[acts].input, {.count = 0});
+        faulty.run(script[acts].input, script[acts].faults);
+      }
+    }
+
+    std::optional<std::string> difference_in(const std::string& topic, Comparison comparison, bool may_repeat) {
+      return find_difference(faulty.read(topic), flawless->read(topic), comparison, may_repeat);
+    }
+
+    Deployment faulty;
+    std::optional<Deployment> flawless;
+    std::size_t acts = 0;
+  };
+
   struct Output {
     std::deque<weir::Record> records;
     std::size_t taken = 0;
@@ -132,28 +165,38 @@ class Simulation::Impl {
 
   const std::string& dead_letters() const { return options_.config.errors_dead_letter_queue_topic_name; }
 
-  void deploy() {
-    // No input may come from the future.
-    for (const PipedRecord& piped : piped_) start_time_ = std::max(start_time_, piped.record.timestamp.value_or(0));
-    faulty_.emplace(Deployment::Setup{topology_, plan_, options_, topics_, options_.instances, start_time_});
-    if (options_.compare) flawless_.emplace(Deployment::Setup{topology_, plan_, options_, topics_, 1, start_time_});
-  }
+  Deployment::Setup setup() const { return {topology_, plan_, options_, topics_, start_time_}; }
 
   void compare() {
-    for (const auto& [topic, comparison] : comparisons_) {
-      const auto difference =
-          find_difference(faulty_->read(topic), flawless_->read(topic), comparison, !is_exactly_once(options_.config));
+    for (const auto& [topic, kind] : kinds_) {
+      const bool may_repeat = !is_exactly_once(options_.config);
+      const auto difference = runs_->difference_in(topic, kind.comparison, may_repeat);
       if (!difference) continue;
+      if (kind.follows_a_table && options_.config.statestore_cache_max_bytes > 0 &&
+          !without_caches().difference_in(topic, kind.comparison, may_repeat)) {
+        runs_->faulty.world().trace().record(fmt::format("only the caches make a difference in '{}'", topic));
+        continue;
+      }
       std::string reason = fmt::format("in the topic '{}', {}", topic, *difference);
-      if (faulty_->dropped_records() + flawless_->dropped_records() > 0) {
+      if (runs_->faulty.dropped_records() + runs_->flawless->dropped_records() > 0) {
         reason += "; operators have dropped records, so check that the input is within its grace period";
       }
-      faulty_->world().fail(reason);
+      runs_->faulty.world().fail(reason);
     }
   }
 
+  Runs& without_caches() {
+    if (!runs_without_caches_) {
+      Deployment::Setup uncached = setup();
+      uncached.options.config.statestore_cache_max_bytes = 0;
+      runs_without_caches_.emplace(std::move(uncached));
+    }
+    runs_without_caches_->catch_up(script_);
+    return *runs_without_caches_;
+  }
+
   void fetch_new_records(const std::string& topic, Output& output) {
-    for (weir::Record& record : faulty_->read(topic)) {
+    for (weir::Record& record : runs_->faulty.read(topic)) {
       std::int64_t& next = output.next_offsets[record.partition];
       if (record.offset < next) continue;
       next = record.offset + 1;
@@ -164,15 +207,17 @@ class Simulation::Impl {
   Topology topology_;
   SimulationOptions options_;
   Plan plan_;
-  std::map<std::string, Comparison> comparisons_;
+  std::map<std::string, OutputKind> kinds_;
   std::map<std::string, std::int32_t> topics_;
   std::set<std::string> inputs_;
   Timestamp start_time_ = testing::SimulatorOptions().wall_clock_time;
+  Timestamp next_timestamp_ = start_time_;
   std::vector<PipedRecord> piped_;
   std::map<std::string, Output> outputs_;
   bool has_failed_ = false;
-  std::optional<Deployment> faulty_;
-  std::optional<Deployment> flawless_;
+  std::vector<Act> script_;
+  std::optional<Runs> runs_;
+  std::optional<Runs> runs_without_caches_;
 };
 
 Simulation::Simulation(const Topology& topology, SimulationOptions options)

@@ -160,7 +160,7 @@ class TestDriver::Impl {
 
   Partitions partitions_of(const std::string& topic, std::optional<std::int32_t> partition) const {
     check_is_input(inputs_, topic);
-    if (std::ranges::count(plan_.globals, topic, &GlobalGroup::topic) > 0) {
+    if (is_global_topic(plan_, topic)) {
       misuse("the topic '{}' of a global store cannot be paused", topic);
     }
     const std::int32_t count = cluster_.partition_count(topic);

@@ -39,6 +39,10 @@ std::set<std::string> topics_read_by(const Plan& plan) {
   return topics;
 }
 
+bool is_global_topic(const Plan& plan, const std::string& topic) {
+  return std::ranges::count(plan.globals, topic, &GlobalGroup::topic) > 0;
+}
+
 void check_is_input(const std::set<std::string>& inputs, std::string_view topic) {
   if (inputs.contains(std::string(topic))) return;
   misuse("the topology does not read the topic '{}'; it reads {}", topic, fmt::join(inputs, ", "));

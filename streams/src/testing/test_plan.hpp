@@ -28,6 +28,7 @@ Plan plan_for_test(const Topology& topology, const std::string& application_id,
 
 /// Those of global stores and the repartition topics too.
 std::set<std::string> topics_read_by(const Plan& plan);
+bool is_global_topic(const Plan& plan, const std::string& topic);
 void check_is_input(const std::set<std::string>& inputs, std::string_view topic);
 /// A mistyped name must not pass for a topic without records.
 void check_is_output(const Plan& plan, const std::string& dead_letters, const std::string& topic);

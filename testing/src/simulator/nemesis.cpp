@@ -136,7 +136,7 @@ class Nemesis {
       client::pause_until(scheduler_.now() + longest_ / 8);
       machine.before_next_write(nullptr);
     }
-    if (!is_dead && machine.process() != nullptr) die(moment_of(target));
+    if (!is_dead && machine.process() != nullptr) die(own_moment_of(target));
     return is_dead;
   }
 
@@ -145,7 +145,7 @@ class Nemesis {
     if (target.machine == nullptr) return false;
     const Duration duration = draw_duration();
     target.machine->process()->frozen_until = heals_after(duration);
-    tell("{} freezes for {}{}", target.machine->name(), in_seconds(duration), moment_of(target));
+    tell("{} freezes for {}{}", target.machine->name(), in_seconds(duration), own_moment_of(target));
     return true;
   }
 
@@ -159,7 +159,7 @@ class Nemesis {
         network_.cut(*target.machine->process(), ports_[each - 1], heals_after(duration));
     }
     tell("{} is cut off from {} for {}{}", target.machine->name(),
-         broker == 0 ? "all brokers" : fmt::format("broker {}", broker), in_seconds(duration), moment_of(target));
+         broker == 0 ? "all brokers" : fmt::format("broker {}", broker), in_seconds(duration), own_moment_of(target));
     return true;
   }
 
@@ -274,6 +274,11 @@ class Nemesis {
     return target;
   }
 
+  /// For a sentence about the machine itself.
+  static std::string own_moment_of(const Target& target) {
+    return target.link ? fmt::format(" as it sends {}", to_string(target.request)) : "";
+  }
+
   static std::string moment_of(const Target& target) {
     return target.link ? fmt::format(" as {} sends {}", target.machine->name(), to_string(target.request)) : "";
   }
@@ -330,6 +335,11 @@ std::string to_string(Fault fault) {
 void validate(const Faults& faults) {
   const auto refuse = [](std::string cause) { throw Exception({ErrorCode::invalid_argument, std::move(cause)}); };
   if (faults.count < 0) refuse(fmt::format("there cannot be {} faults", faults.count));
+  for (const Fault kind : faults.kinds) {
+    if (std::ranges::count(fault_kinds, kind, &FaultKind::fault) == 0) {
+      refuse(fmt::format("there is no kind of fault with the number {}", static_cast<int>(kind)));
+    }
+  }
   if (faults.longest < client::Millis(1) || faults.longest > std::chrono::hours(24)) {
     refuse(fmt::format("the longest fault must last from 1 ms to a day, and not {} ms", faults.longest.count()));
   }

@@ -36,8 +36,8 @@ class Scheduler::Handle final : public client::StartedThread {
   std::shared_ptr<Strand> strand_;
 };
 
-Scheduler::Scheduler(Dice& dice, std::function<std::string(const std::string&)> explain)
-    : dice_(dice), explain_(std::move(explain)) {}
+Scheduler::Scheduler(std::uint64_t seed, Dice& dice, std::function<std::string(const std::string&)> explain)
+    : seed_(seed), dice_(dice), explain_(std::move(explain)) {}
 
 Scheduler::~Scheduler() { join_ended_threads(); }
 
@@ -191,10 +191,11 @@ void Scheduler::await_baton(Strand& strand) {
     system_.wait(strand.has_baton, 0, deadline);
     if (strand.has_baton != 0 || system_.now() < deadline) continue;
     if (const std::uint64_t turn = turns_; std::exchange(watched_turn, turn) == turn) {
-      std::fputs(
-          "weir: the simulation stands still. One of its threads loops, or blocks outside Weir: in a sleep, on a "
-          "condition variable, or on a lock that another holds across a call to Weir.\n",
-          stderr);
+      const std::string warning = fmt::format(
+          "weir: the simulation of seed {} stands still. One of its threads loops, or blocks outside Weir: in a sleep, "
+          "on a condition variable, or on a lock that another holds across a call to Weir.\n",
+          seed_);
+      std::fputs(warning.c_str(), stderr);
     }
   }
 }

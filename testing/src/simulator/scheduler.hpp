@@ -29,7 +29,7 @@ class Scheduler {
   };
 
   /// `explain` puts a reason into its context, for when the simulation cannot go on.
-  Scheduler(Dice& dice, std::function<std::string(const std::string&)> explain);
+  Scheduler(std::uint64_t seed, Dice& dice, std::function<std::string(const std::string&)> explain);
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
   /// Requires that all threads have ended.
@@ -92,6 +92,7 @@ class Scheduler {
   void await_baton(Strand& strand);
   void join_ended_threads();
 
+  const std::uint64_t seed_;
   Dice& dice_;
   std::function<std::string(const std::string&)> explain_;
   client::Host& system_ = client::host();

@@ -19,6 +19,7 @@ void Simulator::note(const std::string& text) {
 }
 
 void Simulator::add_process(const std::string& name, std::function<void(const std::stop_token&)> main) {
+  if (!main) throw Exception({ErrorCode::invalid_argument, "a process needs a function to run"});
   world_->add_machine(name, std::move(main));
 }
 
@@ -28,6 +29,7 @@ std::int32_t Simulator::inject(const Faults& faults) {
 
 void Simulator::run_until(const std::string& what, const std::function<bool()>& is_done,
                           std::chrono::milliseconds limit) {
+  if (!is_done) throw Exception({ErrorCode::invalid_argument, "run_until needs a function to ask"});
   world_->run_until(what, is_done, limit);
 }
 

@@ -34,7 +34,7 @@ class SimulationFailure final : public Exception {
 
 World::World(const SimulatorOptions& options)
     : dice_(options.seed),
-      scheduler_(dice_, [this](const std::string& reason) { return trace_.explain(reason); }),
+      scheduler_(options.seed, dice_, [this](const std::string& reason) { return trace_.explain(reason); }),
       trace_(options.seed, scheduler_),
       network_(scheduler_, dice_, trace_, options.trace_requests),
       around_{scheduler_, network_, dice_,

@@ -90,6 +90,62 @@ TEST_CASE("a simulation finds that at-least-once counts twice") {
   }
 }
 
+TEST_CASE("what only the caches make differ is no failure") {
+  Builder builder;
+  builder.table<std::string, std::string>("words")
+      .group_by([](const std::string& /*key*/, const std::string& word) { return std::pair(word, word); })
+      .count()
+      .to_stream()
+      .to("counts");
+  Simulation simulation(builder.build(), {.faults = {.count = 5}});
+  for (int i = 0; i < 20; ++i) simulation.input<std::string, std::string>("words").pipe("key", std::to_string(i));
+  simulation.run();
+  CHECK_THAT(simulation.trace(), Contains("only the caches make a difference in 'counts'"));
+}
+
+TEST_CASE("a join with a table goes by the order of piping, and finds a global table loaded") {
+  Builder builder;
+  const auto both = [](const std::string& left, const std::string& right) { return left + right; };
+  const auto same_key = [](const std::string& key, const std::string& /*value*/) { return key; };
+  builder.stream<std::string, std::string>("words")
+      .join(builder.table<std::string, std::string>("rows"), both)
+      .join(builder.global_table<std::string, std::string>("marks"), same_key, both)
+      .to("joined");
+  Simulation simulation(builder.build(), {.faults = {.count = 8}});
+  for (const std::string mark : {"!", "?"}) {
+    std::vector<std::string> expected;
+    for (int i = 0; i < 20; ++i) {
+      simulation.input<std::string, std::string>("rows").pipe("key", std::to_string(i));
+      simulation.input<std::string, std::string>("words").pipe("key", "row ");
+      expected.push_back("row " + std::to_string(i) + mark);
+    }
+    simulation.input<std::string, std::string>("marks").pipe("key", mark);
+    simulation.run();
+    CHECK(simulation.output<std::string, std::string>("joined").read_values() == expected);
+  }
+}
+
+TEST_CASE("a punctuator by stream time fires right after the record that makes it due") {
+  struct Ticker : Processor<std::string, std::string, std::string, std::int64_t> {
+    void init() override {
+      context().schedule(10ms, PunctuationType::stream_time, [this](Timestamp now) { forward({"tick", now, now}); });
+    }
+    void process(const Record<std::string, std::string>& /*record*/) override {}
+  };
+  Topology topology;
+  const auto source = topology.add_source<std::string, std::string>("source", {"words"});
+  topology.add_sink("sink", "ticks",
+                    {topology.add_processor("ticker", [] { return std::make_unique<Ticker>(); }, {source})});
+  Simulation simulation(topology, {.instances = 1, .partitions = 1, .faults = {.count = 0}, .compare = false});
+  std::vector<std::int64_t> expected;
+  for (Timestamp time = 0; time < 200; ++time) {
+    simulation.input<std::string, std::string>("words").pipe("key", "word", time);
+    if (time % 10 == 0) expected.push_back(time);
+  }
+  simulation.run();
+  CHECK(simulation.output<std::string, std::int64_t>("ticks").read_values() == expected);
+}
+
 TEST_CASE("an instance that fails ends the simulation with its error") {
   Builder builder;
   builder.stream<std::string, std::int64_t>("words").to("numbers");

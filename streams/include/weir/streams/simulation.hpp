@@ -17,7 +17,7 @@ namespace weir::streams {
 /// What of an output topic must be the same with and without faults. Keys and values count, and nothing else.
 enum class Comparison {
   records,      ///< All of them, in any order. Under at-least-once they may repeat.
-  last_values,  ///< Each key's last. It is the default for what may be a table's updates, since caches merge those.
+  last_values,  ///< Each key's last. It is the default behind a table, and behind a processor with a store.
   none,
 };
 

@@ -29,7 +29,8 @@ struct SimulatorOptions {
 /// it, except where a method says otherwise.
 ///
 /// One thread runs at a time, until it blocks in Weir or in `sleep_for`. So simulated code needs no locks, and must not
-/// wait in any other way. Every failure is thrown as `Exception`, with the seed and the story so far.
+/// wait in any other way. A failure is thrown as `Exception`, with the seed and the story so far. Only where threads
+/// cannot be unwound, as when one ignores its stop or a client outlives the simulator, it prints those and aborts.
 class Simulator {
  public:
   explicit Simulator(const SimulatorOptions& options = {});
