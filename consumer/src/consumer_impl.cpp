@@ -187,6 +187,8 @@ Result<void> Consumer::Impl::await(std::string_view what, const Limit& limit, co
 
 Result<void> Consumer::Impl::await_answer(std::string_view what, Limit limit, const std::function<bool()>& is_done) {
   limit.deadline = std::min(after(limit.deadline, answer_grace), closing_deadline_);
+  // Otherwise a quick answer would decide whether this call or the next takes a wake-up that came before it.
+  if (auto going_on = is_done() ? Result<void>() : check_interruption(limit); !going_on) return going_on;
   return await(what, limit, is_done);
 }
 
