@@ -132,7 +132,9 @@ std::vector<TopicPartition> Observer::partitions_of(const std::string& topic) {
 
 std::int64_t Observer::end_of(const std::string& topic) {
   std::int64_t sum = 0;
-  for (const auto& [partition, end] : consumer_.end_offsets(partitions_of(topic)).value()) sum += end;
+  // Past open transactions: the offsets of one may show as committed before its records have their marker.
+  const PartitionOffsets ends = Admin::open(client_config()).value().end_offsets(partitions_of(topic)).value();
+  for (const auto& [partition, end] : ends) sum += end;
   return sum;
 }
 
