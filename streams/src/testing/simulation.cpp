@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <deque>
+#include <iterator>
 #include <ranges>
 #include <set>
 #include <utility>
@@ -90,22 +91,23 @@ class Simulation::Impl {
     }
     // All runs need the same input, but share no clock.
     const Timestamp timestamp = record.timestamp ? *record.timestamp : next_timestamp_++;
-    piped_.push_back(
-        {topic, {owned_bytes(record.key), owned_bytes(record.value), timestamp, record.headers, record.partition}});
+    (is_global_topic(plan_, topic) ? piped_to_globals_ : piped_)
+        .push_back(
+            {topic, {owned_bytes(record.key), owned_bytes(record.value), timestamp, record.headers, record.partition}});
   }
 
   void run(const testing::Faults& faults) {
     testing::validate(faults);
     if (has_failed_) throw Exception({ErrorCode::illegal_state, "the simulation has failed, and cannot go on"});
     has_failed_ = true;
-    std::ranges::stable_partition(piped_,
-                                  [&](const PipedRecord& piped) { return is_global_topic(plan_, piped.topic); });
+    std::vector<PipedRecord> input = std::exchange(piped_to_globals_, {});
+    std::ranges::move(std::exchange(piped_, {}), std::back_inserter(input));
     if (!runs_) {
       // No input may come from the future.
-      for (const PipedRecord& piped : piped_) start_time_ = std::max(start_time_, *piped.record.timestamp);
+      for (const PipedRecord& piped : input) start_time_ = std::max(start_time_, *piped.record.timestamp);
       runs_.emplace(setup());
     }
-    script_.push_back({std::exchange(piped_, {}), faults});
+    script_.push_back({std::move(input), faults});
     runs_->catch_up(script_);
     if (options_.compare) compare();
     has_failed_ = false;
@@ -212,6 +214,7 @@ class Simulation::Impl {
   std::set<std::string> inputs_;
   Timestamp start_time_ = testing::SimulatorOptions().wall_clock_time;
   Timestamp next_timestamp_ = start_time_;
+  std::vector<PipedRecord> piped_to_globals_;
   std::vector<PipedRecord> piped_;
   std::map<std::string, Output> outputs_;
   bool has_failed_ = false;

@@ -66,7 +66,7 @@ void CommitGuard::note_sent(const Offsets& offsets) {
 }
 
 CommitGuard::Doubt& CommitGuard::doubt(const GroupMetadata& member) {
-  if (!doubt_) doubt_.emplace();
+  if (!doubt_) doubt_ = Doubt{};
   if (doubt_->member != member) doubt_->has_asked_to_rebalance = false;
   doubt_->member = member;
   return *doubt_;
