@@ -340,6 +340,10 @@ TEST_CASE("an admin reaches every broker of a cluster, and outlives its bootstra
 
   cluster.kill(1);
   CHECK(admin.end_offsets(partitions).value() == ends);
+  // Until a broker has begun to load the groups that it takes over, it leaves them out of its list without an error.
+  for (std::int32_t index = 0; index < 6; ++index) {
+    CHECK(admin.list_group_offsets(name + std::to_string(index)).value().size() == 1);
+  }
   const auto is_ours = [&](const GroupListing& group) { return group.group_id.starts_with(name); };
   CHECK(std::ranges::count_if(admin.list_groups().value(), is_ours) == 6);
   for (std::int32_t index = 0; index < 6; ++index) admin.delete_group(name + std::to_string(index)).value();

@@ -33,6 +33,7 @@ struct BacklogRig : ThreadRig {
     kafka.times_out_transactions = true;
     services.stop = stop.get_token();
     std::vector<ws::TaskId> tasks;
+    tasks.reserve(task_count);
     for (std::int32_t partition = 0; partition < task_count; ++partition) tasks.push_back({0, partition});
     assign(tasks);
     run();
