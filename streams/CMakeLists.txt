@@ -11,3 +11,7 @@ set_source_files_properties(src/storage/rocksdb_database.cpp PROPERTIES COMPILE_
 
 # It includes simdjson under another name, which must not reach its neighbours.
 set_source_files_properties(src/serde/json/reader.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+# It takes all of xxHash from its header, whose macros must not reach its neighbours.
+target_include_directories(weir_streams SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+set_source_files_properties(src/storage/log/hashing.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

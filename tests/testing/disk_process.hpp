@@ -12,7 +12,8 @@
 
 namespace weir::test {
 
-/// While this lives, its thread is a process on a simulated disk. The wall clock stands still, and all else is real.
+/// While this lives, its thread is a process on a simulated disk. The wall clock stands still, other threads
+/// never get to run, and all else is real.
 class DiskProcess final : public client::Host {
  public:
   /// It dies just before its write number `fatal_write`, counted from 1.
@@ -41,7 +42,7 @@ class DiskProcess final : public client::Host {
   std::int32_t next_serial_number() override { return outer_->next_serial_number(); }
   std::unique_ptr<client::StartedThread> start_thread(client::ThreadOptions /*options*/,
                                                       std::function<void()> /*body*/) override {
-    throw Exception({ErrorCode::illegal_state, "a simulated disk is for one thread"});
+    return std::make_unique<NeverScheduled>();
   }
   void wait(const Word& word, std::uint32_t seen, client::Time deadline) override {
     outer_->wait(word, seen, deadline);
@@ -54,6 +55,11 @@ class DiskProcess final : public client::Host {
   Timestamp wall_clock = 1'000'000;
 
  private:
+  struct NeverScheduled final : client::StartedThread {
+    void join() override {}
+    bool is_current() const override { return false; }
+  };
+
   int writes_ = 0;
   bool is_alive_ = true;
   std::unique_ptr<testing::MemoryDisk::Mount> mount_;

@@ -13,7 +13,7 @@ class Usage(NamedTuple):
     memory_kib: int
     threads: int
     descriptors: int
-    # Counted apart from the other descriptors: saves add one after another, until RocksDB merges 32 of them.
+    # Counted apart from the other descriptors: they come and go as logs are cleaned and RocksDB merges its tables.
     table_files: int = 0
 
 
@@ -35,7 +35,7 @@ def measure(pid: int) -> Usage | None:
     try:
         status = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
         files = [os.path.realpath(link) for link in Path(f"/proc/{pid}/fd").iterdir()]
-        tables = sum(file.endswith(".sst") for file in files)
+        tables = sum(file.endswith(".sst") or Path(file).parent.suffix == ".log" for file in files)
         return Usage(int(status["RssAnon"].split()[0]), int(status["Threads"]), len(files) - tables, tables)
     except (OSError, KeyError):
         return None

@@ -50,7 +50,7 @@ class QueryDirectory::Source final : public detail::QuerySource {
         answer.timestamp = found->timestamp;
       }
     };
-    answer.location = directory_->read(store_, route(&key, partition).front(), read);
+    answer.location = directory_->read(store_, route(&key, partition).front(), Access::by_key, read);
     return answer;
   } catch (...) {
     return failure();
@@ -61,10 +61,10 @@ class QueryDirectory::Source final : public detail::QuerySource {
     PageBuilder builder = PageBuilder::create(options).value();
     std::vector<Location> missing;
     for (const std::int32_t partition : route(key, options.partition)) {
-      Location location =
-          directory_->read(store_, partition, [&](const detail::ByteReader& bytes, detail::StoreTimes times) {
-            builder.add(partition, make_cursor(times), bytes);
-          });
+      Location location = directory_->read(store_, partition, Access::scan,
+                                           [&](const detail::ByteReader& bytes, detail::StoreTimes times) {
+                                             builder.add(partition, make_cursor(times), bytes);
+                                           });
       if (location.availability != Availability::local) missing.push_back(std::move(location));
     }
     auto page = std::move(builder).finish();
@@ -154,8 +154,10 @@ std::int32_t QueryDirectory::partition_count(std::int32_t subtopology) const {
   return last->first.partition + 1;
 }
 
-Location QueryDirectory::read(const Store& store, std::int32_t partition, const ServedState::Reader& reader) const {
+Location QueryDirectory::read(const Store& store, std::int32_t partition, Access access,
+                              const ServedState::Reader& reader) const {
   if (!store.subtopology) {
+    if (access == Access::scan) global_state_.prepare_to_scan(store.spec.name);
     return {global_state_.read(store.spec.name, reader) ? Availability::local : Availability::restoring};
   }
   const TaskId task{*store.subtopology, partition};
@@ -167,6 +169,7 @@ Location QueryDirectory::read(const Store& store, std::int32_t partition, const 
   const auto hosts = hosts_;
   lock.unlock();
 
+  if (state && access == Access::scan) state->prepare_to_scan(store.spec.name);
   const bool may_have_moved = lease && !lease->is_held();
   if (state && !may_have_moved && state->read(store.spec.name, reader)) return {Availability::local, partition};
   const auto owner = hosts->tasks.find(task);

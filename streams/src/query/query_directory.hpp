@@ -38,6 +38,7 @@ class QueryDirectory : public std::enable_shared_from_this<QueryDirectory> {
   ServedState& global_state() { return global_state_; }
 
  private:
+  enum class Access { by_key, scan };
   class Source;
 
   struct Store {
@@ -49,7 +50,7 @@ class QueryDirectory : public std::enable_shared_from_this<QueryDirectory> {
   /// 0 until an assignment has told.
   std::int32_t partition_count(std::int32_t subtopology) const;
   /// Calls `reader` if the result is local.
-  Location read(const Store& store, std::int32_t partition, const ServedState::Reader& reader) const;
+  Location read(const Store& store, std::int32_t partition, Access access, const ServedState::Reader& reader) const;
 
   std::map<std::string, Store, std::less<>> stores_;
   std::stop_token stop_;

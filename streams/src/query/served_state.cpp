@@ -11,6 +11,14 @@ void ServedState::serve(Stores stores) {
   stores_ = std::move(stores);
 }
 
+void ServedState::prepare_to_scan(const std::string& store) const {
+  while (true) {
+    const std::shared_lock lock(lock_);
+    const auto found = stores_.find(store);
+    if (found == stores_.end() || found->second->prepare_to_scan()) return;
+  }
+}
+
 bool ServedState::read(const std::string& store, const Reader& reader) const {
   const std::shared_lock lock(lock_);
   const auto found = stores_.find(store);

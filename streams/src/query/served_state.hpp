@@ -30,6 +30,8 @@ class ServedState {
   /// From then on the group may have given the task away without its thread knowing.
   void expire_at(client::Time deadline) { deadline_ = deadline; }
 
+  /// Does ahead of a scan what would hold up commits in it. What the store throws passes through.
+  void prepare_to_scan(const std::string& store) const;
   /// Returns false if the store is not served. What the store or `reader` throws passes through.
   bool read(const std::string& store, const Reader& reader) const;
 

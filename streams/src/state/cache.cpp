@@ -15,6 +15,9 @@ using streams::prefetch_ahead;
 constexpr std::size_t entry_overhead = 32;
 /// Eviction frees at least this part of a cache, so that its sweep costs a constant for each entry.
 constexpr std::size_t eviction_divisor = 8;
+// What fits the bits of an entry.
+constexpr std::uint64_t highest_write_number = (std::uint64_t{1} << 52) - 1;
+constexpr std::uint32_t largest_origin = (1U << 12) - 1;
 
 std::size_t header_bytes(const CacheEntry& entry) {
   if (!entry.headers) return 0;
@@ -79,7 +82,7 @@ CacheTable::CacheTable(Cache& cache, const StoreBinding& binding, std::size_t ro
       budget_(binding.budget),
       current_timestamp_(binding.current_timestamp),
       version_(binding.version),
-      key_offset_(sizeof(CacheEntry) + row_size),
+      entry_size_(sizeof(CacheEntry) + row_size),
       flat_(flat) {}
 
 void CacheTable::clear() {
@@ -119,13 +122,14 @@ CacheEntry& CacheTable::place(std::string_view key) {
 }
 
 CacheEntry& CacheTable::insert(std::string_view key) {
-  Memory memory = key.size() <= spare_key_size_ ? std::move(spare_) : nullptr;
-  if (!memory) memory.reset(::operator new(key_offset_ + key.size()));
-  cache_.construct(static_cast<char*>(memory.get()) + sizeof(CacheEntry));
-  auto* entry = new (memory.get()) CacheEntry;
-  entry->key_offset = static_cast<std::uint32_t>(key_offset_);
+  const std::size_t offset = CacheEntry::offset_after(key.size());
+  Memory memory = offset == spare_offset_ ? std::move(spare_) : nullptr;
+  if (!memory) memory.reset(::operator new(offset + entry_size_));
+  cache_.construct(static_cast<char*>(memory.get()) + offset + sizeof(CacheEntry));
+  char* const place = static_cast<char*>(memory.release()) + offset;
+  auto* entry = new (place) CacheEntry;
   entry->key_size = static_cast<std::uint32_t>(key.size());
-  std::ranges::copy(key, static_cast<char*>(memory.release()) + key_offset_);
+  std::ranges::copy(key, place - key.size());
   if (ring_.empty()) budget_.occupied_.push_back(this);
   ring_.push_back(entry);
   by_key_.insert(entry);
@@ -141,11 +145,14 @@ void CacheTable::fill(CacheEntry& entry) {
   const auto stored = below_.get(entry.key());
   entry.present = stored.has_value();
   entry.row().timestamp = stored ? stored->timestamp : no_timestamp;
+  entry.origin_size = 0;
   if (stored) {
+    entry.origin_place = stored->origin.place;
+    if (stored->origin.size <= largest_origin) entry.origin_size = stored->origin.size & largest_origin;
     cache_.read_value(stored->value, entry.row());
     note_value_size(entry, stored->value.size());
   }
-  if (version_ != nullptr) entry.write_number = version;
+  if (version_ != nullptr) entry.write_number = version & highest_write_number;
 }
 
 void CacheTable::remove(std::size_t position) {
@@ -155,10 +162,10 @@ void CacheTable::remove(std::size_t position) {
   by_key_.erase(entry);
   bytes_ -= size_of(*entry);
   budget_.used_ -= size_of(*entry);
-  spare_key_size_ = entry->key_size;
+  spare_offset_ = CacheEntry::offset_after(entry->key_size);
   cache_.destroy(entry->row());
   std::destroy_at(entry);
-  spare_.reset(entry);
+  spare_.reset(reinterpret_cast<char*>(entry) - spare_offset_);
 }
 
 void CacheTable::on_written(CacheEntry& entry, std::span<const HeaderView> headers) {
@@ -175,7 +182,9 @@ void CacheTable::on_written(CacheEntry& entry, std::span<const HeaderView> heade
     return;
   }
   earliest_waiting_ = std::min(earliest_waiting_, entry.row().timestamp);
-  if (std::exchange(entry.write_number, ++writes_) == 0) {
+  const bool was_waiting = entry.write_number != 0;
+  entry.write_number = ++writes_ & highest_write_number;
+  if (!was_waiting) {
     waiting_.push_back(&entry);
     if (scanned_) sorted_.insert(&entry);
   }
@@ -206,12 +215,14 @@ void CacheTable::write_below(CacheEntry& entry) {
     value = cache_.write_value(entry.row(), buffer_);
     note_value_size(entry, value->size());
   }
-  below_.put(entry.key(), value, entry.row().timestamp);
+  const Origin origin{entry.origin_place, static_cast<std::uint32_t>(entry.origin_size)};
+  entry.origin_size = 0;
+  below_.replace(entry.key(), value, entry.row().timestamp, origin);
 }
 
 void CacheTable::sort_flushing_by_last_write() {
   numbered_.clear();
-  for (CacheEntry* entry : flushing_) numbered_.emplace_back(entry->write_number, entry);
+  for (CacheEntry* entry : flushing_) numbered_.emplace_back(std::uint64_t{entry->write_number}, entry);
   std::ranges::sort(numbered_, {}, [](const auto& each) { return each.first; });
   std::ranges::transform(numbered_, flushing_.begin(), [](const auto& each) { return each.second; });
 }
@@ -279,7 +290,7 @@ void CacheTable::note_value_size(CacheEntry& entry, std::size_t size) {
 }
 
 std::size_t CacheTable::size_of(const CacheEntry& entry) const {
-  return entry_overhead + key_offset_ + entry.key_size + entry.heap_bytes + header_bytes(entry);
+  return entry_overhead + entry_size_ + entry.key_size + entry.heap_bytes + header_bytes(entry);
 }
 
 void CacheTable::evict(std::size_t wanted) {

@@ -22,14 +22,16 @@
 
 namespace weir::detail {
 
-/// What a cache knows of a key. The typed row and then the key follow in the same allocation.
+/// What a cache knows of a key. In one allocation, the key comes before it and the typed row after it.
 struct CacheEntry {
   /// Orders the entries that wait to be flushed by their last write, and is 0 in the others. Over bytes that another
   /// thread writes, nothing waits, and this is the version at which the entry was read.
-  std::uint64_t write_number = 0;
+  std::uint64_t write_number : 52 = 0;
+  /// With `origin_place`, the `Origin` that it was read with, if that fits and it has not been written below since.
+  std::uint64_t origin_size : 12 = 0;
   /// Of the record that wrote it, if it waits to be forwarded and that had any.
   std::unique_ptr<std::vector<Header>> headers{};
-  std::uint32_t key_offset = 0;
+  std::uint32_t origin_place = 0;
   std::uint32_t key_size = 0;
   /// What its value owns on the heap, roughly.
   std::uint32_t heap_bytes = 0;
@@ -41,7 +43,12 @@ struct CacheEntry {
   static CacheEntry& of(RowBase& typed) { return *(reinterpret_cast<CacheEntry*>(&typed) - 1); }
   RowBase& row() { return *std::launder(reinterpret_cast<RowBase*>(this + 1)); }
   const RowBase& row() const { return *std::launder(reinterpret_cast<const RowBase*>(this + 1)); }
-  std::string_view key() const { return {reinterpret_cast<const char*>(this) + key_offset, key_size}; }
+  std::string_view key() const { return {reinterpret_cast<const char*>(this) - key_size, key_size}; }
+
+  /// How far into its allocation an entry lies.
+  static std::size_t offset_after(std::size_t key_bytes) {
+    return (key_bytes + alignof(std::max_align_t) - 1) & ~(alignof(std::max_align_t) - 1);
+  }
 };
 
 static_assert(sizeof(CacheEntry) % alignof(std::max_align_t) == 0, "the row that follows must be aligned");
@@ -103,7 +110,7 @@ class CacheTable {
   CacheBudget& budget_;
   Timestamp& current_timestamp_;
   const std::atomic<std::uint64_t>* version_;
-  std::size_t key_offset_;
+  std::size_t entry_size_;
   bool flat_;
   Listening listening_ = Listening::no;
   bool torn_ = false;
@@ -123,7 +130,7 @@ class CacheTable {
   Sorted sorted_;
   /// That of the last entry to be evicted. With no budget there is one of those for each record.
   Memory spare_;
-  std::size_t spare_key_size_ = 0;
+  std::size_t spare_offset_ = 0;
   std::string buffer_;
 };
 

@@ -1,10 +1,12 @@
 #include "streams/src/state/committed_store.hpp"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <utility>
 
 #include "streams/src/base/failure.hpp"
+#include "streams/src/state/buffered_backing.hpp"
 
 namespace weir::streams {
 namespace {
@@ -14,6 +16,8 @@ using detail::KeyRange;
 using detail::StoredEntry;
 
 constexpr client::Millis longest_unsaved = 10s;
+constexpr std::size_t writes_at_once = 128;
+constexpr std::size_t bytes_worth_making_room = 1 << 20;
 
 /// How many changelog records a crash may have to replay. A save costs about as much as the keys it writes, which stop
 /// growing in number when records repeat them. So the longer a changelog is, the more may pile up.
@@ -31,40 +35,66 @@ CommittedStore::CommittedStore(Parts parts)
     : name_(std::move(parts.name)),
       layout_(parts.layout),
       check_restored_(std::move(parts.check_restored)),
-      budget_(parts.engine ? std::move(parts.budget) : nullptr),
+      open_overflow_(std::move(parts.open_overflow)),
+      on_overflow_(std::move(parts.on_overflow)),
       log_(std::move(parts.log)),
       checkpoint_{.layout_kind = static_cast<std::int8_t>(layout_.kind), .retention_ms = layout_.retention},
-      engine_(std::move(parts.engine)) {
-  if (engine_) load();
+      backing_(parts.backing ? std::move(parts.backing) : make_buffered_backing(nullptr, nullptr)) {
+  load(std::move(parts.elsewhere));
 }
 
 CommittedStore::~CommittedStore() { close(); }
 
-void CommittedStore::load() {
-  const auto bytes = engine_->load_checkpoint();
-  if (!bytes) return;
-  const auto found = decode_checkpoint(*bytes);
-  if (!found || found->layout_kind != checkpoint_.layout_kind || found->retention_ms != checkpoint_.retention_ms) {
-    log_.warn("store {} is rebuilt from its changelog: {}", name_,
-              found ? "its kind or retention has changed" : "its checkpoint is damaged");
-    engine_->clear();
-    return;
+void CommittedStore::load(std::unique_ptr<Backing> elsewhere) {
+  auto found = load_usable(*backing_);
+  if (auto other = elsewhere ? load_usable(*elsewhere) : std::nullopt) {
+    // Both have it only if a process ended just as it had moved.
+    if (!found || other->changelog_offset > found->changelog_offset) {
+      backing_->clear();
+      move_.emplace(std::exchange(backing_, std::move(elsewhere)));
+      found = std::move(other);
+    } else {
+      elsewhere->clear();
+    }
   }
+  if (!found) return;
   checkpoint_ = *found;
   saved_offset_ = found->changelog_offset;
-  buffer_is_complete_ = false;
   // This also makes up for an erasure that a crash prevented.
   publish(found->changelog_offset);
+}
+
+// What is of no use is erased.
+std::optional<Checkpoint> CommittedStore::load_usable(Backing& backing) const {
+  const auto bytes = backing.load();
+  if (!bytes) return std::nullopt;
+  auto found = decode_checkpoint(*bytes);
+  if (found && found->layout_kind == checkpoint_.layout_kind && found->retention_ms == checkpoint_.retention_ms) {
+    return found;
+  }
+  if (*bytes != scratch_checkpoint) {
+    log_.warn("store {} is rebuilt from its changelog: {}", name_,
+              found ? "its kind or retention has changed" : "its checkpoint is damaged");
+  }
+  backing.clear();
+  return std::nullopt;
 }
 
 void CommittedStore::commit(const WriteBuffer& writes, std::int64_t changelog_offset) {
   const auto entries = writes.unsaved();
   if (entries.empty() && changelog_offset == checkpoint_.changelog_offset) return;
+  if (writes.bytes() >= bytes_worth_making_room) make_room(writes.bytes());
   {
     const auto lock = lock_out_readers();
-    for (std::size_t i = 0; i < entries.size(); ++i) {
-      if (i + prefetch_distance < entries.size()) buffer_.prefetch(entries[i + prefetch_distance]->key());
-      apply(entries[i]->key(), entries[i]->value(), entries[i]->timestamp);
+    std::array<Write, writes_at_once> some;
+    for (std::size_t first = 0; first == 0 || first < entries.size(); first += some.size()) {
+      const std::size_t count = std::min(some.size(), entries.size() - first);
+      for (std::size_t i = 0; i < count; ++i) {
+        prefetch_ahead(entries, first + i);
+        const WriteBuffer::Entry& entry = *entries[first + i];
+        some[i] = {entry.key(), entry.value(), entry.timestamp, entry.replaces};
+      }
+      apply({some.data(), count});
     }
     publish(changelog_offset);
   }
@@ -80,15 +110,15 @@ void CommittedStore::commit(const WriteBuffer& writes, std::vector<std::int64_t>
 
 Result<void> CommittedStore::restore(std::span<const RecordView> records, std::int64_t next_offset) {
   Result<void> result;
+  backing_->keep_up();
   {
     const auto lock = lock_out_readers();
-    for (std::size_t i = 0; i < records.size(); ++i) {
-      if (i + prefetch_distance < records.size() && layout_.kind == detail::StoreKind::key_value) {
-        buffer_.prefetch(records[i + prefetch_distance].key.value_or(""));
-      }
-      const RecordView& record = records[i];
+    std::array<Write, writes_at_once> some;
+    std::array<std::string, writes_at_once> key_buffers;
+    std::size_t count = 0;
+    for (const RecordView& record : records) {
       if (!record.key) continue;
-      auto key = layout_.storage_key(*record.key, key_buffer_);
+      auto key = layout_.storage_key(*record.key, key_buffers[count]);
       if (key && check_restored_) {
         if (auto known = check_restored_(record); !known) key = known.error();
       }
@@ -97,8 +127,10 @@ Result<void> CommittedStore::restore(std::span<const RecordView> records, std::i
         next_offset = record.offset;
         break;
       }
-      apply(*key, record.value, record.timestamp);
+      some[count++] = {*key, record.value, record.timestamp};
+      if (count == some.size()) apply({some.data(), std::exchange(count, 0)});
     }
+    apply({some.data(), count});
     if (committed_limit_) expiry_limit_ = std::max(expiry_limit_.load(), committed_limit_());
     publish(next_offset);
   }
@@ -106,12 +138,16 @@ Result<void> CommittedStore::restore(std::span<const RecordView> records, std::i
   return result;
 }
 
-void CommittedStore::apply(std::string_view key, NullableBytes value, Timestamp timestamp) {
+void CommittedStore::apply(std::span<Write> writes) {
   if (layout_.kind != detail::StoreKind::key_value) {
-    if (key < first_live_key_) return;
-    checkpoint_.highest_time = std::max(checkpoint_.highest_time, layout_.time_of(key));
+    const auto has_expired = [this](const Write& write) { return write.key < first_live_key_; };
+    writes = {writes.begin(), std::ranges::remove_if(writes, has_expired).begin()};
+    for (const Write& write : writes) {
+      checkpoint_.highest_time = std::max(checkpoint_.highest_time, layout_.time_of(write.key));
+    }
   }
-  if (value || !buffer_is_complete_ || buffer_.find(key) != nullptr) buffer_.put(key, value, timestamp);
+  backing_->apply(writes);
+  if (move_) move_->apply(writes);
 }
 
 void CommittedStore::publish(std::int64_t changelog_offset) {
@@ -144,23 +180,38 @@ void CommittedStore::expire() {
   if (first_live <= first_live_key_) return;
   first_live_key_ = std::move(first_live);
   has_expired_keys_ = true;
-  buffer_.compact(first_live_key_);
-  after_buffer_shrank();
+  backing_->expire(first_live_key_);
+  if (move_) move_->expire(first_live_key_);
 }
 
 void CommittedStore::settle() {
-  account();
-  if (!engine_ || !engine_->writes_behind()) write_to_engine();
-  free_memory();
+  if (move_) move_->settle();
+  {
+    const auto lock = lock_out_readers();
+    backing_->tidy();
+  }
+  make_room(0);
+}
+
+void CommittedStore::make_room(std::size_t coming) {
+  if (backing_->needs_save(coming)) begin_save();
+  const auto lock = lock_out_readers();
+  backing_->free_memory(coming);
 }
 
 void CommittedStore::reset(ChangelogIdentity identity, std::int64_t changelog_offset) {
+  drop_other_copy();
+  if (move_) {
+    // The move starts over.
+    other_copy_ = move_->take_target();
+    move_.reset();
+    other_copy_->stop_saving();
+    other_copy_->clear();
+    move_.emplace(std::move(other_copy_));
+  }
+  backing_->stop_saving();
   const auto lock = lock_out_readers();
-  own_view_.close_reader();
-  if (engine_) engine_->clear();
-  buffer_.release();
-  after_buffer_shrank();
-  buffer_is_complete_ = true;
+  backing_->clear();
   first_live_key_.clear();
   checkpoint_.identity = std::move(identity);
   checkpoint_.partition_offsets.clear();
@@ -171,103 +222,106 @@ void CommittedStore::reset(ChangelogIdentity identity, std::int64_t changelog_of
 }
 
 void CommittedStore::rebase(ChangelogIdentity identity, std::int64_t changelog_offset) {
+  drop_other_copy();
   checkpoint_.identity = std::move(identity);
   changelog_offset_ = checkpoint_.changelog_offset = changelog_offset;
-  write_to_engine();
+  begin_save();
+  backing_->finish_saving();
 }
 
 void CommittedStore::limit_replay() {
-  if (checkpoint_.changelog_offset - saved_offset_ >= tolerated_lag(checkpoint_.changelog_offset)) write_to_engine();
+  if (checkpoint_.changelog_offset - saved_offset_ >= tolerated_lag(checkpoint_.changelog_offset)) begin_save();
 }
 
 void CommittedStore::maintain(client::Time now) {
   check();
-  own_view_.close_reader();
-  free_memory();
+  backing_->end_reading(Backing::Reader::owner);
+  advance_move();
+  settle();
   if (!is_worth_saving()) return;
   save_deadline_ = std::min(save_deadline_, client::after(now, longest_unsaved));
-  if (now >= save_deadline_) write_to_engine();
+  if (now >= save_deadline_) begin_save();
 }
 
 void CommittedStore::check() {
-  if (const auto damage = engine_ ? engine_->damage() : std::nullopt) throw Exception(*damage);
-  if (save_failed_) write_to_engine();
+  if (const auto damage = backing_->damage()) throw Exception(*damage);
+  if (save_failed_) begin_save();
+  backing_->keep_up();
 }
 
 void CommittedStore::save() {
-  if (is_worth_saving()) write_to_engine();
+  if (is_worth_saving()) begin_save();
+  backing_->finish_saving();
 }
 
 // Writes that move no offset are those of a store without a changelog, which a restart does not use.
 bool CommittedStore::is_worth_saving() const {
-  return engine_ && (checkpoint_.changelog_offset != saved_offset_ || has_expired_keys_);
+  return checkpoint_.changelog_offset != saved_offset_ || has_expired_keys_;
 }
 
-void CommittedStore::write_to_engine() {
-  const bool writes_through = engine_ && !engine_->writes_behind();
-  // Otherwise readers cannot tell, since the buffer hides each key that is written.
+void CommittedStore::begin_save() {
   std::unique_lock<std::mutex> lock;
-  if (writes_through) lock = lock_out_readers();
-  if (engine_) {
-    own_view_.close_reader();
-    save_failed_ = true;
-    engine_->write(buffer_.unsaved_in_key_order(), encode(checkpoint_));
-    erase_expired();
-    save_failed_ = false;
-  }
-  buffer_.mark_saved();
+  if (!backing_->saves_beside_readers()) lock = lock_out_readers();
+  save_failed_ = true;
+  backing_->save(encode(checkpoint_));
+  save_failed_ = has_expired_keys_ = false;
   saved_offset_ = checkpoint_.changelog_offset;
   save_deadline_ = client::never;
-  if (writes_through) {
-    buffer_is_complete_ = false;
-    buffer_.release();
-    after_buffer_shrank();
-  } else if (buffer_.is_mostly_garbage()) {
-    lock = lock_out_readers();
-    buffer_.compact();
-    after_buffer_shrank();
+  if (lock) return;
+  lock = lock_out_readers();
+  backing_->tidy();
+}
+
+void CommittedStore::advance_move() {
+  drop_other_copy();
+  const bool must_move = backing_->has_outgrown_memory();
+  if (!move_ && must_move) {
+    log_.warn(
+        "store {} moves to RocksDB, which is slower: its log is too large, or its index too large for "
+        "statestore.memory.max.bytes",
+        name_);
+    auto overflow = open_overflow_();
+    if (overflow->load()) overflow->clear();
+    move_.emplace(std::move(overflow));
+    if (!first_live_key_.empty()) move_->expire(first_live_key_);
   }
-}
-
-void CommittedStore::erase_expired() {
-  if (has_expired_keys_ && engine_->open_reader()->first_in({"", first_live_key_})) {
-    engine_->erase_before(first_live_key_);
+  if (!move_) return;
+  const bool is_whole = move_->advance(*backing_, encode(checkpoint_));
+  const auto failure = move_->failure();
+  const bool is_too_large = move_->target().has_outgrown_memory();
+  if (!is_whole && !failure && !is_too_large) return;
+  other_copy_ = move_->take_target();
+  move_.reset();
+  if (is_whole) {
+    const auto lock = lock_out_readers();
+    backing_.swap(other_copy_);
+    saved_offset_ = checkpoint_.changelog_offset;
   }
-  has_expired_keys_ = false;
+  if ((is_whole && must_move) || is_too_large) on_overflow_();
+  drop_other_copy();
+  if (failure && must_move) throw Exception(*failure);
+  if (failure) log_.warn("store {} stays in the engine that it was in: {}", name_, failure->message());
+  if (is_whole) log_.info("store {} has moved to another engine", name_);
 }
 
-void CommittedStore::free_memory() {
-  if (!budget_ || !budget_->must_free(accounted_bytes_)) return;
-  if (!buffer_.unsaved().empty()) write_to_engine();
-  const auto lock = lock_out_readers();
-  buffer_is_complete_ = false;
-  buffer_.release();
-  after_buffer_shrank();
-}
-
-void CommittedStore::after_buffer_shrank() {
-  own_view_.forget_order();
-  shared_view_.forget_order();
-  account();
-}
-
-void CommittedStore::account() {
-  const auto bytes = static_cast<std::int64_t>(buffer_.bytes());
-  if (budget_ && bytes != accounted_bytes_) budget_->update(std::exchange(accounted_bytes_, bytes), bytes);
+// It must be gone before the store is emptied, or a restart would take it for the later one.
+void CommittedStore::drop_other_copy() {
+  if (!other_copy_) return;
+  other_copy_->stop_saving();
+  if (!other_copy_->damage()) other_copy_->clear();
+  other_copy_.reset();
 }
 
 void CommittedStore::close() {
-  // Declared before the lock, since the last user of a database waits for its thread.
-  std::unique_ptr<Engine> engine;
+  move_.reset();
+  other_copy_.reset();
+  // Declared before the lock, since it may wait for a thread.
+  std::unique_ptr<Backing> backing;
   const auto lock = lock_out_readers();
-  closed_ = true;
-  own_view_.close_reader();
-  engine.swap(engine_);
-  buffer_.release();
-  after_buffer_shrank();
+  backing.swap(backing_);
 }
 
-std::unique_lock<std::mutex> CommittedStore::lock_out_readers() {
+std::unique_lock<std::mutex> CommittedStore::lock_out_readers() const {
   std::unique_lock lock(mutex_, std::try_to_lock);
   if (lock) return lock;
   const std::lock_guard queue(turnstile_);
@@ -277,20 +331,32 @@ std::unique_lock<std::mutex> CommittedStore::lock_out_readers() {
 
 bool CommittedStore::is_damaged() const {
   const std::lock_guard lock(mutex_);
-  return engine_ && engine_->damage();
+  return backing_ && backing_->damage();
+}
+
+bool CommittedStore::is_closed() const {
+  const std::lock_guard lock(mutex_);
+  return !backing_;
+}
+
+bool CommittedStore::prepare_to_scan() const {
+  std::unique_lock(turnstile_).unlock();
+  const std::lock_guard lock(mutex_);
+  if (backing_) backing_->order_some();
+  return !backing_ || backing_->is_ordered();
 }
 
 Result<void> CommittedStore::read(const std::function<void(const detail::ByteReader&)>& reader) const {
   std::unique_lock(turnstile_).unlock();
   const std::lock_guard lock(mutex_);
-  if (closed_) return Error(ErrorCode::closed, fmt::format("store {} is closed", name_));
+  if (!backing_) return Error(ErrorCode::closed, fmt::format("store {} is closed", name_));
   Result<void> result;
   try {
     reader(shared_view_);
   } catch (...) {
     result = current_error();
   }
-  shared_view_.close_reader();
+  backing_->end_reading(Backing::Reader::others);
   return result;
 }
 
@@ -324,28 +390,23 @@ Result<std::vector<CommittedStore::Entry>> CommittedStore::copy_page(const KeyRa
   return page;
 }
 
-std::optional<StoredEntry> CommittedStore::View::get(std::string_view key) const {
-  return key < store_.first_live_key_ ? std::nullopt : overlay_.get(key, saved());
-}
-
 std::optional<StoredEntry> CommittedStore::View::first_in(const KeyRange& range) const {
-  return overlay_.first_in(unexpired(range), saved());
+  return ordered_reader().first_in(range);
 }
 
 std::optional<StoredEntry> CommittedStore::View::last_in(const KeyRange& range) const {
-  return overlay_.last_in(unexpired(range), saved());
+  return ordered_reader().last_in(range);
 }
 
-const detail::ByteReader* CommittedStore::View::saved() const {
-  if (store_.buffer_is_complete_) return nullptr;
-  if (!saved_) saved_ = store_.engine_->open_reader();
-  return saved_.get();
-}
-
-// The engine has expired keys until the next save.
-KeyRange CommittedStore::View::unexpired(KeyRange range) const {
-  range.from = std::max<std::string_view>(range.from, store_.first_live_key_);
-  return range;
+const detail::ByteReader& CommittedStore::View::ordered_reader() const {
+  while (!store_.backing_->is_ordered()) {
+    if (who_ == Backing::Reader::others) {
+      store_.backing_->order_some();  // They have the lock already.
+    } else {
+      store_.prepare_to_scan();
+    }
+  }
+  return reader();
 }
 
 }  // namespace weir::streams

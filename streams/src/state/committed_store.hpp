@@ -17,17 +17,16 @@
 
 #include "client/src/logger.hpp"
 #include "client/src/time.hpp"
+#include "streams/src/state/backing.hpp"
+#include "streams/src/state/store_move.hpp"
 #include "streams/src/storage/checkpoint.hpp"
 #include "streams/src/storage/engine.hpp"
-#include "streams/src/storage/memory_budget.hpp"
-#include "streams/src/storage/overlay.hpp"
 #include "streams/src/storage/write_buffer.hpp"
 
 namespace weir::streams {
 
-/// The lowest layer of a store: what has been committed or restored. Keys are storage keys. The bytes are in memory,
-/// and are saved to the engine, if there is one, when time, changelog lag or memory demands it. Saved bytes stay in
-/// memory until that runs short.
+/// The lowest layer of a store: what has been committed or restored, and up to which changelog offset. Keys are storage
+/// keys. It decides when its backing is saved and expired, and moves it to another engine where that is due.
 ///
 /// It belongs to the thread that holds its task's lease, whose reads take no lock and whose failures are thrown. The
 /// functions marked as such are for any thread.
@@ -37,10 +36,14 @@ class CommittedStore final : public detail::ByteReader {
     std::string name{};
     detail::StoreLayout layout{};
     std::function<Result<void>(const RecordView&)> check_restored{};
-    /// Null for a store in memory.
-    std::unique_ptr<Engine> engine{};
-    /// Null for no limit.
-    std::shared_ptr<MemoryBudget> budget{};
+    /// Where it belongs. Null keeps it in memory.
+    std::unique_ptr<Backing> backing{};
+    /// Where else it may have been left. It then moves from there. It may be null.
+    std::unique_ptr<Backing> elsewhere{};
+    /// Where it moves if its backing outgrows the memory.
+    std::function<std::unique_ptr<Backing>()> open_overflow{};
+    /// Hears that the store is there to stay.
+    std::function<void()> on_overflow{};
     client::Logger log{};
   };
 
@@ -54,11 +57,11 @@ class CommittedStore final : public detail::ByteReader {
 
   /// A key-value store in memory.
   CommittedStore() : CommittedStore(Parts{}) {}
-  /// Takes up what the engine holds, unless that is unusable.
+  /// Takes up what was saved, unless that is unusable.
   explicit CommittedStore(Parts parts);
   CommittedStore(const CommittedStore&) = delete;
   CommittedStore& operator=(const CommittedStore&) = delete;
-  /// Saves nothing, and so is as good as a crash.
+  /// Begins no save, and so is as good as a crash.
   ~CommittedStore() override;
 
   std::optional<detail::StoredEntry> get(std::string_view key) const override { return own_view_.get(key); }
@@ -68,6 +71,9 @@ class CommittedStore final : public detail::ByteReader {
   std::optional<detail::StoredEntry> last_in(const detail::KeyRange& range) const override {
     return own_view_.last_in(range);
   }
+
+  /// See `Backing::prefetch()`.
+  void prefetch(std::string_view far, std::string_view near) const { backing_->prefetch(far, near); }
 
   /// Takes in the writes, after which the store holds all that its changelog has before `changelog_offset`.
   void commit(const WriteBuffer& writes, std::int64_t changelog_offset);
@@ -87,13 +93,14 @@ class CommittedStore final : public detail::ByteReader {
 
   /// Saves if a crash would otherwise replay too much. Each commit does this.
   void limit_replay();
-  /// Saves what has waited too long, and frees memory if the instance is short of it. Call it about once a second.
+  /// Saves what has waited too long, frees memory if the instance is short of it, and goes on with a move. Call it
+  /// several times a second.
   void maintain(client::Time now);
-  /// Throws unless the store is intact and its last save, which it tries again, has succeeded.
+  /// Throws unless the store is intact and its last save, which it tries again, has succeeded. It may wait.
   void check();
-  /// Saves what a restart could use.
+  /// Saves what a restart could use, and waits for that.
   void save();
-  /// Lets go of the engine and the memory, without saving. Only the functions for any thread may follow.
+  /// Lets go of the backing, without saving. Only the functions for any thread may follow.
   void close();
 
   const ChangelogIdentity& identity() const { return checkpoint_.identity; }
@@ -106,7 +113,12 @@ class CommittedStore final : public detail::ByteReader {
   detail::StoreTimes times() const;
   const std::atomic<Timestamp>& expiry_limit() const { return expiry_limit_; }
   bool is_damaged() const;
+  bool is_closed() const;
+  bool is_usable() const { return !is_closed() && !is_damaged(); }
 
+  /// Works on the order that scans need, for a few milliseconds. Returns whether that is all. Otherwise the first scan
+  /// does it, and holds up commits meanwhile.
+  bool prepare_to_scan() const;
   /// Lets `reader` see one whole commit. The next commit waits for it, so it should copy a little and return. Fails
   /// with what it throws, or with `closed`.
   Result<void> read(const std::function<void(const detail::ByteReader&)>& reader) const;
@@ -115,45 +127,41 @@ class CommittedStore final : public detail::ByteReader {
   Result<std::vector<Entry>> copy_page(const detail::KeyRange& range, Order order, std::size_t limit) const;
 
  private:
-  /// One thread's way into the buffer and the engine.
+  /// Has the keys put in order before the first scan.
   class View final : public detail::ByteReader {
    public:
-    explicit View(const CommittedStore& store) : store_(store), overlay_(store.buffer_) {}
+    View(const CommittedStore& store, Backing::Reader who) : store_(store), who_(who) {}
 
-    std::optional<detail::StoredEntry> get(std::string_view key) const override;
+    std::optional<detail::StoredEntry> get(std::string_view key) const override { return reader().get(key); }
     std::optional<detail::StoredEntry> first_in(const detail::KeyRange& range) const override;
     std::optional<detail::StoredEntry> last_in(const detail::KeyRange& range) const override;
 
-    /// An open reader misses later writes, and keeps memory and deleted files from being freed.
-    void close_reader() { saved_.reset(); }
-    void forget_order() { overlay_.forget(); }
-
    private:
-    const detail::ByteReader* saved() const;
-    detail::KeyRange unexpired(detail::KeyRange range) const;
+    const detail::ByteReader& reader() const { return store_.backing_->reader(who_); }
+    const detail::ByteReader& ordered_reader() const;
 
     const CommittedStore& store_;
-    mutable Overlay overlay_;
-    mutable std::unique_ptr<detail::ByteReader> saved_;
+    Backing::Reader who_;
   };
 
-  void load();
-  std::unique_lock<std::mutex> lock_out_readers();
-  void apply(std::string_view key, NullableBytes value, Timestamp timestamp);
+  void load(std::unique_ptr<Backing> elsewhere);
+  std::optional<Checkpoint> load_usable(Backing& backing) const;
+  std::unique_lock<std::mutex> lock_out_readers() const;
+  void apply(std::span<Write> writes);
   void publish(std::int64_t changelog_offset);
   void expire();
   void settle();
+  void make_room(std::size_t coming);
   bool is_worth_saving() const;
-  void write_to_engine();
-  void erase_expired();
-  void free_memory();
-  void after_buffer_shrank();
-  void account();
+  void begin_save();
+  void advance_move();
+  void drop_other_copy();
 
   std::string name_;
   detail::StoreLayout layout_;
   std::function<Result<void>(const RecordView&)> check_restored_;
-  std::shared_ptr<MemoryBudget> budget_;
+  std::function<std::unique_ptr<Backing>()> open_overflow_;
+  std::function<void()> on_overflow_;
   client::Logger log_;
 
   Checkpoint checkpoint_;
@@ -161,8 +169,9 @@ class CommittedStore final : public detail::ByteReader {
   client::Time save_deadline_ = client::never;
   bool has_expired_keys_ = false;
   bool save_failed_ = false;
-  std::int64_t accounted_bytes_ = 0;
-  std::string key_buffer_;
+  std::optional<StoreMove> move_;
+  /// What a move has left behind, until it is erased.
+  std::unique_ptr<Backing> other_copy_;
 
   std::atomic<std::int64_t> changelog_offset_ = 0;
   std::atomic<Timestamp> highest_time_ = no_timestamp;
@@ -173,16 +182,13 @@ class CommittedStore final : public detail::ByteReader {
   mutable std::mutex turnstile_;
   /// Held by other threads to use the members below, and by the owner to change them.
   mutable std::mutex mutex_;
-  std::unique_ptr<Engine> engine_;
-  WriteBuffer buffer_;
-  /// Whether the engine has nothing that the buffer lacks, so that reads need not ask it.
-  bool buffer_is_complete_ = true;
+  /// Null once it is closed.
+  std::unique_ptr<Backing> backing_;
   std::string first_live_key_;
   std::function<Timestamp()> committed_limit_;
-  bool closed_ = false;
-  mutable View shared_view_{*this};
+  View shared_view_{*this, Backing::Reader::others};
 
-  View own_view_{*this};
+  View own_view_{*this, Backing::Reader::owner};
 };
 
 }  // namespace weir::streams

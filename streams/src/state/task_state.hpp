@@ -19,7 +19,7 @@ struct PlannedStore;
 /// A task's committed stores. It belongs to whoever holds its lease, and failures are thrown.
 class TaskState {
  public:
-  /// Without `storage`, RocksDB stores are in memory too.
+  /// Without `storage`, the stores that belong on disk are in memory too.
   TaskState(TaskId task, LocalStorage* storage) : task_(task), storage_(storage) {}
 
   /// Opens those of these stores that are not open, or were damaged, and erases any others that the task has.

@@ -10,6 +10,7 @@
 #include <weir/streams/detail/store/byte_store.hpp>
 
 #include "streams/src/state/committed_store.hpp"
+#include "streams/src/storage/overlay.hpp"
 
 namespace weir::streams {
 
@@ -28,7 +29,10 @@ class UncommittedStore final : public detail::ByteStore {
     return open_->last_in(range);
   }
   void put(std::string_view key, NullableBytes value, Timestamp timestamp) override {
-    open_->writes.put(key, value, timestamp);
+    replace(key, value, timestamp, {});
+  }
+  void replace(std::string_view key, NullableBytes value, Timestamp timestamp, detail::Origin origin) override {
+    open_->writes.put(key, value, timestamp, origin);
     ++open_->write_count;
   }
 

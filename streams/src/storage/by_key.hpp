@@ -30,8 +30,8 @@ inline constexpr std::size_t prefetch_distance = 8;
 inline void prefetch_ahead(const auto& entries, std::size_t place) {
   if (place + prefetch_distance >= entries.size()) return;
   const auto* entry = reinterpret_cast<const char*>(entries[place + prefetch_distance]);
-  __builtin_prefetch(entry);
-  __builtin_prefetch(entry + 64);
+  __builtin_prefetch(entry - 16);
+  __builtin_prefetch(entry + 48);
 }
 
 }  // namespace weir::streams

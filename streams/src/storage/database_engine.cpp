@@ -170,6 +170,7 @@ class DatabaseEngine final : public Engine {
     has_keys_ = false;
   }
 
+  void sync() override { database_->sync(); }
   std::optional<Error> damage() const override { return database_->damage(); }
 
  private:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <memory>
 #include <optional>
 #include <span>
@@ -32,6 +33,8 @@ class Engine {
   /// Erases all keys and the checkpoint, so that not even a loss of power brings them back. The changelog history is
   /// about to say that the store was empty, and with that it would vouch for keys whose deletes are gone.
   virtual void clear() = 0;
+  /// Makes the writes so far outlast a loss of power. Only a store that moves between Weir's own engines needs it.
+  virtual void sync() {}
 
   /// Set for good once any thread has found the bytes damaged. Thread-safe.
   virtual std::optional<Error> damage() const { return std::nullopt; }
@@ -40,6 +43,11 @@ class Engine {
 /// The error for damage that a rebuild from the changelogs mends.
 inline Error state_damage(std::string what, const std::string& how) {
   return {ErrorCode::state_damaged, what.append(" is damaged: ").append(how)};
+}
+
+/// The error for what the disk has refused, such as a write when it is full.
+inline Error state_failure(const std::filesystem::path& path, const std::string& action, const std::string& how) {
+  return {ErrorCode::system_error, "cannot " + action + " the state in " + path.string() + ": " + how};
 }
 
 /// Whether the cure is to drop the uncommitted work, close the tasks and open them again.

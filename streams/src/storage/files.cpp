@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include <fmt/core.h>
+#include <sys/resource.h>
 
 namespace weir::streams::files {
 namespace {
@@ -131,6 +132,12 @@ std::optional<Timestamp> last_written_in(const fs::path& folder) {
     if (found.value.kind == Kind::file) latest = std::max(latest.value_or(0), found.value.written_at);
   }
   return latest;
+}
+
+std::size_t descriptor_share() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) limit.rlim_cur = 1024;
+  return std::clamp<rlim_t>(limit.rlim_cur / 4, 32, 16'384);
 }
 
 }  // namespace weir::streams::files

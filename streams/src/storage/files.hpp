@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -51,5 +52,8 @@ std::vector<std::string> discarded_in(const std::filesystem::path& folder);
 
 /// When any file below the folder was last written. Empty if there is none.
 std::optional<Timestamp> last_written_in(const std::filesystem::path& folder);
+
+/// How many files the logs may keep open, and RocksDB as many. Sockets and the application need the rest.
+std::size_t descriptor_share();
 
 }  // namespace weir::streams::files

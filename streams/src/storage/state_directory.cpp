@@ -175,6 +175,9 @@ Result<void> StateDirectory::prepare(const client::Logger& log) {
                path_.string());
     }
     if (auto deleted = delete_stores(); !deleted) return deleted;
+  }
+  // Format 1 lacks only logs, to which its stores move as their tasks run. An older Weir would not see them.
+  if (*format < format_version) {
     if (auto written = write_format(); !written) return written;
   }
   if (auto made = files::make_private_folder(path_ / stores_folder); !made) return made;
@@ -271,6 +274,8 @@ void StateDirectory::find_database() {
 fs::path StateDirectory::database_path() const {
   return path_ / stores_folder / fmt::format("{}{}", database_prefix, database_number_);
 }
+
+fs::path StateDirectory::stores_path() const { return path_ / stores_folder; }
 
 fs::path StateDirectory::path_of(TaskId task) const { return path_ / stores_folder / to_string(task); }
 

@@ -22,7 +22,7 @@ namespace weir::streams {
 class StateDirectory {
  public:
   /// Raise it with any change that an older version would misread, and keep reading the fixtures under tests/.
-  static constexpr int format_version = 1;
+  static constexpr int format_version = 2;
 
   /// Locks the first slot that is free, or after a second makes a new one. It fails if that slot has a newer format.
   static Result<std::unique_ptr<StateDirectory>> open(const std::filesystem::path& state_dir,
@@ -54,7 +54,9 @@ class StateDirectory {
   /// Moves on to a new path. Other threads may still be using the database in the old one.
   void abandon_database() { ++database_number_; }
 
-  /// For the task's last commit, and the files of the user's own stores. It may not exist yet.
+  /// Holds the database and the tasks' folders.
+  std::filesystem::path stores_path() const;
+  /// For the task's logs, its last commit, and the files of the user's own stores. It may not exist yet.
   std::filesystem::path path_of(TaskId task) const;
   std::vector<TaskId> tasks_with_files() const;
 

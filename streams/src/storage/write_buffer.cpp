@@ -25,9 +25,11 @@ std::size_t live_bytes_of(const Entry& entry) {
 
 }  // namespace
 
-void WriteBuffer::put(std::string_view key, NullableBytes value, Timestamp timestamp) {
+void WriteBuffer::put(std::string_view key, NullableBytes value, Timestamp timestamp, detail::Origin replaces) {
   Entry& entry = write(key, value, timestamp);
-  if (!entry.unsaved) unsaved_.push_back(&entry);
+  if (entry.unsaved) return;
+  unsaved_.push_back(&entry);
+  entry.replaces = replaces;
   entry.unsaved = true;
 }
 

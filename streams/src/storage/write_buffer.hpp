@@ -8,7 +8,7 @@
 
 #include <absl/container/flat_hash_set.h>
 
-#include <weir/record.hpp>
+#include <weir/streams/detail/store/byte_store.hpp>
 
 #include "streams/src/storage/arena.hpp"
 #include "streams/src/storage/by_key.hpp"
@@ -22,6 +22,8 @@ class WriteBuffer {
   struct Entry {
     Timestamp timestamp = no_timestamp;
     char* value_bytes = nullptr;
+    /// What the first write has replaced in the layers below.
+    detail::Origin replaces{};
     std::uint32_t key_size = 0;
     std::uint32_t value_size = 0;
     std::uint32_t value_capacity = 0;
@@ -40,7 +42,7 @@ class WriteBuffer {
   void prefetch(std::string_view key) const { index_.prefetch(key); }
 
   /// A null value deletes.
-  void put(std::string_view key, NullableBytes value, Timestamp timestamp);
+  void put(std::string_view key, NullableBytes value, Timestamp timestamp, detail::Origin replaces = {});
 
   /// The entries that were put since `mark_saved()`, each once.
   std::span<const Entry* const> unsaved() const { return {unsaved_.data(), unsaved_.size()}; }

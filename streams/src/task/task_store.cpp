@@ -1,11 +1,17 @@
 #include "streams/src/task/task_store.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "streams/src/base/failure.hpp"
 
 namespace weir::streams {
 namespace {
+
+/// Prefetching pays if one record in so many gets past the cache.
+constexpr int trust_per_read = 8;
+constexpr int most_trust = 64;
 
 template <class Access>
 auto guarded(RecordCollector& collector, Access access) {
@@ -32,6 +38,7 @@ TaskStore::TaskStore(const detail::StoreSpec& spec, CommittedStore& committed,
 }
 
 std::optional<detail::StoredEntry> TaskStore::get(std::string_view key) const {
+  if (key == expected_key_) trust_ = std::min(trust_ + trust_per_read, most_trust);
   return guarded(collector_, [&] { return uncommitted_.get(key); });
 }
 
@@ -44,15 +51,24 @@ std::optional<detail::StoredEntry> TaskStore::last_in(const detail::KeyRange& ra
 }
 
 void TaskStore::put(std::string_view key, NullableBytes value, Timestamp timestamp) {
-  put_with_headers(key, value, timestamp, {});
+  write({key, value, timestamp}, {});
+}
+
+void TaskStore::replace(std::string_view key, NullableBytes value, Timestamp timestamp, detail::Origin origin) {
+  write({key, value, timestamp, origin}, {});
 }
 
 void TaskStore::put_with_headers(std::string_view key, NullableBytes value, Timestamp timestamp,
                                  std::span<const HeaderView> headers) {
+  write({key, value, timestamp}, headers);
+}
+
+void TaskStore::write(const Write& change, std::span<const HeaderView> headers) {
   if (changelog_ != nullptr) {
-    collector_.log(*changelog_, layout_.changelog_key(key, changelog_key_), value, timestamp, headers);
+    collector_.log(*changelog_, layout_.changelog_key(change.key, changelog_key_), change.value, change.timestamp,
+                   headers);
   }
-  guarded(collector_, [&] { uncommitted_.put(key, value, timestamp); });
+  guarded(collector_, [&] { uncommitted_.replace(change.key, change.value, change.timestamp, change.replaces); });
 }
 
 Error TaskStore::on_unreadable(const Error& error) const {

@@ -28,8 +28,19 @@ class TaskStore final : public detail::ByteStore {
   std::optional<detail::StoredEntry> first_in(const detail::KeyRange& range) const override;
   std::optional<detail::StoredEntry> last_in(const detail::KeyRange& range) const override;
   void put(std::string_view key, NullableBytes value, Timestamp timestamp) override;
+  void replace(std::string_view key, NullableBytes value, Timestamp timestamp, detail::Origin origin) override;
   void put_with_headers(std::string_view key, NullableBytes value, Timestamp timestamp,
                         std::span<const HeaderView> headers) override;
+
+  /// Says which key the task's next record has, and those some and twice as many records later. If the store has lately
+  /// been asked for its records' keys, it has their entries brought near.
+  void look_ahead(std::string_view next, std::string_view near, std::string_view far) {
+    expected_key_ = next;
+    if (trust_ == 0) return;
+    --trust_;
+    committed_.prefetch(far, near);
+  }
+  void stop_looking_ahead() { expected_key_ = {}; }
 
   /// Throws if the store is damaged or cannot be saved, even if a processor has swallowed the first such exception.
   void check() { committed_.check(); }
@@ -46,6 +57,7 @@ class TaskStore final : public detail::ByteStore {
   std::int64_t replay_allowance() const;
 
  private:
+  void write(const Write& change, std::span<const HeaderView> headers);
   Error on_unreadable(const Error& error) const override;
 
   detail::StoreLayout layout_;
@@ -56,6 +68,9 @@ class TaskStore final : public detail::ByteStore {
   std::int64_t sealed_offset_ = 0;
   bool is_persistent_;
   std::string changelog_key_;
+  std::string_view expected_key_;
+  /// For how many more records it prefetches.
+  mutable int trust_ = 0;
 };
 
 }  // namespace weir::streams

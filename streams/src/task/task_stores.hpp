@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include <weir/streams/detail/store/store_spec.hpp>
 
@@ -27,6 +28,15 @@ class TaskStores {
   /// `spec` must outlive this, and `committed` must be restored. Stores are flushed in the order of these calls.
   detail::TypedStore& open(const detail::StoreSpec& spec, CommittedStore& committed,
                            const std::optional<TopicPartition>& changelog, const Services& services);
+
+  /// See `TaskStore`. The keys must stay valid until the next call of either.
+  void look_ahead(std::string_view next, std::string_view near, std::string_view far) {
+    for (TaskStore* store : keyed_stores_) store->look_ahead(next, near, far);
+  }
+  void stop_looking_ahead() {
+    for (TaskStore* store : keyed_stores_) store->stop_looking_ahead();
+  }
+  bool looks_ahead() const { return !keyed_stores_.empty(); }
 
   /// Empties the caches into the changelogs, which may forward records. Throws if a store is unfit for a commit.
   void flush();
@@ -50,6 +60,8 @@ class TaskStores {
   };
 
   std::deque<Store> stores_;
+  /// Those whose keys may be the records' own.
+  std::vector<TaskStore*> keyed_stores_;
 };
 
 }  // namespace weir::streams

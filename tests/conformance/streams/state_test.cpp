@@ -89,9 +89,8 @@ TEST_CASE("A restart restores nothing, unless the state was cleaned up or is dam
   CHECK(counter.all_counts_are(3));
 
   for (const auto& file : fs::recursive_directory_iterator(counter.directory.path())) {
-    if (file.path().extension() != ".sst") continue;
-    std::fstream(file.path(), std::ios::in | std::ios::out).seekp(static_cast<std::streamoff>(file.file_size() / 3))
-        << "not what was written here";
+    if (file.path().parent_path().extension() != ".log") continue;
+    std::fstream(file.path(), std::ios::in | std::ios::out) << "not what was written here";
   }
   CHECK(counter.run() >= 3 * keys);
   CHECK_THAT(counter.warnings, mentions("is damaged"));

@@ -16,7 +16,7 @@ TEST_CASE("Under at-least-once, a thread commits before a crash would have much 
   builder.stream<std::string, std::string>("in")
       .peek([&](const auto&, const auto&) { ++processed; })
       .group_by_key()
-      .count({.name = "counts", .storage = persistent ? streams::Storage::rocksdb() : streams::Storage::in_memory()});
+      .count({.name = "counts", .storage = persistent ? streams::Storage::on_disk() : streams::Storage::in_memory()});
   ThreadRig rig(builder.build());
   for (std::int64_t i = 0; i < records; ++i) rig.kafka.append(in, "k", "v");
   for (int i = 0; i < 100 && processed < records; ++i) rig.run();

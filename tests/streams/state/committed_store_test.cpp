@@ -19,6 +19,7 @@ using Kind = ws::Storage::Kind;
 
 ws::Storage storage_of(Kind kind, MapStorage& map) {
   if (kind == Kind::custom) return map.storage();
+  if (kind == Kind::on_disk) return ws::Storage::on_disk();
   return kind == Kind::rocksdb ? ws::Storage::rocksdb() : ws::Storage::in_memory();
 }
 
@@ -71,7 +72,7 @@ class CountingReader final : public detail::ByteReader {
 };
 
 TEST_CASE("Every engine reads like one ordered map, through commits, rollbacks, saves and restarts", "[state]") {
-  const Kind kind = GENERATE(Kind::rocksdb, Kind::in_memory, Kind::custom);
+  const Kind kind = GENERATE(Kind::on_disk, Kind::rocksdb, Kind::in_memory, Kind::custom);
   const unsigned seed = GENERATE(1U, 2U, 3U);
   CAPTURE(kind, seed);
   std::mt19937 random(seed);
@@ -92,6 +93,7 @@ TEST_CASE("Every engine reads like one ordered map, through commits, rollbacks, 
       store->commit(step);
       committed = model;
       if (action < 3) state->at("b").save();
+      if (action == 3) state->at("b").maintain({});
     } else if (action < 11) {
       store.reset();
       if (action == 10 && kind != Kind::in_memory) {
@@ -164,7 +166,7 @@ TEST_CASE("A write buffer gives back the memory of deleted keys and outgrown val
 
 TEST_CASE("After a crash, a store holds exactly one commit, and lacks only the tail of its changelog", "[state]") {
   StateRig rig;
-  const auto spec = store_named("s").spec;
+  const auto spec = store_named("s", GENERATE(ws::Storage::on_disk(), ws::Storage::rocksdb())).spec;
   constexpr std::int64_t records_per_commit = 1250;
   constexpr std::int64_t commits = 505;
   const auto commit_number = [](std::int64_t n) { return numbered(n % 7 * 10, 10, std::to_string(n)); };
@@ -186,7 +188,7 @@ TEST_CASE("After a crash, a store holds exactly one commit, and lacks only the t
 TEST_CASE("An idle store reaches the disk, and a commit alone does not", "[state]") {
   const bool waits = GENERATE(true, false);
   StateRig rig;
-  const auto spec = store_named("s").spec;
+  const auto spec = store_named("s", GENERATE(ws::Storage::on_disk(), ws::Storage::rocksdb())).spec;
   {
     const auto storage = rig.open_storage().value();
     const auto store = storage->open_store({}, spec);
@@ -200,16 +202,17 @@ TEST_CASE("An idle store reaches the disk, and a commit alone does not", "[state
 TEST_CASE("All stores together stay within the memory limit", "[state]") {
   StateRig rig;
   rig.memory = 4 << 20;
+  const auto spec = store_named("s", GENERATE(ws::Storage::on_disk(), ws::Storage::rocksdb())).spec;
   const auto storage = rig.open_storage().value();
   std::vector<std::shared_ptr<ws::CommittedStore>> stores;
   stores.reserve(20);
-  for (std::int32_t task = 0; task < 20; ++task)
-    stores.push_back(storage->open_store({0, task}, store_named("s").spec));
+  for (std::int32_t task = 0; task < 20; ++task) stores.push_back(storage->open_store({0, task}, spec));
   std::mt19937 random(1);
   const std::string value = random_bytes(random, 1000);
   std::int64_t peak = 0;
   for (std::int64_t round = 0; round < 20; ++round) {
     for (const auto& store : stores) {
+      store->check();
       commit(*store, numbered(round * 50, 50, value), round + 1);
       REQUIRE(store->get(key_of(round * 25))->value == value);
       peak = std::max(peak, storage->memory_used());
@@ -221,7 +224,7 @@ TEST_CASE("All stores together stay within the memory limit", "[state]") {
 }
 
 TEST_CASE("Expired windows leave memory and disk, and the highest time survives a restart", "[state]") {
-  const Kind kind = GENERATE(Kind::rocksdb, Kind::in_memory, Kind::custom);
+  const Kind kind = GENERATE(Kind::on_disk, Kind::rocksdb, Kind::in_memory, Kind::custom);
   const bool restored = GENERATE(true, false);
   const detail::StoreLayout layout{detail::StoreKind::window, 120'000};
   MapStorage map;
@@ -262,7 +265,8 @@ TEST_CASE("Another thread never sees half a commit", "[state]") {
   MapStorage map;
   StateRig rig;
   rig.memory = GENERATE(4 << 10, 64 << 20);
-  const auto state = rig.lease({store_named("s", storage_of(GENERATE(Kind::rocksdb, Kind::custom), map))});
+  const auto state =
+      rig.lease({store_named("s", storage_of(GENERATE(Kind::on_disk, Kind::rocksdb, Kind::custom), map))});
   commit(state->at("s"), numbered(0, 50, "0"), 1);
   std::atomic<int> pages = 0;
   std::atomic<int> torn = 0;

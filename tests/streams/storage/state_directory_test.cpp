@@ -4,9 +4,9 @@
 #include <fstream>
 #include <sstream>
 
-#include <sys/resource.h>
-
 #include "streams/src/base/failure.hpp"
+#include "streams/src/storage/database_engine.hpp"
+#include "tests/streams/support/disk_faults.hpp"
 #include "tests/streams/support/state_rig.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/process.hpp"
@@ -21,43 +21,16 @@ using Sums = std::map<ws::TaskId, std::int64_t>;
 
 const std::vector one_store{store_named("s")};
 
-class ResourceLimit {
- public:
-  ResourceLimit(int resource, rlim_t limit) : resource_(resource) {
-    getrlimit(resource_, &before_);
-    const rlimit lowered{std::min(limit, before_.rlim_cur), before_.rlim_max};
-    setrlimit(resource_, &lowered);
-  }
-  ~ResourceLimit() { setrlimit(resource_, &before_); }
-
- private:
-  int resource_;
-  rlimit before_{};
-};
-
 Contents snapshot_of(const StateRig& rig) {
   Contents files;
   for (const fs::path& path : rig.files()) files[path] = (std::ostringstream() << std::ifstream(path).rdbuf()).str();
   return files;
 }
 
-void overwrite(const fs::path& path, std::streamoff position) {
-  std::fstream(path, std::ios::in | std::ios::out).seekp(position) << "not what was written here";
-}
-
 /// Leaves task 0_0 on disk at offset 20,000, in a table file.
 void fill_and_close(StateRig& rig) {
   commit(rig.lease(one_store)->at("s"), numbered(0, 20'000), 20'000);
   rig.registry.reset();
-}
-
-std::optional<Error> failure_of(const std::function<void()>& work) {
-  try {
-    work();
-    return std::nullopt;
-  } catch (...) {
-    return ws::current_error();
-  }
 }
 
 TEST_CASE("Each instance locks the first free slot, and gets the process id that is kept there", "[state]") {
@@ -88,7 +61,7 @@ TEST_CASE("A newer format is refused untouched", "[state]") {
   fill_and_close(rig);
   std::ofstream(rig.slot() / "format") << ws::StateDirectory::format_version + 1 << "\nwhatever it adds\n";
   const Contents before = snapshot_of(rig);
-  CHECK_THAT(rig.open_storage().error().message(), mentions("has format 2"));
+  CHECK_THAT(rig.open_storage().error().message(), mentions("has format 3"));
   CHECK(!ws::StateDirectory::clean_free_slots(rig.directory.path(), "app"));
   CHECK((snapshot_of(rig) == before));
 }
@@ -280,7 +253,8 @@ TEST_CASE("A thousand stores open with a thousand file descriptors", "[state]") 
   StateRig rig;
   std::vector<ws::PlannedStore> stores;
   stores.reserve(10);
-  for (int n = 0; n < 10; ++n) stores.push_back(store_named(key_of(n)));
+  const auto storage = GENERATE(ws::Storage::on_disk(), ws::Storage::rocksdb());
+  for (int n = 0; n < 10; ++n) stores.push_back(store_named(key_of(n), storage));
   int intact = 0;
   for (const bool writes : {true, false}) {
     rig.restart();
@@ -298,7 +272,8 @@ TEST_CASE("A thousand stores open with a thousand file descriptors", "[state]") 
 
 const detail::StoreLayout sample_windows{detail::StoreKind::window, 3'600'000};
 const detail::StoreLayout sample_sessions{detail::StoreKind::session, 60'000};
-const std::vector sample_stores{store_named("counts"), store_named("windows", ws::Storage::rocksdb(), sample_windows),
+const std::vector sample_stores{store_named("counts", ws::Storage::on_disk()),
+                                store_named("windows", ws::Storage::on_disk(), sample_windows),
                                 store_named("sessions", ws::Storage::rocksdb(), sample_sessions)};
 const ws::ChangelogIdentity sample_identity{"cluster", {{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16}}};
 
@@ -308,7 +283,7 @@ std::string sample_key(const detail::StoreLayout& layout) {
   return key;
 }
 
-/// Leaves both a table file and writes that are only in the log.
+/// In format 1 it left both a table file and writes that were only in RocksDB's log.
 void write_sample(StateRig& rig) {
   const auto state = rig.lease(sample_stores, {1, 2});
   for (const auto& store : sample_stores) state->at(store.spec.name).reset(sample_identity);
@@ -332,6 +307,15 @@ TEST_CASE("The state directories of all versions can be read", "[state]") {
   } else {
     fs::copy(source_path(fmt::format("tests/streams/storage/fixtures/format-{}", format)), rig.directory.path(),
              fs::copy_options::recursive);
+  }
+  if (GENERATE(false, true)) {
+    rig.restart();
+    rig.lease(sample_stores, {1, 2})->maintain({});
+    rig.registry.reset();
+    CHECK(rig.log_files().size() == 2);
+    CHECK(snapshot_of(rig).at(rig.slot() / "format") == "2\n");
+    const auto database = ws::Database::open({rig.slot() / "stores" / "rocksdb-1", 1 << 20}).value();
+    for (const auto& store : ws::list_stores(*database)) CHECK((store.name == "sessions" || store.name == "s"));
   }
   CHECK(rig.restart().offset_sums() == Sums{{{1, 2}, 10'321}});
   const auto state = rig.lease(sample_stores, {1, 2});

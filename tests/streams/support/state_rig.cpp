@@ -1,5 +1,6 @@
 #include "tests/streams/support/state_rig.hpp"
 
+#include <algorithm>
 #include <limits>
 
 namespace weir::test {
@@ -95,8 +96,21 @@ std::uintmax_t StateRig::table_bytes() const {
   return bytes;
 }
 
+std::vector<fs::path> StateRig::log_files() const {
+  auto paths = files();
+  std::erase_if(paths, [](const fs::path& path) { return path.parent_path().extension() != ".log"; });
+  std::ranges::sort(paths);
+  return paths;
+}
+
+std::uintmax_t StateRig::log_bytes() const {
+  std::uintmax_t bytes = 0;
+  for (const fs::path& file : log_files()) bytes += fs::file_size(file);
+  return bytes;
+}
+
 streams::PlannedStore store_named(std::string name, streams::Storage storage, detail::StoreLayout layout) {
-  return {{.name = name, .layout = layout, .storage = std::move(storage)}, name + "-changelog"};
+  return {{.name = name, .layout = layout, .storage = std::move(storage), .is_read_by_key = true}, name + "-changelog"};
 }
 
 streams::Storage MapStorage::storage() {

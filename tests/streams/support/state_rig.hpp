@@ -35,6 +35,9 @@ class StateRig {
   /// Those in the first slot whose names end like this.
   std::vector<std::filesystem::path> files(const std::string& suffix = "") const;
   std::uintmax_t table_bytes() const;
+  /// The files of the first slot's logs, in the order of their names.
+  std::vector<std::filesystem::path> log_files() const;
+  std::uintmax_t log_bytes() const;
 
   TemporaryDirectory directory;
   std::int64_t memory = 64 << 20;

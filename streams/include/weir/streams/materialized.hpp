@@ -17,7 +17,7 @@ struct Materialized {
   std::string name{};
   AnySerde<K> key_serde{};
   AnySerde<V> value_serde{};
-  Storage storage = Storage::rocksdb();
+  Storage storage = Storage::on_disk();
   /// Whether writes wait in the cache, so that the changelog and a table's readers get only a key's latest value.
   bool caching = true;
   /// Without a changelog, the store starts empty whenever its task starts.

@@ -13,10 +13,13 @@ struct StoreLocation;
 /// Where a store keeps its committed entries.
 class Storage {
  public:
-  enum class Kind { rocksdb, in_memory, custom };
+  enum class Kind { on_disk, rocksdb, in_memory, custom };
   using Supplier = std::function<std::unique_ptr<CustomStore>(const StoreLocation&)>;
 
-  /// On disk, under `state.dir`. This is the default.
+  /// Under `state.dir`, in the engine that suits the store: a log with a hash index if it is read by key, and RocksDB
+  /// if it is scanned. This is the default.
+  static Storage on_disk() { return {Kind::on_disk, {}}; }
+  /// Under `state.dir`, always in RocksDB. It suits a key-value store that a processor mostly scans.
   static Storage rocksdb() { return {Kind::rocksdb, {}}; }
   /// Restored from its changelog whenever the process starts.
   static Storage in_memory() { return {Kind::in_memory, {}}; }

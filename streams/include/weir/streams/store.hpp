@@ -85,7 +85,9 @@ namespace weir::detail {
 
 template <class K, class V>
 StoreSpec store_spec(const streams::Materialized<K, V>& options) {
-  return spec_of<streams::KeyValueStore<K, V>>(options, StoreKind::key_value, options);
+  StoreSpec spec = spec_of<streams::KeyValueStore<K, V>>(options, StoreKind::key_value, options);
+  spec.is_read_by_key = true;
+  return spec;
 }
 
 }  // namespace weir::detail

@@ -47,7 +47,7 @@ struct StreamJoined {
   AnySerde<Left> value_serde{detail::if_any};
   AnySerde<Right> other_value_serde{detail::if_any};
   // These are as in `Materialized`.
-  Storage storage = Storage::rocksdb();
+  Storage storage = Storage::on_disk();
   bool logging = true;
   std::map<std::string, std::string> changelog_configs{};
   /// For a left or outer join. Once neither stream has had a record for this long, stream time follows the wall clock

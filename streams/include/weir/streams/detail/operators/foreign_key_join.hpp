@@ -245,7 +245,7 @@ struct ForeignKeyJoinSpec {
   std::string name{};
   Input left{};
   Input right{};
-  streams::Storage storage = streams::Storage::rocksdb();
+  streams::Storage storage = streams::Storage::on_disk();
   Operator subscribe{};
   std::function<std::unique_ptr<RawLookup>(streams::ProcessorContext&)> open_right{};
   std::function<Operator(const std::string& store)> answer_subscribers{};

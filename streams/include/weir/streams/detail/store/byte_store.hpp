@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -9,11 +10,19 @@
 
 namespace weir::detail {
 
+/// Where an engine has found an entry, in its own terms. A write that passes it back saves the engine a search.
+struct Origin {
+  std::uint32_t place = 0;
+  /// 0 if nothing is known.
+  std::uint32_t size = 0;
+};
+
 /// Valid until the next call to the store.
 struct StoredEntry {
   std::string_view key{};
   std::string_view value{};
   Timestamp timestamp = no_timestamp;
+  Origin origin{};
 };
 
 /// Its bytes must not be those of a StoredEntry.
@@ -39,6 +48,10 @@ class ByteStore : public ByteReader {
  public:
   /// A null value deletes.
   virtual void put(std::string_view key, NullableBytes value, Timestamp timestamp) = 0;
+  /// The same for a key that was read with this origin, however long ago.
+  virtual void replace(std::string_view key, NullableBytes value, Timestamp timestamp, Origin /*origin*/) {
+    put(key, value, timestamp);
+  }
   /// The headers go only to the changelog.
   virtual void put_with_headers(std::string_view key, NullableBytes value, Timestamp timestamp,
                                 std::span<const HeaderView> /*headers*/) {

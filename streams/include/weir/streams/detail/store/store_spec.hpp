@@ -60,7 +60,7 @@ struct StoreSpec {
   /// The clock that a window or session store of the DSL expires by, and by how many milliseconds it stays behind it.
   std::string clock{};
   std::int64_t expiry_delay = 0;
-  streams::Storage storage = streams::Storage::rocksdb();
+  streams::Storage storage = streams::Storage::on_disk();
   bool logging = true;
   std::map<std::string, std::string> changelog_configs{};
   /// Every changelog record with a value carries these.
@@ -74,6 +74,8 @@ struct StoreSpec {
   KeyCodec key_codec{};
   /// Whether it has the rows of a table of the DSL, which are kept under the keys that their task has read.
   bool holds_table = false;
+  /// Whether its task reads it by key, and scans it seldom or never.
+  bool is_read_by_key = false;
 };
 
 /// For a `Store` that is constructed from a binding and copies of `arguments`.
