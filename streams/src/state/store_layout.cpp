@@ -83,9 +83,24 @@ std::string StoreLayout::first_live_key(Timestamp present) const {
 }
 
 std::string_view StoreLayout::join(const TimedKey& parts, std::string& buffer) const {
-  buffer.clear();
-  append_head(buffer, segment_of(parts.time), parts.key, parts.time);
-  append_number(buffer, parts.tail, tail_size(kind));
+  // Each record of a window pays for this, so it writes in place.
+  const auto zeros = static_cast<std::size_t>(std::ranges::count(parts.key, '\0'));
+  const std::size_t size = segment_size + parts.key.size() + zeros + key_end.size() + time_size + tail_size(kind);
+  if (buffer.size() != size) buffer.resize(size);
+  char* out = buffer.data();
+  protocol::store_big_endian(out, segment_of(parts.time));
+  out += segment_size;
+  for (const char byte : parts.key) {
+    *out++ = byte;
+    if (byte == '\0') *out++ = '\xff';
+  }
+  out = std::ranges::copy(key_end, out).out;
+  protocol::store_big_endian(out, parts.time);
+  if (kind == StoreKind::window) {
+    protocol::store_big_endian(out + time_size, static_cast<std::uint32_t>(parts.tail));
+  } else {
+    protocol::store_big_endian(out + time_size, parts.tail);
+  }
   return buffer;
 }
 
