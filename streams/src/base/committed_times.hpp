@@ -25,6 +25,8 @@ enum class TimeFact : char {
   held = 'h',
   /// The time that a store expires by, if that is earlier than its clock implies.
   kept = 'k',
+  /// How many rows of one time an operator has released, if it is not through with them. The name includes the time.
+  released = 'r',
   /// No record of a changelog before that offset is for a window after that time.
   mark_time = 'm',
   mark_offset = 'o',

@@ -12,6 +12,7 @@
 
 #include "streams/src/base/arithmetic.hpp"
 #include "streams/src/operators/table_expiry.hpp"
+#include "streams/src/operators/windows/due_index.hpp"
 
 namespace weir::detail {
 namespace {
@@ -218,6 +219,9 @@ streams::Topology Draft::topology() const {
         StoreSpec expiry = expiry_store_spec(*table->store, *table->time_to_live);
         node.stores.push_back(settings.expiry_store = expiry.name);
         if (is_first_writer) graph.stores.push_back(std::move(expiry));
+      }
+      if (table->releases_by_time) {
+        node.indexes.push_back(graph.stores.emplace_back(due_index_spec(*table->store)).name);
       }
     }
     remove_repeats(node.stores);

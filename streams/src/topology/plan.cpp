@@ -55,8 +55,9 @@ Subtopology make_subtopology(const Graph& graph, const NodeGroup& group, const s
   Subtopology subtopology{.copartitioned = copartitioned_sources(graph, group)};
   Names used;
   for (const NodeSpec* node : group) {
-    subtopology.nodes.push_back(*node);
-    for (const auto& name : node->stores) {
+    std::vector<std::string>& stores = subtopology.nodes.emplace_back(*node).stores;
+    stores.insert(stores.end(), node->indexes.begin(), node->indexes.end());
+    for (const auto& name : stores) {
       if (!used.insert(name).second) continue;
       const StoreSpec& store = *std::ranges::find(graph.stores, name, &StoreSpec::name);
       subtopology.stores.push_back({store, changelog_of(store, application_id)});

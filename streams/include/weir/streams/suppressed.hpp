@@ -10,7 +10,8 @@
 
 namespace weir::streams {
 
-/// Holds the latest update of each key, in memory. The limits are per task, and empty means none.
+/// Holds the latest update of each key, in a store on disk, or in memory if the suppressed table is there. The limits
+/// are per task, and empty means none.
 struct SuppressionBuffer {
   std::optional<std::int64_t> max_records{};
   /// Counts serialized keys, values, headers and topic names, as Java does.

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <optional>
 #include <ranges>
 
 #include "streams/src/base/arithmetic.hpp"
@@ -48,11 +49,14 @@ class SlidingWindowing final : public WindowOperator {
 
   Neighbourhood look_around(Timestamp timestamp) {
     Neighbourhood around{.left_start = std::max<Timestamp>(timestamp - rules().length, 0)};
-    Rows rows = find(around.left_start - rules().length, time_after(timestamp, 1));
+    before_ = find_last(around.left_start - rules().length, around.left_start - 1);
+    if (before_) around.before = &*before_;
+    Rows rows = find(around.left_start, time_after(timestamp, 1));
     around.has_right = !rows.empty() && rows.back().time > timestamp;
     if (around.has_right) rows = rows.first(rows.size() - 1);
-    for (; !rows.empty() && rows.front().time <= around.left_start; rows = rows.subspan(1)) {
-      (rows.front().time < around.left_start ? around.before : around.left) = &rows.front();
+    if (!rows.empty() && rows.front().time == around.left_start) {
+      around.left = &rows.front();
+      rows = rows.subspan(1);
     }
     around.containing = rows;
     return around;
@@ -108,6 +112,7 @@ class SlidingWindowing final : public WindowOperator {
     taken_ = true;
   }
 
+  std::optional<Stored> before_;
   bool taken_ = false;
 };
 

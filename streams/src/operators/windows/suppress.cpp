@@ -1,5 +1,8 @@
 #include <algorithm>
+#include <cstddef>
 #include <memory>
+#include <optional>
+#include <string>
 #include <utility>
 
 #include <fmt/core.h>
@@ -9,6 +12,7 @@
 
 #include "streams/src/base/arithmetic.hpp"
 #include "streams/src/operators/time/node_time.hpp"
+#include "streams/src/operators/time/work_slice.hpp"
 #include "streams/src/operators/windows/suppress_buffer.hpp"
 
 namespace weir::detail {
@@ -54,13 +58,15 @@ std::shared_ptr<TableState> add_suppression(Draft& draft, const SuppressRules& r
   auto state = std::make_shared<TableState>();
   state->store =
       StoreSpec{.name = rules.store,
-                .storage = streams::Storage::in_memory(),
                 .logging = rules.options.buffer.logging,
                 .changelog_configs = rules.options.buffer.changelog_configs,
                 .changelog_headers = {suppress_version_header()},
                 .check_restored = check_suppress_record,
                 .make = [](const StoreBinding& binding) { return std::make_unique<SuppressBuffer>(binding); }};
-  state->materialized = state->old_values = true;
+  if (parent_state.store && parent_state.store->storage.kind() == streams::Storage::Kind::in_memory) {
+    state->store->storage = parent_state.store->storage;
+  }
+  state->materialized = state->old_values = state->releases_by_time = true;
   state->lacks_serde = lacks_serde;
   draft.add({.name = rules.options.name,
              .parents = {parent},
@@ -92,9 +98,14 @@ class BufferedSuppressor final : public Suppressor {
  private:
   bool is_due(Timestamp buffer_time, Timestamp stream_time) const;
   bool is_full() const;
-  /// Returns whether there were any.
+  bool has_due() const { return buffer_->records() > 0 && is_due(buffer_->oldest_time(), clock_->time()); }
+  void make_room();
+  /// Releases a slice of them, and returns whether there were any.
   bool release_due();
-  void release_oldest();
+  /// These return the update's size.
+  std::size_t release_oldest();
+  std::size_t release(std::string_view key, const HeldUpdate& update);
+  Timestamp may_have_seen() const { return buffer_->records() > 0 ? buffer_->newest_time() - 1 : no_timestamp; }
   Timestamp earliest_to_come() const;
 
   Node& node_;
@@ -102,24 +113,32 @@ class BufferedSuppressor final : public Suppressor {
   Release release_;
   SuppressBuffer* buffer_ = nullptr;
   OperatorClock* clock_ = nullptr;
+  /// Whether the last slice has left keys that are due.
+  bool is_behind_ = false;
+  std::string released_key_;
 };
 
 BufferedSuppressor::BufferedSuppressor(Node& node, const SuppressRules& rules, Release release)
     : node_(node), rules_(rules), release_(std::move(release)) {
   streams::ProcessorContext& context = *wiring_of(node).context;
   buffer_ = &static_cast<SuppressBuffer&>(store_of(context, rules_.store));
-  buffer_->set_context(context, *wiring_of(node).updates);
+  buffer_->open(context, *wiring_of(node).updates, DueIndex::of(context, rules_.store));
 
   ClockUse use{.name = rules_.store,
                .kind = rules_.closing ? ClockUse::Kind::closes_windows : ClockUse::Kind::plain,
-               .may_have_seen = buffer_->records() > 0 ? buffer_->newest_time() - 1 : no_timestamp,
                .release = [this] { return release_due(); }};
+  if (buffer_->load_slice()) {
+    use.may_have_seen = may_have_seen();
+  } else {
+    use.load = [this] { return buffer_->load_slice() ? std::optional(may_have_seen()) : std::nullopt; };
+  }
   const auto goal = [this] {
     return buffer_->records() == 0 ? no_timestamp : time_after(buffer_->newest_time(), rules_.options.limit.count());
   };
   if (const auto timeout = rules_.options.idle_timeout) use.idling = {timeout->count(), goal};
   clock_ = &time_of(context).use_clock(std::move(use));
-  time_of(context).hold_back([this] { return Hold{earliest_to_come(), buffer_->records() == 0}; });
+  time_of(context).hold_back(
+      [this] { return buffer_->is_loaded() ? Hold{earliest_to_come(), buffer_->records() == 0} : Hold{0, false}; });
 }
 
 void BufferedSuppressor::hold(const RawChange& change, Timestamp window_end) {
@@ -127,6 +146,12 @@ void BufferedSuppressor::hold(const RawChange& change, Timestamp window_end) {
   if (rules_.closing && is_due(window_end, clock_->time())) {
     count_late(node_);
     return;
+  }
+  // The task takes no records until it is loaded, but a punctuator may forward some.
+  while (!buffer_->is_loaded()) buffer_->load_slice();
+  // An update whose wait is over is not replaced, even if its slice has yet to come.
+  if (const auto earlier = is_behind_ ? buffer_->find(change.key) : std::nullopt) {
+    if (is_due(earlier->buffer_time, clock_->time())) release(change.key, *earlier);
   }
   clock_->observe(change.timestamp);
   buffer_->put(change.key, {.timestamp = change.timestamp,
@@ -136,10 +161,14 @@ void BufferedSuppressor::hold(const RawChange& change, Timestamp window_end) {
                             .old = change.old,
                             .value = change.value,
                             .buffer_time = rules_.closing ? window_end : change.timestamp});
-  release_due();
-  if (rules_.options.when_full == streams::WhenFull::emit_early) {
-    while (is_full()) release_oldest();
-  } else if (is_full()) {
+  if (!is_behind_) release_due();
+  make_room();
+}
+
+void BufferedSuppressor::make_room() {
+  while (is_full() && (rules_.options.when_full == streams::WhenFull::emit_early || has_due())) release_oldest();
+  buffer_->trim();
+  if (is_full()) {
     const streams::SuppressionBuffer& limits = rules_.options.buffer;
     throw Exception({ErrorCode::illegal_state,
                      fmt::format("the buffer of '{}' is full: it holds {} records (limit: {}) and {} bytes (limit: {})",
@@ -160,18 +189,27 @@ bool BufferedSuppressor::is_full() const {
 
 bool BufferedSuppressor::release_due() {
   const std::int64_t before = buffer_->records();
-  while (buffer_->records() > 0 && is_due(buffer_->oldest_time(), clock_->time())) release_oldest();
+  for (WorkSlice slice; has_due() && !slice.is_over();) slice.count_row(release_oldest());
+  buffer_->trim();
+  is_behind_ = has_due();
+  if (is_behind_) time_of(*wiring_of(node_).context).ask_for_another_turn();
   return buffer_->records() < before;
 }
 
+std::size_t BufferedSuppressor::release_oldest() {
+  released_key_ = buffer_->oldest_key();
+  return release(released_key_, buffer_->find(released_key_).value());
+}
+
 // The old value is the last one that was forwarded, not the last one that was held.
-void BufferedSuppressor::release_oldest() {
-  const auto [key, update] = buffer_->oldest();
+std::size_t BufferedSuppressor::release(std::string_view key, const HeldUpdate& update) {
+  const std::size_t size = key.size() + static_cast<std::size_t>(update.size());
   if (update.value || !rules_.closing) {
     const auto forwarding = buffer_->forwarding(key);
     release_({key, update.value, update.prior, update.timestamp, update.headers});
   }
-  buffer_->remove_oldest();
+  buffer_->remove(key);
+  return size;
 }
 
 Timestamp BufferedSuppressor::earliest_to_come() const {

@@ -1,87 +1,123 @@
 #include "streams/src/operators/windows/suppress_buffer.hpp"
 
 #include <algorithm>
+#include <cstddef>
+#include <utility>
 
 #include <absl/strings/string_view.h>
 
+#include "streams/src/operators/time/work_slice.hpp"
+
 namespace weir::detail {
 namespace {
+
+constexpr std::size_t own_cache_bytes = 128 << 10;
 
 absl::string_view lookup_key(std::string_view key) { return {key.data(), key.size()}; }
 
 }  // namespace
 
-SuppressBuffer::SuppressBuffer(const StoreBinding& binding) : below_(binding.bytes) {
-  for (std::string from; const auto stored = below_.first_in({from});) {
-    set(entry_of(stored->key), decode_held_update(stored->value, other_headers_).value());
-    from.assign(stored->key).push_back('\0');
+struct SuppressBuffer::HeldSerde {
+  static void serialize(const Held& held, std::string& out) { out += held.encoded; }
+  static Result<void> deserialize(std::string_view stored, Held& held) {
+    held.encoded = stored;
+    held.update = 0;
+    return {};
   }
+};
+
+SuppressBuffer::SuppressBuffer(const StoreBinding& binding)
+    : budget_(binding.budget, own_cache_bytes),
+      rows_({.bytes = binding.bytes, .budget = budget_.get(), .current_timestamp = binding.current_timestamp},
+            HeldSerde{}, true) {}
+
+void SuppressBuffer::open(const streams::ProcessorContext& context, TableUpdates& updates, DueIndex& index) {
+  context_ = &context;
+  updates_ = &updates;
+  index_ = &index;
+}
+
+bool SuppressBuffer::load_slice() {
+  for (WorkSlice slice; unloaded_from_ && !slice.is_over();) {
+    const auto stored = bytes_below().first_in({*unloaded_from_});
+    if (!stored) {
+      unloaded_from_.reset();
+      break;
+    }
+    const HeldUpdate update = decode_held_update(stored->value, other_headers_).value();
+    slice.count_row(stored->key.size() + stored->value.size());
+    bytes_ += std::ssize(stored->key) + update.size();
+    unloaded_from_->assign(stored->key).push_back('\0');
+    list(stored->key, update.buffer_time);
+  }
+  return is_loaded();
+}
+
+void SuppressBuffer::list(std::string_view key, Timestamp buffer_time) {
+  newest_time_ = records_++ == 0 ? buffer_time : std::max(newest_time_, buffer_time);
+  index_->insert({buffer_time, 0, std::string(key)});
 }
 
 void SuppressBuffer::put(std::string_view key, HeldUpdate update) {
   check_holdable(update).value();
-  auto& entry = entry_of(key);
-  if (const std::string& encoded = entry.second.encoded; !encoded.empty()) {
-    const HeldUpdate held = decode_held_update(encoded, other_headers_).value();
-    update.prior = held.prior;
-    update.buffer_time = held.buffer_time;
-  }
-  set(entry, update);
-  entry.second.update = updates_->number;
-  note_change(entry);
+  rows_.update(key, [&](Held& held, Timestamp& logged_at, bool present) {
+    if (present) {
+      const HeldUpdate earlier = decode(held);
+      update.prior = earlier.prior;
+      update.buffer_time = earlier.buffer_time;
+      bytes_ += update.size() - earlier.size();
+    } else {
+      bytes_ += std::ssize(key) + update.size();
+      list(key, update.buffer_time);
+    }
+    encode(update, encoded_);
+    held.encoded = encoded_.view();
+    held.update = updates_->number;
+    logged_at = context_->wall_clock_time();
+    return true;
+  });
+}
+
+std::optional<HeldUpdate> SuppressBuffer::find(std::string_view key) {
+  const Row<Held>* row = rows_.find(key);
+  if (row == nullptr) return std::nullopt;
+  return decode_held_update(row->value.encoded, found_headers_).value();
 }
 
 Suppression SuppressBuffer::state_of(std::string_view key) {
   using enum Suppression::State;
-  const auto found = entries_.find(lookup_key(key));
-  if (found == entries_.end()) return {};
-  const Entry& entry = found->second;
-  if (entry.encoded.empty()) return {entry.update == updates_->number ? passed_just_now : passed};
-  return {forwarding_ != nullptr && forwarding_->key == key ? being_released : held,
-          decode_held_update(entry.encoded, other_headers_).value().prior};
-}
-
-std::pair<std::string_view, HeldUpdate> SuppressBuffer::oldest() {
-  const auto& [key, entry] = entry_of(by_time_.begin()->second);
-  return {key, decode_held_update(entry.encoded, oldest_headers_).value()};
-}
-
-void SuppressBuffer::remove_oldest() {
-  auto& entry = entry_of(by_time_.begin()->second);
-  by_time_.erase(by_time_.begin());
-  bytes_ -= std::exchange(entry.second.size, 0);
-  // A full buffer must give the memory back, and not only at the next commit.
-  std::string().swap(entry.second.encoded);
-  note_change(entry);
-}
-
-SuppressBuffer::Entries::value_type& SuppressBuffer::entry_of(std::string_view key) {
-  return *entries_.try_emplace(lookup_key(key)).first;
-}
-
-void SuppressBuffer::set(Entries::value_type& entry, const HeldUpdate& update) {
-  auto& [key, held] = entry;
-  if (held.encoded.empty()) by_time_.emplace(update.buffer_time, key);
-  const std::int64_t size = std::ssize(key) + update.size();
-  bytes_ += size - std::exchange(held.size, size);
-  encode(update, encoded_);
-  held.encoded = encoded_.view();
-}
-
-void SuppressBuffer::note_change(Entries::value_type& entry) {
-  if (!std::exchange(entry.second.changed, true)) changed_.push_back(&entry);
-}
-
-bool SuppressBuffer::flush() {
-  if (changed_.empty()) return false;
-  const Timestamp now = context_->wall_clock_time();
-  for (; !changed_.empty(); changed_.pop_back()) {
-    auto& [key, held] = *changed_.back();
-    below_.put(key, held.encoded.empty() ? NullableBytes() : held.encoded, now);
-    held.changed = false;
-    if (held.encoded.empty()) entries_.erase(entries_.find(key));
+  if (const Row<Held>* row = rows_.find(key)) {
+    return {forwarding_ != nullptr && forwarding_->key == key ? being_released : held, decode(row->value).prior};
   }
-  return true;
+  return {just_passed_in_ == updates_->number && just_passed_.contains(lookup_key(key)) ? passed_just_now : passed};
+}
+
+void SuppressBuffer::remove(std::string_view key) {
+  rows_.update(key, [&](Held& held, Timestamp& logged_at, bool /*present*/) {
+    bytes_ -= std::ssize(key) + decode(held).size();
+    if (held.update == updates_->number) {
+      if (std::exchange(just_passed_in_, held.update) != held.update) just_passed_.clear();
+      just_passed_.insert(std::string(key));
+    }
+    std::string().swap(held.encoded);
+    logged_at = context_->wall_clock_time();
+    return false;
+  });
+  --records_;
+  if (key == oldest_key()) {
+    index_->pop();
+  } else {
+    may_have_stale_entries_ = true;
+  }
+  if (may_have_stale_entries_) drop_stale_entries();
+}
+
+void SuppressBuffer::drop_stale_entries() {
+  for (; !index_->empty(); index_->pop()) {
+    const Row<Held>* row = rows_.find(oldest_key());
+    if (row != nullptr && decode(row->value).buffer_time == oldest_time()) return;
+  }
+  may_have_stale_entries_ = false;
 }
 
 }  // namespace weir::detail

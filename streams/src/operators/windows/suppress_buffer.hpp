@@ -1,82 +1,92 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
-#include <absl/container/btree_set.h>
-#include <absl/container/node_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include <weir/streams/detail/operators/suppress.hpp>
+#include <weir/streams/detail/store/fallback_budget.hpp>
+#include <weir/streams/detail/store/rows.hpp>
 #include <weir/streams/detail/store/store_spec.hpp>
 
+#include "streams/src/operators/windows/due_index.hpp"
 #include "streams/src/operators/windows/suppress_format.hpp"
 
 namespace weir::detail {
 
-/// The store of a suppression: the latest update of each key, by buffer time and then by key. It reads its bytes once,
-/// and writes to them only when it is flushed, so an update that is replaced before a commit is never logged.
+/// The store of a suppression: the latest update of each key, which its index lists by buffer time and then by key.
+/// Writes wait in a cache, so an update that is soon replaced is never logged.
 class SuppressBuffer final : public TypedStore {
  public:
   explicit SuppressBuffer(const StoreBinding& binding);
 
-  /// Changelog records are stamped with this context's wall clock. It must be set before the first change.
-  void set_context(const streams::ProcessorContext& context, TableUpdates& updates) {
-    context_ = &context;
-    updates_ = &updates;
-  }
+  /// This comes first. Changelog records are stamped with the context's wall clock.
+  void open(const streams::ProcessorContext& context, TableUpdates& updates, DueIndex& index);
+  /// Counts and lists a slice of the rows from before the task started. Returns `is_loaded()`.
+  bool load_slice();
+  bool is_loaded() const { return !unloaded_from_; }
 
-  const ByteStore& bytes_below() const { return below_; }
-  std::int64_t records() const { return std::ssize(by_time_); }
+  const ByteStore& bytes_below() const { return rows_.flushed(); }
+  Suppression state_of(std::string_view key);
+
+  // The rest requires it to be loaded.
+
+  std::int64_t records() const { return records_; }
   std::int64_t bytes() const { return bytes_; }
 
   /// A key that is held already keeps its buffer time and its prior value.
   void put(std::string_view key, HeldUpdate update);
-  Suppression state_of(std::string_view key);
+  /// Valid until the next call, or until the buffer changes.
+  std::optional<HeldUpdate> find(std::string_view key);
+  /// For while a key is being forwarded.
+  Forwarding<void> forwarding(std::string_view key) { return {*updates_, forwarding_, key, nullptr}; }
+  /// The key must be held.
+  void remove(std::string_view key);
+  /// Ends what `find` has given.
+  void trim() { budget_.enforce(); }
 
   // These require a record.
-  Timestamp oldest_time() const { return by_time_.begin()->first; }
-  Timestamp newest_time() const { return by_time_.rbegin()->first; }
-  /// The key and its update, which are valid until the buffer changes.
-  std::pair<std::string_view, HeldUpdate> oldest();
-  /// For while the oldest is being forwarded.
-  Forwarding<void> forwarding(std::string_view key) { return {*updates_, forwarding_, key, nullptr}; }
-  void remove_oldest();
+  const std::string& oldest_key() const { return index_->front().key; }
+  Timestamp oldest_time() const { return index_->front().time; }
+  Timestamp newest_time() const { return newest_time_; }
 
  private:
-  struct Entry {
-    /// Empty once it has been removed, until that is flushed.
+  struct Held {
     std::string encoded{};
-    std::int64_t size = 0;
-    bool changed = false;
-    /// The number of the table update that last reached it.
+    /// The number of the table update that last reached it. That is not stored.
     std::uint64_t update = 0;
   };
-  using Entries = absl::node_hash_map<std::string, Entry>;
+  struct HeldSerde;
 
-  bool flush() override;
-  bool needs_flush() const override { return !changed_.empty(); }
+  bool flush() override { return rows_.flush(); }
+  bool needs_flush() const override { return rows_.needs_flush(); }
 
-  Entries::value_type& entry_of(std::string_view key);
-  void set(Entries::value_type& entry, const HeldUpdate& update);
-  void note_change(Entries::value_type& entry);
+  HeldUpdate decode(const Held& held) { return decode_held_update(held.encoded, other_headers_).value(); }
+  void list(std::string_view key, Timestamp buffer_time);
+  void drop_stale_entries();
 
-  ByteStore& below_;
+  FallbackBudget budget_;
+  Rows<Held> rows_;
   const streams::ProcessorContext* context_ = nullptr;
   TableUpdates* updates_ = nullptr;
+  /// Its first entry is that of a row. Later ones may be left from rows that were removed out of turn.
+  DueIndex* index_ = nullptr;
+  bool may_have_stale_entries_ = false;
   const Forwarding<void>* forwarding_ = nullptr;
-  Entries entries_;
-  /// The keys are those of `entries_`.
-  absl::btree_set<std::pair<Timestamp, std::string_view>> by_time_;
+  std::optional<std::string> unloaded_from_{std::in_place};
+  std::int64_t records_ = 0;
   std::int64_t bytes_ = 0;
-  std::vector<Entries::value_type*> changed_;
+  Timestamp newest_time_ = no_timestamp;
+  /// The keys that the table update with this number has both reached and released.
+  absl::flat_hash_set<std::string> just_passed_;
+  std::uint64_t just_passed_in_ = 0;
   // Members, so that their memory is reused.
   protocol::Buffer encoded_;
-  std::vector<HeaderView> oldest_headers_;
+  std::vector<HeaderView> found_headers_;
   std::vector<HeaderView> other_headers_;
 };
 

@@ -28,6 +28,8 @@ Timestamp earliest_held(const auto& limiters) {
   return held;
 }
 
+std::string released_key_name(const std::string& clock, Timestamp time) { return clock + "@" + std::to_string(time); }
+
 }  // namespace
 
 detail::OperatorClock& TaskTime::Node::use_clock(detail::ClockUse use) {
@@ -36,6 +38,9 @@ detail::OperatorClock& TaskTime::Node::use_clock(detail::ClockUse use) {
   clock->users.push_back(this);
   release = std::move(use.release);
   skip_due = std::move(use.skip_due);
+  clock->place = std::move(use.place);
+  load = std::move(use.load);
+  if (load) task.loading_.push_back(this);
   if (task.committed_.is_out_of_date()) {
     clock->time.raise_to(std::min(task.time_of_inputs(*this), use.may_have_seen));
     // Release 0.1 committed the clocks that had an idle timeout.
@@ -47,6 +52,10 @@ detail::OperatorClock& TaskTime::Node::use_clock(detail::ClockUse use) {
     task.has_idle_timeouts_ = true;
   }
   return clock->time;
+}
+
+std::int64_t TaskTime::Node::rows_released_at(const std::string& name, Timestamp time) const {
+  return task.committed_.find(TimeFact::released, released_key_name(name, time)).value_or(0);
 }
 
 Timestamp TaskTime::Node::held() const {
@@ -182,10 +191,14 @@ Timestamp TaskTime::limit_by(const std::vector<Node::Limiter>& limiters, Timesta
 TaskTime::Advance TaskTime::advance() {
   Advance advance;
   if (clocks_.empty()) return advance;
+  if (!loading_.empty()) load_slice();
+  if (!loading_.empty()) return advance;
   outside_backlog_ = group_.earliest_from_outside();
   for (bool again = true; again;) {
     again = false;
     for (Node& node : nodes_) again |= advance_node(node, advance);
+    // Another round would be another slice.
+    if (unfinished_ != nullptr) break;
   }
   if (task_clock_ != nullptr) {
     Timestamp passed = no_timestamp;
@@ -195,7 +208,15 @@ TaskTime::Advance TaskTime::advance() {
   return advance;
 }
 
-/// Returns whether a clock has moved that an earlier node may go by too.
+void TaskTime::load_slice() {
+  Node& node = *loading_.back();
+  const auto may_have_seen = node.load();
+  if (!may_have_seen) return;
+  loading_.pop_back();
+  if (committed_.is_out_of_date()) node.clock->time.raise_to(std::min(time_of_inputs(node), *may_have_seen));
+}
+
+/// Returns whether an earlier node may now have more to do.
 bool TaskTime::advance_node(Node& node, Advance& advance) {
   Timestamp passed = node.passed_to_it();
   bool concerns_others = false;
@@ -204,7 +225,11 @@ bool TaskTime::advance_node(Node& node, Advance& advance) {
       advance.has_moved = true;
       concerns_others = clock->users.size() > 1 || clock->kind == ClockKind::closes_windows;
     }
-    if (node.release) advance.has_released |= node.release();
+    if (node.release && (unfinished_ == nullptr || unfinished_ == &node)) {
+      const bool has_kept_others_waiting = std::exchange(unfinished_, nullptr) != nullptr;
+      advance.has_released |= node.release();
+      concerns_others |= has_kept_others_waiting && unfinished_ == nullptr;
+    }
     passed = clock->time.time();
   }
   if (node.hold) passed = std::min(passed, node.hold().from);
@@ -259,10 +284,14 @@ void TaskTime::recover(const detail::StoreSpec& store, Timestamp seen) {
 
 void TaskTime::save(ProcessorMetadata& facts) const {
   if (clocks_.empty()) return;
-  facts[time_key(TimeFact::stamp)] = highest_timestamp_;
+  // A clock that was out of date stays so until its operator has read its state.
+  if (loading_.empty() || !committed_.is_out_of_date()) facts[time_key(TimeFact::stamp)] = highest_timestamp_;
   for (const auto& [name, clock] : clocks_) {
     facts[time_key(TimeFact::clock, name)] = clock.time.time();
     if (clock.time.seen() > clock.time.time()) facts[time_key(TimeFact::seen, name)] = clock.time.seen();
+    if (const auto place = clock.place ? clock.place() : detail::ReleasePlace{}; place.rows > 0) {
+      facts[time_key(TimeFact::released, released_key_name(name, place.time))] = place.rows;
+    }
     if (!clock.is_of_sink) continue;
     Timestamp held = end_of_time;
     for (const Node::Limiter& limiter : clock.limiters) {

@@ -4,6 +4,7 @@
 #include <deque>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -51,9 +52,8 @@ class TaskTime {
   };
   /// Moves the clocks on as far as they may go, and has each operator forward a slice of what is then due.
   Advance advance();
-  /// Whether the last `advance()` has left work for the next. The task may commit in between, but should take no
-  /// record.
-  bool has_more() const { return has_more_; }
+  /// Whether work is waiting for `advance()`. The task may commit meanwhile, but should take no record.
+  bool has_more() const { return unfinished_ != nullptr || !loading_.empty(); }
 
   bool has_idle_timeouts() const { return has_idle_timeouts_; }
   bool would_idle(const detail::CaughtUp& caught_up) const;
@@ -85,6 +85,8 @@ class TaskTime {
 
     detail::OperatorClock& use_clock(detail::ClockUse use) override;
     void hold_back(std::function<detail::Hold()> function) override { hold = std::move(function); }
+    std::int64_t rows_released_at(const std::string& name, Timestamp time) const override;
+    void ask_for_another_turn() override { task.unfinished_ = this; }
 
     /// The earliest time in its buffer, or in those of the tasks that write its inputs.
     Timestamp held() const;
@@ -99,6 +101,7 @@ class TaskTime {
     std::vector<const InputTime*> inputs;
     std::vector<Limiter> limiters;
     Clock* clock = nullptr;
+    std::function<std::optional<Timestamp>()> load;
     std::function<bool()> release;
     std::function<void()> skip_due;
     std::function<detail::Hold()> hold;
@@ -111,6 +114,7 @@ class TaskTime {
     detail::OperatorClock time;
     detail::ClockUse::Kind kind = detail::ClockUse::Kind::plain;
     bool is_of_sink = false;
+    std::function<detail::ReleasePlace()> place;
     std::vector<const Node*> users;
     std::vector<Node::Limiter> limiters;
   };
@@ -120,6 +124,7 @@ class TaskTime {
   void find_limiters(Node& node) const;
   void lead_windows(Clock& clock) const;
   Timestamp limit_by(const std::vector<Node::Limiter>& limiters, Timestamp seen) const;
+  void load_slice();
   bool advance_node(Node& node, Advance& advance);
 
   const Plan& plan_;
@@ -138,7 +143,10 @@ class TaskTime {
   /// The earliest timestamp that may be waiting in an input from outside.
   Timestamp outside_backlog_ = no_timestamp;
   bool has_idle_timeouts_ = false;
-  bool has_more_ = false;
+  /// The nodes that have yet to read their state.
+  std::vector<Node*> loading_;
+  /// The node that is between two slices of what is due.
+  const Node* unfinished_ = nullptr;
 };
 
 }  // namespace weir::streams

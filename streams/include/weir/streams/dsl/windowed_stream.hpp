@@ -104,8 +104,10 @@ class WindowedStream {
         return true;
       };
     }
+    detail::WindowRules rules = rules_;
+    rules.is_count = true;
     return add<V, std::int64_t>("KSTREAM-AGGREGATE-", detail::CountFold{},
-                                {rules_, std::move(store), 0, std::move(merge)}, std::move(name));
+                                {rules, std::move(store), 0, std::move(merge)}, std::move(name));
   }
 
   template <class A, class F>

@@ -34,6 +34,8 @@ struct NodeSpec {
   std::string name{};
   std::vector<std::string> parents{};
   std::vector<std::string> stores{};
+  /// Further stores, which only it uses. Java has none of them, so descriptions leave them out.
+  std::vector<std::string> indexes{};
   /// What a source reads, or the one topic that a sink writes. A sink that computes its topics has none.
   std::vector<std::string> topics{};
   /// If not empty, the source reads the topics whose whole name matches this regular expression.

@@ -62,6 +62,8 @@ struct TableState {
   bool can_expire = false;
   /// In milliseconds.
   std::optional<std::int64_t> time_to_live{};
+  /// Whether its operator releases the rows of its store by time, and so needs an index of them.
+  bool releases_by_time = false;
 
   /// Returns whether the table's changes will have old values. Only `force` adds a store for that.
   bool enable_old_values(bool force = true);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -38,6 +39,7 @@ class WindowAggregation final : public Aggregation<K, A>, private WindowValues {
   void init(Node& node) override {
     node_ = &node;
     store_ = &setup_.open(*wiring_of(node).context, setup_.store.name);
+    rows_ = &store_->rows();
     if (!setup_.rules.final_results) {
       if (forwards_at_once_) rows().write_through();
       forwards_writes_ = !rows().is_write_back();
@@ -52,12 +54,13 @@ class WindowAggregation final : public Aggregation<K, A>, private WindowValues {
     if (record.key == nullptr) return count_dropped(*node_, Drop::null_key);
     if (!record.has_value && setup_.rules.kind == WindowKind::sliding) return count_dropped(*node_, Drop::null_value);
     record_ = &record;
-    if (windowing_->add(*setup_.store.key_serde.write(*record.key, key_bytes_), record.timestamp)) return;
+    const std::string_view key = *setup_.store.key_serde.write(*record.key, key_bytes_);
+    if (windowing_->add(key, record.timestamp, !record.headers.empty())) return;
     if (Node* late = count_late(*node_)) record.forward_from(*late);
   }
 
  private:
-  Rows<A>& rows() { return store_->rows(); }
+  Rows<A>& rows() { return *rows_; }
   const A& value_of(std::string_view source) { return rows().find(source)->value; }
 
   bool add(const WindowRow& row) override {
@@ -69,6 +72,17 @@ class WindowAggregation final : public Aggregation<K, A>, private WindowValues {
       return fresh;
     });
     forward_write(row, written);
+    return fresh;
+  }
+
+  bool add_count(std::string_view storage_key, [[maybe_unused]] std::int64_t records, Timestamp latest) override {
+    bool fresh = false;
+    rows().update(storage_key, [&]([[maybe_unused]] A& count, Timestamp& timestamp, bool present) {
+      fresh = !present;
+      if constexpr (std::is_same_v<A, std::int64_t>) count = (fresh ? 0 : count) + records;
+      timestamp = std::max(timestamp, latest);
+      return true;
+    });
     return fresh;
   }
 
@@ -171,6 +185,8 @@ class WindowAggregation final : public Aggregation<K, A>, private WindowValues {
   bool forwards_writes_ = false;
   Node* node_ = nullptr;
   TimedRows<K, A>* store_ = nullptr;
+  /// Those of `store_`, but without having deferred updates applied.
+  Rows<A>* rows_ = nullptr;
   std::unique_ptr<Windowing> windowing_;
   const Contribution<K, A>* record_ = nullptr;
   A held_{};
@@ -244,6 +260,7 @@ WindowedTable<K, A> windowed_table(const std::shared_ptr<Draft>& draft, WindowSe
   store.retention = retention_for(setup.rules, store.name, store.retention, *draft);
   TablePlace<Key, A> place{.draft = draft, .state = std::make_shared<TableState>(), .value_serde = store.value_serde};
   place.state->materialized = true;
+  place.state->releases_by_time = setup.rules.final_results.has_value();
   place.state->lacks_serde = store.key_serde.is_missing() || store.value_serde.is_missing();
   if constexpr (Sessions) {
     place.state->store = session_store_spec(store);

@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include <weir/streams/detail/operators/draft.hpp>
+#include <weir/streams/detail/store/cache.hpp>
 #include <weir/streams/windows.hpp>
 
 // The half of a windowed aggregation that needs no types: which rows a record changes, and when they are final.
@@ -26,6 +27,8 @@ struct WindowRules {
   std::int64_t grace = 0;
   /// Empty forwards each update.
   std::optional<streams::FinalResults> final_results{};
+  /// Whether the aggregate is the number of records.
+  bool is_count = false;
 
   Closing closing() const;
   /// How much longer than their retention rows are needed to place a record among them.
@@ -54,6 +57,8 @@ class WindowValues {
  public:
   /// Adds the record to a row, which starts afresh if it is absent. Returns whether it was.
   virtual bool add(const WindowRow& row) = 0;
+  /// The same for a count, with several records of any key and the highest of their timestamps. It forwards nothing.
+  virtual bool add_count(std::string_view storage_key, std::int64_t records, Timestamp timestamp) = 0;
   /// Overwrites a row with a copy of `source`, or else the initial value, and adds the record.
   virtual void extend(const WindowRow& row, std::optional<std::string_view> source) = 0;
   /// The row must exist.
@@ -80,7 +85,7 @@ struct WindowingParts {
   Node& node;
   const std::string& store;
   StoreLayout layout;
-  const ByteReader& rows;
+  const Cache& rows;
   Timestamp& highest_time;
   WindowNotes& notes;
 };
@@ -90,7 +95,7 @@ class Windowing {
   virtual ~Windowing() = default;
 
   /// For a record with this serialized key. Returns false if it was late for all its windows.
-  virtual bool add(std::string_view key, Timestamp timestamp) = 0;
+  virtual bool add(std::string_view key, Timestamp timestamp, bool has_headers) = 0;
 };
 
 /// For the node's `init()`.

@@ -31,12 +31,24 @@ struct StoreTimes {
   Timestamp present = no_timestamp;
 };
 
+/// Updates of a store that an operator has put off, so as to make several in one.
+class DeferredUpdates {
+ public:
+  /// Writes them to the store's cache, and forwards nothing.
+  virtual void apply() = 0;
+
+ protected:
+  ~DeferredUpdates() = default;
+};
+
 /// What the operators on a window or session store know of it while their task runs.
 struct WindowNotes {
   /// Where only final results are forwarded: those before this time have been.
   Timestamp emitted_before = 0;
   /// Of the sessions written so far. It bounds a search while the store is far ahead of a record.
   std::int64_t longest_session = 0;
+  /// Null unless there may be any.
+  DeferredUpdates* deferred = nullptr;
 };
 
 /// How a store's keys are laid out. A changelog has Java's keys, `key, time, tail`, which neither keep the entries of

@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include <weir/streams/detail/store/cursor.hpp>
 #include <weir/streams/detail/store/rows.hpp>
@@ -25,7 +26,11 @@ class TimedRows {
         highest_time_(binding.highest_time),
         expiry_limit_(binding.expiry_limit) {}
 
-  Rows<V>& rows() { return rows_; }
+  Rows<V>& rows() {
+    // A row must not change while it is being forwarded.
+    if (notes_.deferred != nullptr && rows_.forwarding() == nullptr) std::exchange(notes_.deferred, nullptr)->apply();
+    return rows_;
+  }
   const StoreLayout& layout() const { return layout_; }
   /// Whoever writes to `rows()` without `key_to_write` must raise it.
   Timestamp& highest_time() { return highest_time_; }
@@ -46,7 +51,7 @@ class TimedRows {
   const Row<V>* find(const K& key, Timestamp time, std::int64_t tail, Row<V>* spare = nullptr) {
     if (time < layout_.first_live_time(times().present) || time > highest_time_ || tail < 0) return nullptr;
     const std::string_view bytes = layout_.join({bytes_of(key), time, tail}, storage_key_);
-    return spare != nullptr ? rows_.find_flushed(bytes, *spare) : rows_.find(bytes);
+    return spare != nullptr ? rows_.find_flushed(bytes, *spare) : rows().find(bytes);
   }
 
   /// The storage key for a write to `rows()`, whose time the store has then seen. It is valid until the next call.
