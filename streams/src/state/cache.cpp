@@ -179,6 +179,7 @@ void CacheTable::on_written(CacheEntry& entry, std::span<const HeaderView> heade
     waiting_.push_back(&entry);
     if (scanned_) sorted_.insert(&entry);
   }
+  if (scanned_ && entry.present) gaps_.remove(entry.key());
   // Only serializing tells a value's size, so a value that keeps changing is measured ever more rarely.
   if (!flat_ && entry.present && std::has_single_bit(++entry.writes_since_flush)) {
     try {
@@ -241,6 +242,7 @@ bool CacheTable::flush() {
   }
   current_timestamp_ = timestamp;
   earliest_waiting_ = end_of_time;
+  gaps_.clear();
   return needed;
 }
 
@@ -317,30 +319,41 @@ const CacheTable::Sorted& CacheTable::sorted_waiting() {
 std::optional<StoredEntry> CacheTable::first_in(const KeyRange& range) {
   if (!cache_.write_back_) return below_.first_in(range);
   const auto& waiting = sorted_waiting();
-  auto stored = below_.first_in(range);
-  for (auto place = waiting.lower_bound(range.from); place != waiting.end(); ++place) {
-    const CacheEntry& entry = **place;
-    if (!range.contains(entry.key()) || (stored && stored->key < entry.key())) break;
-    if (entry.present) return bytes_of(entry);
-    if (stored && stored->key == entry.key()) {
-      buffer_.assign(entry.key()).push_back('\0');
-      stored = below_.first_in({buffer_, range.end});
+  std::optional<StoredEntry> found;
+  int deletes = 0;
+  for (KeyRange rest = range; gaps_.skip_first(rest); ++deletes) {
+    const CacheEntry* entry = waiting.first_in(rest);
+    const auto stored = below_.first_in(rest);
+    const bool is_stored_first = entry == nullptr || (stored && stored->key < entry->key());
+    if (is_stored_first || entry->present) {
+      found = is_stored_first ? stored : bytes_of(*entry);
+      break;
     }
+    rest.from = buffer_.assign(entry->key()) += '\0';
   }
-  return stored;
+  if (deletes >= streams::Gaps::deletes_worth_noting) gaps_.add({range.from, found ? found->key : range.end});
+  return found;
 }
 
 std::optional<StoredEntry> CacheTable::last_in(const KeyRange& range) {
   if (!cache_.write_back_) return below_.last_in(range);
   const auto& waiting = sorted_waiting();
-  auto stored = below_.last_in(range);
-  for (auto place = range.end ? waiting.lower_bound(*range.end) : waiting.end(); place != waiting.begin();) {
-    const CacheEntry& entry = **--place;
-    if (!range.contains(entry.key()) || (stored && stored->key > entry.key())) break;
-    if (entry.present) return bytes_of(entry);
-    if (stored && stored->key == entry.key()) stored = below_.last_in({range.from, entry.key()});
+  std::optional<StoredEntry> found;
+  int deletes = 0;
+  for (KeyRange rest = range; gaps_.skip_last(rest); ++deletes) {
+    const CacheEntry* entry = waiting.last_in(rest);
+    const auto stored = below_.last_in(rest);
+    const bool is_stored_last = entry == nullptr || (stored && stored->key > entry->key());
+    if (is_stored_last || entry->present) {
+      found = is_stored_last ? stored : bytes_of(*entry);
+      break;
+    }
+    rest.end = entry->key();
   }
-  return stored;
+  if (deletes >= streams::Gaps::deletes_worth_noting) {
+    gaps_.add({found ? std::string(found->key) + '\0' : std::string(range.from), range.end});
+  }
+  return found;
 }
 
 }  // namespace weir::detail

@@ -12,13 +12,14 @@
 #include <utility>
 #include <vector>
 
-#include <absl/container/btree_set.h>
 #include <absl/container/flat_hash_set.h>
 
 #include <weir/streams/detail/store/cache.hpp>
 
 #include "streams/src/state/cache_budget.hpp"
 #include "streams/src/storage/by_key.hpp"
+#include "streams/src/storage/gaps.hpp"
+#include "streams/src/storage/key_order.hpp"
 
 namespace weir::detail {
 
@@ -74,17 +75,11 @@ class CacheTable {
  private:
   using Listening = Cache::Listening;
 
-  struct KeyLess {
-    using is_transparent = void;  // NOLINT(readability-identifier-naming)
-    bool operator()(const auto& one, const auto& other) const {
-      return streams::ByKey::key_of(one) < streams::ByKey::key_of(other);
-    }
-  };
   struct Free {
     void operator()(void* memory) const { ::operator delete(memory); }
   };
   using Memory = std::unique_ptr<void, Free>;
-  using Sorted = absl::btree_set<const CacheEntry*, KeyLess>;
+  using Sorted = streams::KeyOrder<CacheEntry>;
 
   bool is_stale(const CacheEntry& entry) const;
   CacheEntry& insert(std::string_view key);
@@ -121,6 +116,8 @@ class CacheTable {
   std::vector<std::pair<std::uint64_t, CacheEntry*>> numbered_;
   /// The waiting entries, once the store has been scanned.
   Sorted sorted_;
+  /// Where scans have found only waiting deletes.
+  streams::Gaps gaps_;
   /// That of the last entry to be evicted. With no budget there is one of those for each record.
   Memory spare_;
   std::size_t spare_key_size_ = 0;

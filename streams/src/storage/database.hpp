@@ -37,10 +37,10 @@ class Database {
    public:
     virtual ~Cursor() = default;
 
+    /// Confines it to a part of the range that it was opened with, which must have had an end. A seek must follow.
+    virtual void set_range(std::string_view from, std::string_view end) = 0;
     /// To the first key that is not below this one.
     virtual void seek(std::string_view target) = 0;
-    /// To the last key that is not above this one.
-    virtual void seek_back(std::string_view target) = 0;
     virtual void seek_last() = 0;
     /// Both need a valid cursor.
     virtual void next() = 0;
@@ -50,11 +50,14 @@ class Database {
     /// Both last until the next move.
     std::string_view key() const { return key_; }
     std::string_view value() const { return value_; }
+    /// How many deleted keys the last move has had to step over.
+    std::uint64_t deletes_passed() const { return deletes_passed_; }
 
    protected:
     bool is_valid_ = false;
     std::string_view key_;
     std::string_view value_;
+    std::uint64_t deletes_passed_ = 0;
   };
 
   /// Takes keys in ascending order.

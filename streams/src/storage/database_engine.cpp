@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "protocol/src/big_endian.hpp"
+#include "streams/src/storage/range_reader.hpp"
 
 // A store's keys begin with its sub-topology (4 bytes), partition (4), name length (4) and name. Then comes one of:
 //
@@ -19,14 +20,13 @@ namespace weir::streams {
 namespace {
 
 using detail::ByteReader;
-using detail::KeyRange;
-using detail::StoredEntry;
 using Entries = std::span<const WriteBuffer::Entry* const>;
 
 constexpr char checkpoint_section = 0;
 constexpr char data_section = 1;
 constexpr char past_sections = 2;
 constexpr std::size_t name_position = 12;
+constexpr std::size_t segment_bytes = 8;
 
 /// From here on an SST file is cheaper than the log and the memtable, although it has to be synced.
 constexpr std::size_t entries_worth_a_file = 2'048;
@@ -52,88 +52,14 @@ bool is_worth_a_file(Entries entries, const Database& database) {
   return bytes >= std::min(bytes_worth_a_file, database.settings().memtable_bytes() / 4);
 }
 
-class RangeReader final : public ByteReader {
- public:
-  RangeReader(Database& database, const std::string& prefix)
-      : database_(database), lower_(prefix + data_section), upper_(prefix + past_sections) {}
-
-  std::optional<StoredEntry> get(std::string_view key) const override {
-    target_.assign(lower_) += key;
-    if (!database_.get(target_, value_)) return std::nullopt;
-    return entry_of(target_, value_);
-  }
-
-  std::optional<StoredEntry> first_in(const KeyRange& range) const override {
-    target_.assign(lower_) += range.from;
-    range.end ? limit_.assign(lower_) += *range.end : limit_.assign(upper_);
-    if (direction_ != Direction::forward || target_ < sought_) {
-      cursor().seek(target_);
-      moved(Direction::forward);
-    } else if (cursor_->is_valid() && current() < target_) {
-      const bool follows_on =
-          target_.size() == current().size() + 1 && target_.back() == '\0' && target_.starts_with(current());
-      follows_on ? cursor().next() : cursor().seek(target_);
-      moved(Direction::forward);
-    }
-    if (!cursor_->is_valid() || current() >= limit_) return std::nullopt;
-    return entry_of(current(), cursor_->value());
-  }
-
-  std::optional<StoredEntry> last_in(const KeyRange& range) const override {
-    range.end ? target_.assign(lower_) += *range.end : target_.assign(upper_);
-    limit_.assign(lower_) += range.from;
-    const bool continues = direction_ == Direction::backward && target_ <= sought_;
-    if (!continues || (cursor_->is_valid() && current() >= target_)) {
-      if (!continues || current() != target_) range.end ? cursor().seek_back(target_) : cursor().seek_last();
-      if (cursor_->is_valid() && current() == target_) cursor().previous();
-      moved(Direction::backward);
-    }
-    if (!cursor_->is_valid() || current() < limit_) return std::nullopt;
-    return entry_of(current(), cursor_->value());
-  }
-
- private:
-  enum class Direction { none, forward, backward };
-
-  /// For a move. If that throws, the next read seeks anew.
-  Database::Cursor& cursor() const {
-    if (!cursor_) cursor_ = database_.open_cursor(lower_, upper_);
-    direction_ = Direction::none;
-    return *cursor_;
-  }
-
-  std::string_view current() const { return cursor_->key(); }
-
-  void moved(Direction direction) const {
-    direction_ = direction;
-    sought_ = target_;
-  }
-
-  StoredEntry entry_of(std::string_view key, std::string_view value) const {
-    if (value.size() < sizeof(Timestamp)) throw Exception(database_.condemn("a value has no timestamp"));
-    return {key.substr(lower_.size()), value.substr(sizeof(Timestamp)),
-            protocol::load_big_endian<Timestamp>(value.data())};
-  }
-
-  Database& database_;
-  std::string lower_;
-  std::string upper_;
-
-  mutable std::unique_ptr<Database::Cursor> cursor_;
-  /// The store has no key between `sought_` and the cursor, in this direction.
-  mutable Direction direction_ = Direction::none;
-  mutable std::string sought_;
-  mutable std::string target_;
-  mutable std::string limit_;
-  mutable std::string value_;
-};
-
 class DatabaseEngine final : public Engine {
  public:
   DatabaseEngine(std::shared_ptr<Database> database, const StoreId& store)
       : database_(std::move(database)), prefix_(prefix_of(store)) {}
 
-  std::unique_ptr<ByteReader> open_reader() override { return std::make_unique<RangeReader>(*database_, prefix_); }
+  std::unique_ptr<ByteReader> open_reader() override {
+    return open_range_reader(*database_, prefix_ + data_section, prefix_ + past_sections);
+  }
   bool writes_behind() const override { return true; }
 
   std::optional<std::string> load_checkpoint() override {
@@ -205,6 +131,14 @@ class DatabaseEngine final : public Engine {
 
 std::unique_ptr<Engine> open_database_engine(std::shared_ptr<Database> database, const StoreId& store) {
   return std::make_unique<DatabaseEngine>(std::move(database), store);
+}
+
+std::string_view timed_key_prefix(std::string_view key) {
+  if (key.size() < name_position) return {};
+  const std::size_t name_size = protocol::load_big_endian<std::uint32_t>(key.data() + name_position - 4);
+  constexpr std::string_view key_end{"\0\0", 2};
+  const std::size_t end = key.find(key_end, name_position + name_size + sizeof data_section + segment_bytes);
+  return end == std::string_view::npos ? std::string_view() : key.substr(0, end + key_end.size());
 }
 
 std::vector<StoreId> list_stores(Database& database) {

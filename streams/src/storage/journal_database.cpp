@@ -206,9 +206,9 @@ class JournalDatabase final : public Database {
       go_to(rows_.lower_bound(std::max<std::string_view>(target, from_)));
     }
 
-    void seek_back(std::string_view target) override {
-      const std::lock_guard lock(mutex_);
-      go_before(end_ && target >= *end_ ? rows_.lower_bound(*end_) : rows_.upper_bound(target));
+    void set_range(std::string_view from, std::string_view end) override {
+      from_ = from;
+      end_ = end;
     }
 
     void seek_last() override {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdarg>
 #include <map>
+#include <optional>
 #include <utility>
 
 #include <fmt/core.h>
@@ -11,8 +12,11 @@
 #include <rocksdb/db.h>
 #include <rocksdb/env.h>
 #include <rocksdb/filter_policy.h>
+#include <rocksdb/perf_context.h>
+#include <rocksdb/slice_transform.h>
 #include <rocksdb/sst_file_writer.h>
 #include <rocksdb/table.h>
+#include <rocksdb/table_properties.h>
 #include <rocksdb/version.h>
 #include <rocksdb/write_batch.h>
 #include <rocksdb/write_buffer_manager.h>
@@ -20,6 +24,7 @@
 
 #include "client/src/host/condition.hpp"
 #include "client/src/host/thread.hpp"
+#include "streams/src/storage/database_engine.hpp"
 #include "streams/src/storage/files.hpp"
 
 namespace weir::streams {
@@ -36,6 +41,61 @@ class SilentLog final : public rocksdb::Logger {
   void Logv(const char* /*format*/, va_list /*arguments*/) override {}
   void Logv(rocksdb::InfoLogLevel /*level*/, const char* /*format*/, va_list /*arguments*/) override {}
 };
+
+/// Lets the filters tell a join's or a session's lookup which files have nothing of its key.
+class TimedKeyPrefix final : public rocksdb::SliceTransform {
+ public:
+  const char* Name() const override { return "weir.TimedKeyPrefix.1"; }
+  bool InDomain(const rocksdb::Slice& key) const override { return !Transform(key).empty(); }
+  rocksdb::Slice Transform(const rocksdb::Slice& key) const override {
+    return {key.data(), timed_key_prefix(key.ToStringView()).size()};
+  }
+};
+
+constexpr const char* first_key_property = "weir.first.key";
+constexpr const char* last_key_property = "weir.last.key";
+
+/// Notes a file's first and last key among its properties. A seek visits each file of level 0 unless it is told not to,
+/// and most of those are saves of other stores.
+class KeySpanCollector final : public rocksdb::TablePropertiesCollector {
+ public:
+  const char* Name() const override { return "weir.KeySpan"; }
+
+  rocksdb::Status AddUserKey(const rocksdb::Slice& key, const rocksdb::Slice& /*value*/, rocksdb::EntryType /*type*/,
+                             rocksdb::SequenceNumber /*number*/, std::uint64_t /*file_size*/) override {
+    last_ = key.ToStringView();
+    if (!first_) first_ = last_;
+    return rocksdb::Status::OK();
+  }
+
+  rocksdb::Status Finish(rocksdb::UserCollectedProperties* properties) override {
+    properties->emplace(first_key_property, first_.value_or(""));
+    properties->emplace(last_key_property, last_);
+    return rocksdb::Status::OK();
+  }
+
+  rocksdb::UserCollectedProperties GetReadableProperties() const override { return {}; }
+
+ private:
+  std::optional<std::string> first_;
+  std::string last_;
+};
+
+class KeySpanCollectors final : public rocksdb::TablePropertiesCollectorFactory {
+ public:
+  const char* Name() const override { return "weir.KeySpan"; }
+  rocksdb::TablePropertiesCollector* CreateTablePropertiesCollector(Context /*context*/) override {
+    return new KeySpanCollector;
+  }
+};
+
+/// True of any file that RocksDB has written itself, which may also hold the erasure of a range.
+bool may_have_keys(const rocksdb::TableProperties& file, const std::string& from, const std::string& end) {
+  const auto& noted = file.user_collected_properties;
+  const auto first = noted.find(first_key_property);
+  const auto last = noted.find(last_key_property);
+  return first == noted.end() || last == noted.end() || (first->second < end && last->second >= from);
+}
 
 /// A quarter of the process's descriptors. Sockets and the application need the rest.
 int descriptor_share() {
@@ -64,6 +124,7 @@ rocksdb::Options make_options(const Database::Settings& settings) {
   const std::shared_ptr<rocksdb::Cache> cache = rocksdb::NewLRUCache(memory, shard_bits);
   rocksdb::Options options;
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table_options(cache)));
+  options.prefix_extractor = std::make_shared<TimedKeyPrefix>();
   options.write_buffer_manager = std::make_shared<rocksdb::WriteBufferManager>(memory / 2, cache);
   options.write_buffer_size = settings.memtable_bytes();
   options.max_open_files = descriptor_share();
@@ -135,7 +196,9 @@ class RocksDatabase final : public Database {
       : Database(given, "CURRENT"),
         options_(std::move(options)),
         db_(std::move(db)),
-        reclaimer_({"weir-reclaim"}, [this](const std::stop_token& stop) { reclaim_space(stop); }) {}
+        reclaimer_({"weir-reclaim"}, [this](const std::stop_token& stop) { reclaim_space(stop); }) {
+    options_.table_properties_collector_factories.push_back(std::make_shared<KeySpanCollectors>());
+  }
 
   ~RocksDatabase() override {
     reclaimer_.request_stop();
@@ -205,38 +268,46 @@ class RocksDatabase final : public Database {
     RocksCursor(RocksDatabase& database, std::string from, std::optional<std::string> end)
         : database_(database), from_(std::move(from)), end_(std::move(end)) {
       rocksdb::ReadOptions options;
+      // Keeps the total order, and asks the filters only if both bounds have the same prefix.
+      options.auto_prefix_mode = true;
       options.iterate_lower_bound = &lower_bound_;
-      if (end_) options.iterate_upper_bound = &upper_bound_;
+      if (end_) {
+        options.iterate_upper_bound = &upper_bound_;
+        options.table_filter = [lowest = from_, past = *end_](const rocksdb::TableProperties& file) {
+          return may_have_keys(file, lowest, past);
+        };
+      }
       iterator_.reset(database_.db_->NewIterator(options));
     }
 
-    void seek(std::string_view target) override {
-      iterator_->Seek(slice_of(target));
-      moved();
+    // The iterator points to the two slices, and reads them anew at each seek.
+    void set_range(std::string_view from, std::string_view end) override {
+      lower_bound_ = from_.assign(from);
+      upper_bound_ = end_->assign(end);
     }
 
-    void seek_back(std::string_view target) override {
-      iterator_->SeekForPrev(slice_of(target));
-      moved();
+    void seek(std::string_view target) override {
+      move([&] { iterator_->Seek(slice_of(target)); });
     }
 
     void seek_last() override {
-      iterator_->SeekToLast();
-      moved();
+      move([&] { iterator_->SeekToLast(); });
     }
 
     void next() override {
-      iterator_->Next();
-      moved();
+      move([&] { iterator_->Next(); });
     }
 
     void previous() override {
-      iterator_->Prev();
-      moved();
+      move([&] { iterator_->Prev(); });
     }
 
    private:
-    void moved() {
+    void move(const auto& how) {
+      const std::uint64_t& deletes_of_thread = rocksdb::get_perf_context()->internal_delete_skipped_count;
+      const std::uint64_t before = deletes_of_thread;
+      how();
+      deletes_passed_ = deletes_of_thread - before;
       is_valid_ = iterator_->Valid();
       if (is_valid_) {
         key_ = iterator_->key().ToStringView();
@@ -300,6 +371,7 @@ class RocksDatabase final : public Database {
     }
   }
 
+  /// For the files that are ingested.
   rocksdb::Options options_;
   std::unique_ptr<rocksdb::DB> db_;
   std::atomic<std::uint64_t> files_made_ = 0;
