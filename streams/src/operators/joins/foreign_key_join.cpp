@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <cstddef>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include <fmt/core.h>
@@ -61,6 +63,8 @@ void send(Node& node, const LeftRecord& record, NullableBytes foreign_key, Reque
                                   wiring.context->task_id().partition};
   forward_to_children<RawKey, Subscription>(wiring, {{foreign_key}, subscription, record.timestamp, record.headers});
 }
+
+constexpr std::size_t most_remembered_rows = 1'024;
 
 constexpr std::string_view empty_value_header = "__weir.empty.value";
 
@@ -169,8 +173,16 @@ std::span<const HeaderView> unmark_empty_value(std::span<const HeaderView> heade
   return headers.first(headers.size() - 1);
 }
 
-void resubscribe(Node& node, std::string_view sender, const LeftRecord& record) {
-  send(node_of(*wiring_of(node).context, sender), record, record.value.foreign_key, Request::answer_always);
+void Resubscriptions::ask(Node& node, const LeftRecord& record) {
+  const std::pair row{*hash_of(record.key), *hash_of(record.value.value)};
+  if (unanswered_.contains(row)) return;
+  send(node_of(*wiring_of(node).context, sender_), record, record.value.foreign_key, Request::answer_always);
+  if (unanswered_.size() == most_remembered_rows) unanswered_.clear();
+  unanswered_.insert(row);
+}
+
+void Resubscriptions::on_answer(std::string_view left_key, const Answer& answer) {
+  if (!unanswered_.empty() && answer.hash) unanswered_.erase({*hash_of(left_key), *answer.hash});
 }
 
 SubscriptionStore& subscription_store(streams::ProcessorContext& context, std::string_view name) {

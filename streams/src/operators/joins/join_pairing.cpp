@@ -54,6 +54,11 @@ std::pair<Timestamp, Timestamp> JoinPairing::window_of(Timestamp time, JoinSide 
   return {saturated_sum(time, -reach(opposite(side))), saturated_sum(time, reach(side))};
 }
 
+JoinSide JoinPairing::sooner_side() const {
+  const bool right_is_sooner = spec_.kind == JoinKind::outer && wait_of(JoinSide::right) < wait_of(JoinSide::left);
+  return right_is_sooner ? JoinSide::right : JoinSide::left;
+}
+
 bool JoinPairing::is_in_time(const Arrival& record) {
   const Timestamp time = record.timestamp;
   if (time < 0) throw_negative_window();
@@ -71,14 +76,12 @@ bool JoinPairing::reaches_one_emitted_alone(std::string_view key, Timestamp time
   // Earlier ones of this side may have expired, and whether they have must not matter.
   const Timestamp oldest_kept =
       time_before(clock_->time(), std::max<std::int64_t>(saturated_sum(reach(spec_.side), wait_of(other)), 0));
-  bool found = false;
   const auto [from, to] = window_of(time, spec_.side);
-  partners_->for_each(key, from, to, [&](std::string_view /*value*/, Timestamp partner) {
-    if (found || is_open(partner, other)) return;
-    const auto [first, last] = window_of(partner, other);
-    found = !unmatched_->records(spec_.side).has_any(key, std::max(first, oldest_kept), last);
-  });
-  return found;
+  // The oldest partner decides: a record that is still kept and has matched it reaches all others that have closed.
+  const auto partner = partners_->first_time(key, from, to);
+  if (!partner || is_open(*partner, other)) return false;
+  const auto [first, last] = window_of(*partner, other);
+  return !unmatched_->records(spec_.side).first_time(key, std::max(first, oldest_kept), last);
 }
 
 void JoinPairing::process(const Arrival& record) {
@@ -88,29 +91,30 @@ void JoinPairing::process(const Arrival& record) {
   if (!record.key.bytes) return forward(record.with_value(pair_of(spec_.side, record.value, {})));
   if (!emit_pairs(record) && preserved) {
     unmatched_->add({record.timestamp, spec_.side, *record.key.bytes}, *record.value.bytes);
+    Timestamp& from = unmatched_->sooner_side_from;
+    if (spec_.side == sooner_side()) from = std::min(from, record.timestamp);
   }
 }
 
 bool JoinPairing::emit_pairs(const Arrival& record) {
   const JoinSide other = opposite(spec_.side);
   const auto [from, to] = window_of(record.timestamp, spec_.side);
-  bool found = false;
+  Timestamp previous = no_timestamp;
   partners_->for_each(*record.key.bytes, from, to, [&](std::string_view value, Timestamp time) {
-    found = true;
     // The next use of any store may end the view.
     partner_ = value;
-    if (is_preserved(spec_.kind, other))
+    if (std::exchange(previous, time) != time && is_preserved(spec_.kind, other)) {
       unmatched_->erase_if_present({time, other, *record.key.bytes}, record.timestamp);
+    }
     const JoinPart partner{.bytes = partner_, .store = &partners_->stored()};
     forward({record.key, pair_of(spec_.side, record.value, partner), std::max(record.timestamp, time), record.headers});
   });
-  return found;
+  return previous != no_timestamp;
 }
 
 bool JoinPairing::emit_closed() {
   if (unmatched_ == nullptr) return false;
-  const bool right_is_sooner = spec_.kind == JoinKind::outer && wait_of(JoinSide::right) < wait_of(JoinSide::left);
-  const JoinSide sooner = right_is_sooner ? JoinSide::right : JoinSide::left;
+  const JoinSide sooner = sooner_side();
   if (unmatched_->earliest() == end_of_time || is_open(unmatched_->earliest(), sooner)) return false;
 
   bool has_emitted = false;

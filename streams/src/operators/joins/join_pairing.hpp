@@ -55,6 +55,8 @@ class JoinPairing final : public streams::Processor<JoinPart, JoinPart, JoinPart
   /// Both ends are included.
   std::pair<Timestamp, Timestamp> window_of(Timestamp time, JoinSide side) const;
   std::int64_t wait_of(JoinSide side) const { return saturated_sum(reach(side), spec_.windows.grace.count()); }
+  /// Of the sides that wait, the one whose records close first.
+  JoinSide sooner_side() const;
   bool is_open(Timestamp time, JoinSide side) const { return saturated_sum(time, wait_of(side)) >= clock_->time(); }
 
   bool reaches_one_emitted_alone(std::string_view key, Timestamp time) const;

@@ -49,9 +49,19 @@ void JoinWindowStore::put(std::string_view key, NullableBytes value, Timestamp t
   bytes().put_with_headers(key_, value, timestamp, headers);
 }
 
-bool JoinWindowStore::has_any(std::string_view key, Timestamp from, Timestamp to) const {
-  Cursor cursor = Cursor::of_times(layout_, {.highest = highest_time_}, {key, from, to}, streams::Order::ascending);
-  return cursor.next(bytes()).has_value();
+std::optional<Timestamp> JoinWindowStore::first_time(std::string_view key, Timestamp from, Timestamp to) const {
+  std::optional<Timestamp> time;
+  scan(key, from, to, [&](const StoredEntry& entry) {
+    time = layout_.time_of(entry.key);
+    return false;
+  });
+  return time;
+}
+
+void JoinWindowStore::set_bounds(Bounds& bounds, std::string_view key, Timestamp from, Timestamp to) const {
+  layout_.join({key, from, 0}, bounds.from);
+  layout_.join({key, to, 0xffff'ffff}, bounds.end);
+  bounds.end.push_back('\0');
 }
 
 Result<void> read_unmatched(std::string_view key, NullableBytes value, Unmatched& unmatched) {
@@ -81,14 +91,14 @@ Result<void> read_unmatched(std::string_view key, NullableBytes value, Unmatched
 void UnmatchedStore::add(const UnmatchedKey& key, std::string_view value) {
   const auto stored = bytes().get(bytes_of(key));
   if (stored && is_full(stored->value)) {
-    incomplete_.insert(key_);
+    first_incomplete_ = std::min(first_incomplete_, key.timestamp);
+    last_incomplete_ = std::max(last_incomplete_, key.timestamp);
     return;
   }
   read_unmatched(key_, stored ? NullableBytes(stored->value) : std::nullopt, extended_).value();
   extended_.values.push_back(value);
   write_list(key, extended_.values);
   earliest_ = std::min(earliest_, key.timestamp);
-  sooner_side_from = std::min(sooner_side_from, key.timestamp);
 }
 
 void UnmatchedStore::write_list(const UnmatchedKey& key, const std::vector<std::string_view>& values) {
@@ -102,27 +112,31 @@ void UnmatchedStore::write_list(const UnmatchedKey& key, const std::vector<std::
 }
 
 void UnmatchedStore::erase_if_present(const UnmatchedKey& key, Timestamp now) {
-  if (!bytes().get(bytes_of(key))) return;
+  if (key.timestamp < earliest_ || !bytes().get(bytes_of(key))) return;
   bytes().put(key_, std::nullopt, now);
-  incomplete_.erase(key_);
   if (key.timestamp == earliest_) is_earliest_exact_ = false;
 }
 
 void UnmatchedStore::complete_lists() {
-  for (const std::string& key : std::exchange(incomplete_, {})) {
-    read_unmatched(key, std::nullopt, extended_).value();
-    std::vector<std::string> values;
-    std::size_t size = 0;
-    records(extended_.side)
-        .for_each(extended_.key, extended_.timestamp, extended_.timestamp,
-                  [&](std::string_view value, Timestamp /*timestamp*/) {
-                    size += list_header_size + value.size();
-                    if (size <= complete_list_bytes) values.emplace_back(value);
-                  });
-    const std::vector<std::string_view> views(values.begin(), values.end());
-    // A shorter one might no longer count as full.
-    if (size <= complete_list_bytes || views.size() >= full_list_values) write_list(extended_, views);
+  const Timestamp first = std::max(std::exchange(first_incomplete_, end_of_time), earliest_);
+  const Timestamp last = std::exchange(last_incomplete_, no_timestamp);
+  if (first > last) return;
+  for (const Unmatched* entry = first_from(first); entry != nullptr && entry->timestamp <= last; entry = next()) {
+    if (is_full(visited_value_)) complete_list(*entry);
   }
+}
+
+void UnmatchedStore::complete_list(const Unmatched& entry) {
+  std::vector<std::string> values;
+  std::size_t size = 0;
+  records(entry.side)
+      .for_each(entry.key, entry.timestamp, entry.timestamp, [&](std::string_view value, Timestamp /*timestamp*/) {
+        size += list_header_size + value.size();
+        if (size <= complete_list_bytes) values.emplace_back(value);
+      });
+  // A shorter one might no longer count as full.
+  const bool stays_full = size <= complete_list_bytes || values.size() >= full_list_values;
+  if (stays_full && values.size() > entry.values.size()) write_list(entry, {values.begin(), values.end()});
 }
 
 Timestamp UnmatchedStore::earliest() {
@@ -145,7 +159,7 @@ const Unmatched* UnmatchedStore::next() {
 void UnmatchedStore::for_each_value(const Unmatched& entry, const std::function<void(std::string_view)>& action) const {
   const JoinWindowStore& all = records(entry.side);
   // A list from Java or release 0.1 is whole, and may have outlasted its records.
-  if (!is_full(visited_value_) || !all.has_any(entry.key, entry.timestamp, entry.timestamp)) {
+  if (!is_full(visited_value_) || !all.first_time(entry.key, entry.timestamp, entry.timestamp)) {
     std::ranges::for_each(entry.values, action);
     return;
   }

@@ -1,12 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <functional>
 #include <optional>
-#include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <weir/streams/detail/operators/joiner.hpp>
@@ -29,22 +30,56 @@ class JoinWindowStore final : public RawStore {
   /// A null value is never found. As in Java, it still takes a number and reaches the changelog.
   void put(std::string_view key, NullableBytes value, Timestamp timestamp, std::span<const HeaderView> headers);
 
-  /// Calls `action(value, timestamp)`, oldest first. Both limits are included, and `from` must not have expired.
+  // In these two both limits are included, and `from` must not have expired.
+
+  /// Calls `action(value, timestamp)`, oldest first.
   void for_each(std::string_view key, Timestamp from, Timestamp to, const auto& action) const {
-    Cursor cursor = Cursor::of_times(layout_, {.highest = highest_time_}, {key, from, to}, streams::Order::ascending);
-    while (const auto entry = cursor.next(bytes())) action(entry->value, layout_.time_of(entry->key));
+    scan(key, from, to, [&](const StoredEntry& entry) {
+      action(entry.value, layout_.time_of(entry.key));
+      return true;
+    });
   }
-  bool has_any(std::string_view key, Timestamp from, Timestamp to) const;
+  std::optional<Timestamp> first_time(std::string_view key, Timestamp from, Timestamp to) const;
 
   Timestamp inherited_time() const { return inherited_time_; }
 
  private:
+  struct Bounds {
+    std::string from{};
+    std::string end{};
+  };
+
+  /// The times must be in one segment.
+  void set_bounds(Bounds& bounds, std::string_view key, Timestamp from, Timestamp to) const;
+
+  /// Goes on while `visit(entry)` returns true. Each record is looked up, so unlike a Cursor this allocates nothing.
+  void scan(std::string_view key, Timestamp from, Timestamp to, const auto& visit) const {
+    from = std::max<Timestamp>(from, 0);
+    to = std::min(to, highest_time_);
+    // Taken out, so that `visit` may scan too.
+    Bounds bounds = std::move(bounds_);
+    for (bool goes_on = from <= to; goes_on;) {
+      const Timestamp last = std::min(to, layout_.last_time_in_segment(from));
+      set_bounds(bounds, key, from, last);
+      while (goes_on) {
+        const auto entry = bytes().first_in({bounds.from, bounds.end});
+        if (!entry) break;
+        bounds.from.assign(entry->key).push_back('\0');
+        goes_on = visit(*entry);
+      }
+      if (last == to) break;
+      from = last + 1;
+    }
+    bounds_ = std::move(bounds);
+  }
+
   StoreLayout layout_;
   /// The highest time that earlier runs of the task have stored.
   Timestamp inherited_time_;
   Timestamp highest_time_;
   std::int64_t sequence_ = 0;
   std::string key_;
+  mutable Bounds bounds_;
 };
 
 struct UnmatchedKey {
@@ -95,14 +130,16 @@ class UnmatchedStore final : public RawStore {
  private:
   std::string_view bytes_of(const UnmatchedKey& key);
   void write_list(const UnmatchedKey& key, const std::vector<std::string_view>& values);
+  void complete_list(const Unmatched& entry);
   const Unmatched* visit(const std::optional<StoredEntry>& entry);
 
   std::array<const JoinWindowStore*, 2> records_{};
   /// No entry is earlier. A search that starts here does not step over all that has been deleted.
   Timestamp earliest_ = 0;
   bool is_earliest_exact_ = false;
-  /// The keys of the lists that lack values.
-  std::set<std::string, std::less<>> incomplete_;
+  /// The lists that lack values are within these times.
+  Timestamp first_incomplete_ = end_of_time;
+  Timestamp last_incomplete_ = no_timestamp;
   std::string key_;
   std::string value_;
   Unmatched extended_;

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -35,8 +36,23 @@ struct LeftChange {
 
 /// Forwards from `node` the subscriptions that a change calls for.
 void send_subscriptions(Node& node, JoinKind kind, const streams::Record<std::string_view, LeftChange>& record);
-/// Has the node named `sender` ask for an answer for a row that has not changed.
-void resubscribe(Node& node, std::string_view sender, const streams::Record<std::string_view, LeftChange>& record);
+
+/// Asks for answers for left rows that have not changed. An answer that comes too late may ask again, so without a
+/// limit all the answers for a row that keeps changing would go round for as long as it does.
+class Resubscriptions {
+ public:
+  /// `sender` names the node that forwards subscriptions.
+  explicit Resubscriptions(std::string sender) : sender_(std::move(sender)) {}
+
+  /// Does nothing if an answer for this value of the row is still to come.
+  void ask(Node& node, const streams::Record<std::string_view, LeftChange>& record);
+  void on_answer(std::string_view left_key, const Answer& answer);
+
+ private:
+  std::string sender_;
+  /// The hashes of key and value of the latest ones. Forgetting one costs only a subscription.
+  std::set<std::pair<RowHash, RowHash>> unanswered_;
+};
 
 class SubscriptionStore;
 SubscriptionStore& subscription_store(streams::ProcessorContext& context, std::string_view name);
@@ -177,7 +193,7 @@ class ResolveAnswers final : public streams::Processor<RawKey, Answer, K, std::o
     J joiner;
   };
 
-  ResolveAnswers(Parts parts, std::string sender) : parts_(std::move(parts)), sender_(std::move(sender)) {}
+  ResolveAnswers(Parts parts, std::string sender) : parts_(std::move(parts)), resubscriptions_(std::move(sender)) {}
 
   void init() override {
     left_.emplace(parts_.view.open(this->context()), parts_.left_serdes);
@@ -189,6 +205,7 @@ class ResolveAnswers final : public streams::Processor<RawKey, Answer, K, std::o
     Answer answer = received.value;
     const streams::Record<RawKey, Answer> record{received.key, answer, received.timestamp,
                                                  unmark_empty_value(received.headers, answer)};
+    resubscriptions_.on_answer(*record.key.bytes, answer);
     const auto row = left_->find(*record.key.bytes);
     const NullableBytes value = row ? NullableBytes(row->value) : std::nullopt;
     const NullableBytes right = record.value.right_value;
@@ -213,7 +230,7 @@ class ResolveAnswers final : public streams::Processor<RawKey, Answer, K, std::o
     const bool is_inherited = row && row->timestamp >= 0 && row->timestamp <= started_at_ && !left_->stored_bytes();
     if (!may_be_last && !is_inherited) return;
     if (const NullableBytes foreign_key = parts_.foreign_key(left_->key(), left_->value())) {
-      resubscribe(*this, sender_, {*record.key.bytes, {row->value, foreign_key}, record.timestamp, record.headers});
+      resubscriptions_.ask(*this, {*record.key.bytes, {row->value, foreign_key}, record.timestamp, record.headers});
     } else if (may_be_last && Extract::may_be_null) {
       emit(record, std::nullopt);
     }
@@ -224,7 +241,7 @@ class ResolveAnswers final : public streams::Processor<RawKey, Answer, K, std::o
   }
 
   Parts parts_;
-  std::string sender_;
+  Resubscriptions resubscriptions_;
   std::optional<TypedLookup<K, Left>> left_;
   Right right_{};
   Timestamp started_at_ = no_timestamp;
