@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include <fmt/core.h>
-
 #include "streams/src/storage/engine.hpp"
 #include "streams/src/storage/files.hpp"
 #include "streams/src/storage/journal_database.hpp"
@@ -52,10 +50,6 @@ Error Database::condemn(const std::string& how) {
 
 Error database_damage(const std::filesystem::path& path, const std::string& how) {
   return state_damage("the state in " + path.string(), how);
-}
-
-Error database_failure(const std::filesystem::path& path, const char* action, const std::string& how) {
-  return {ErrorCode::system_error, fmt::format("cannot {} the state in {}: {}", action, path.string(), how)};
 }
 
 }  // namespace weir::streams

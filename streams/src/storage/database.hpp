@@ -122,6 +122,5 @@ class Database {
 
 /// For the kinds of database, so that they fail in the same words.
 Error database_damage(const std::filesystem::path& path, const std::string& how);
-Error database_failure(const std::filesystem::path& path, const char* action, const std::string& how);
 
 }  // namespace weir::streams

@@ -10,6 +10,7 @@
 
 #include "protocol/src/big_endian.hpp"
 #include "protocol/src/compression/checksum.hpp"
+#include "streams/src/storage/engine.hpp"
 #include "streams/src/storage/files.hpp"
 
 // As in RocksDB, "log" takes writes without a sync, and "tables" takes those that are ingested. Each is a journal of
@@ -138,8 +139,7 @@ Result<void> start_files(const std::filesystem::path& folder, Journal& journal) 
   }
   auto tables = files::disk().open(folder / tables_file, client::Disk::Access::write);
   auto log = files::disk().open(folder / log_file, client::Disk::Access::overwrite);
-  if (const auto error = tables.error ? tables.error : log.error)
-    return database_failure(folder, "open", error.message());
+  if (const auto error = tables.error ? tables.error : log.error) return state_failure(folder, "open", error.message());
   journal.tables = std::move(tables.value);
   journal.log = std::move(log.value);
   return files::sync_folder(folder);
@@ -263,7 +263,7 @@ class JournalDatabase final : public Database {
   void check(std::error_code error) {
     if (!error) return;
     failure_ = error;
-    throw Exception(database_failure(settings().path, "write", error.message()));
+    throw Exception(state_failure(settings().path, "write", error.message()));
   }
 
   std::mutex mutex_;

@@ -20,11 +20,11 @@
 #include <rocksdb/version.h>
 #include <rocksdb/write_batch.h>
 #include <rocksdb/write_buffer_manager.h>
-#include <sys/resource.h>
 
 #include "client/src/host/condition.hpp"
 #include "client/src/host/thread.hpp"
 #include "streams/src/storage/database_engine.hpp"
+#include "streams/src/storage/engine.hpp"
 #include "streams/src/storage/files.hpp"
 
 namespace weir::streams {
@@ -97,13 +97,6 @@ bool may_have_keys(const rocksdb::TableProperties& file, const std::string& from
   return first == noted.end() || last == noted.end() || (first->second < end && last->second >= from);
 }
 
-/// A quarter of the process's descriptors. Sockets and the application need the rest.
-int descriptor_share() {
-  rlimit limit{};
-  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) limit.rlim_cur = 1024;
-  return static_cast<int>(std::clamp<rlim_t>(limit.rlim_cur / 4, 32, 16'384));
-}
-
 rocksdb::BlockBasedTableOptions table_options(std::shared_ptr<rocksdb::Cache> cache) {
   rocksdb::BlockBasedTableOptions table;
   table.block_cache = std::move(cache);
@@ -127,7 +120,7 @@ rocksdb::Options make_options(const Database::Settings& settings) {
   options.prefix_extractor = std::make_shared<TimedKeyPrefix>();
   options.write_buffer_manager = std::make_shared<rocksdb::WriteBufferManager>(memory / 2, cache);
   options.write_buffer_size = settings.memtable_bytes();
-  options.max_open_files = descriptor_share();
+  options.max_open_files = static_cast<int>(files::descriptor_share());
   options.level_compaction_dynamic_level_bytes = true;
   // Each save is a file in level 0, and each compaction of that level rewrites the stores that were saved. A file holds
   // one store, so a read looks into few of them.
@@ -160,7 +153,7 @@ rocksdb::Status open_db(const rocksdb::Options& options, const std::string& path
 bool is_damage(const rocksdb::Status& status) { return status.IsCorruption() || status.IsPathNotFound(); }
 
 Error failure_in(const fs::path& path, const char* action, const rocksdb::Status& status) {
-  return database_failure(path, action, (status.IsNoSpace() ? "the disk is full: " : "") + status.ToString());
+  return state_failure(path, action, (status.IsNoSpace() ? "the disk is full: " : "") + status.ToString());
 }
 
 rocksdb::Slice slice_of(std::string_view bytes) { return {bytes.data(), bytes.size()}; }
