@@ -49,8 +49,11 @@ class TaskTime {
     bool has_moved = false;
     bool has_released = false;
   };
-  /// Moves the clocks on as far as they may go, and has their operators forward what is then due.
+  /// Moves the clocks on as far as they may go, and has each operator forward a slice of what is then due.
   Advance advance();
+  /// Whether the last `advance()` has left work for the next. The task may commit in between, but should take no
+  /// record.
+  bool has_more() const { return has_more_; }
 
   bool has_idle_timeouts() const { return has_idle_timeouts_; }
   bool would_idle(const detail::CaughtUp& caught_up) const;
@@ -135,6 +138,7 @@ class TaskTime {
   /// The earliest timestamp that may be waiting in an input from outside.
   Timestamp outside_backlog_ = no_timestamp;
   bool has_idle_timeouts_ = false;
+  bool has_more_ = false;
 };
 
 }  // namespace weir::streams
