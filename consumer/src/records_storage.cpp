@@ -51,6 +51,12 @@ Records RecordsStorage::seal(std::unique_ptr<RecordsStorage> storage) {
   return records;
 }
 
+consumer::Footprint RecordsStorage::footprint_of(const Records& records) {
+  const RecordsStorage* storage = records.storage_.get();
+  if (storage == nullptr) return {};
+  return {storage->buffers_, storage->views_.capacity() * sizeof(RecordView)};
+}
+
 void RecordsStorage::lend(Records& records, const std::shared_ptr<consumer::Loans>& loans) {
   if (records.empty()) return;
   RecordsStorage& storage = *records.storage_;
@@ -78,6 +84,10 @@ void RecycleStorage::operator()(RecordsStorage* storage) const noexcept {
 }
 
 }  // namespace detail
+
+consumer::Footprint consumer::footprint_of(const Records& records) {
+  return detail::RecordsStorage::footprint_of(records);
+}
 
 std::span<const PartitionRecords> Records::partitions() const {
   return storage_ ? storage_->partitions() : std::span<const PartitionRecords>();

@@ -11,6 +11,7 @@
 #include <weir/records.hpp>
 
 #include "consumer/src/fetch/messages.hpp"
+#include "consumer/src/footprint.hpp"
 #include "consumer/src/loans.hpp"
 #include "protocol/src/buffer.hpp"
 #include "protocol/src/spares.hpp"
@@ -55,6 +56,7 @@ class RecordsStorage {
 
   static Records seal(std::unique_ptr<RecordsStorage> storage);
   std::span<const PartitionRecords> partitions() const { return partitions_; }
+  static consumer::Footprint footprint_of(const Records& records);
   /// Has `loans` count these records as unfinished until they are destroyed.
   static void lend(Records& records, const std::shared_ptr<consumer::Loans>& loans);
 

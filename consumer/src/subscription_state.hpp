@@ -114,6 +114,8 @@ class SubscriptionState {
   bool take_new_lookups() { return std::exchange(has_new_lookups_, false); }
   /// The subscribed and assigned topics, if they may have changed since the last call.
   std::optional<std::set<std::string>> take_changed_topics();
+  /// The partitions that the next `take_changed_targets` will cover.
+  const std::set<TopicPartition>& changed_partitions() const { return changed_; }
   void take_changed_targets(std::vector<FetchTarget>& targets);
 
  private:

@@ -16,7 +16,7 @@ using test::records_at;
 TEST_CASE_METHOD(Fetching, "each leader gets one request at a time, with an entry per partition and the limits") {
   config.fetch_min_bytes = 7;
   config.fetch_max_wait = 123ms;
-  config.fetch_max_bytes = 1'500'000;
+  config.fetch_max_bytes = 900'000;
   assign({1, 2, 1, client::no_node});
   const Fetch first = next_fetch();
   const Fetch second = next_fetch();
@@ -29,7 +29,7 @@ TEST_CASE_METHOD(Fetching, "each leader gets one request at a time, with an entr
   CHECK(offsets_of(second) == FetchedOffsets{{1, 0}});
   CHECK(first->topics.at(0).partitions.at(0).partition_max_bytes == 1 << 20);
   CHECK(first->topics.at(0).partitions.at(0).current_leader_epoch == 0);
-  CHECK(first->max_bytes == 1'500'000);
+  CHECK(first->max_bytes == 900'000);
   CHECK(first->min_bytes == 7);
   CHECK(first->max_wait_ms == 123);
 }

@@ -1,6 +1,7 @@
 #include "consumer/src/fetch/completed_fetches.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "consumer/src/fetch/memory_shares.hpp"
@@ -42,25 +43,28 @@ void CompletedFetches::push(FetchResult result) {
 
 Records CompletedFetches::drain() {
   is_busy_ = false;
-  if (entries_.empty()) return {};
+  unpark_changed();
+  if (entries_.empty() && parked_.empty()) return {};
   if (!next_records_) next_records_ = storages_->take();
   ++polls_;
   PollBudget budget{.records = static_cast<std::size_t>(config_.max_poll_records),
                     .unpacked_bytes = unpacked_bytes_limit(config_)};
-  bool has_paused = false;
   for (auto entry = entries_.begin(); entry != entries_.end() && !budget.is_spent();) {
     AssignedPartition* partition = partition_of(entry->fetch());
-    const bool is_paused = partition && partition->is_held_back();
-    has_paused = has_paused || is_paused;
-    entry = !partition || (!is_paused && read(*entry, *partition, budget)) ? erase(entry) : std::next(entry);
+    if (partition && partition->is_held_back()) {
+      entry = park(entry);
+    } else {
+      entry = !partition || read(*entry, *partition, budget) ? erase(entry) : std::next(entry);
+    }
   }
-  is_busy_ = budget.is_spent() && !has_paused;
-  if (has_paused) limit_paused_bytes();
+  is_busy_ = budget.is_spent() && parked_.empty();
+  if (!parked_.empty()) limit_paused_bytes();
   return next_records_->has_shares() ? detail::RecordsStorage::seal(std::move(next_records_)) : Records();
 }
 
 FetchUpdate CompletedFetches::take_update() {
   FetchUpdate update{.released_bytes = std::exchange(charged_bytes_, bytes_) - bytes_};
+  unpark_changed();
   subscriptions_.take_changed_targets(update.targets);
   // Each update wakes the Fetcher to look at every partition. One for each entry would make an answer's cost quadratic.
   if (!is_busy_ || !update.empty()) update.drained = std::exchange(drained_, {});
@@ -124,12 +128,32 @@ CompletedFetches::Entries::iterator CompletedFetches::erase(Entries::iterator en
   return entries_.erase(entry);
 }
 
+CompletedFetches::Entries::iterator CompletedFetches::park(Entries::iterator entry) {
+  const auto next = std::next(entry);
+  parked_.splice(parked_.end(), entries_, entry);
+  parked_by_partition_[entry->fetch().partition].push_back(entry);
+  parked_unpacked_bytes_ += static_cast<std::int64_t>(entry->unpacked_bytes());
+  return next;
+}
+
+void CompletedFetches::unpark_changed() {
+  for (const TopicPartition& name : std::views::reverse(subscriptions_.changed_partitions())) {
+    const auto found = parked_by_partition_.extract(name);
+    if (!found) continue;
+    for (const Entries::iterator entry : std::views::reverse(found.mapped())) {
+      parked_unpacked_bytes_ -= static_cast<std::int64_t>(entry->unpacked_bytes());
+      entries_.splice(entries_.begin(), parked_, entry);
+    }
+  }
+}
+
 // Paused partitions may hold about half of the memory, which leaves the others enough for a fetch.
 void CompletedFetches::limit_paused_bytes() {
   const std::int64_t allowed = received_bytes_limit(config_) / 2;
-  std::int64_t unpacked = 0;
-  for (const BufferedFetch& entry : entries_) unpacked += static_cast<std::int64_t>(entry.unpacked_bytes());
-  if (bytes_ + unpacked <= allowed) return;
+  if (bytes_ + parked_unpacked_bytes_ <= allowed) return;
+  entries_.splice(entries_.begin(), parked_);
+  parked_by_partition_.clear();
+  parked_unpacked_bytes_ = 0;
   drop_paused_beyond(allowed);
   copy_out_paused();
 }

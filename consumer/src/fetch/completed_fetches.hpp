@@ -4,6 +4,7 @@
 #include <list>
 #include <map>
 #include <memory>
+#include <vector>
 
 #include <weir/consumer_config.hpp>
 #include <weir/records.hpp>
@@ -45,6 +46,10 @@ class CompletedFetches {
   void handle_error(const Error& error, AssignedPartition& partition);
   Entries::iterator erase(Entries::iterator entry);
 
+  /// Moves a paused partition's entry out of the way of later polls.
+  Entries::iterator park(Entries::iterator entry);
+  void unpark_changed();
+
   void limit_paused_bytes();
   /// What is dropped is fetched again after the resume.
   void drop_paused_beyond(std::int64_t allowed);
@@ -62,8 +67,12 @@ class CompletedFetches {
   std::unique_ptr<detail::RecordsStorage> next_records_;
 
   Entries entries_;
+  /// Oldest first, and older than their partitions' other entries.
+  Entries parked_;
+  std::map<TopicPartition, std::vector<Entries::iterator>> parked_by_partition_;
+  std::int64_t parked_unpacked_bytes_ = 0;
   std::uint64_t polls_ = 0;
-  /// Whether the last poll was full, and passed over nothing.
+  /// Whether the last poll was full, and nothing is parked.
   bool is_busy_ = false;
   /// How many entries share each frame.
   std::map<const protocol::Buffer*, int> frames_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <utility>
+#include <vector>
 
 #include "protocol/src/messages/by_topic.hpp"
 
@@ -10,15 +11,40 @@ namespace weir::consumer {
 
 using protocol::FetchRequest;
 
-void FetchSession::prepare(const Wanted& wanted, std::int32_t partition_max_bytes, FetchRequest& request) {
-  if (!can_be_incremental(wanted)) epoch_ = 0;
-  Entries previous = std::exchange(entries_, Entries(wanted.begin(), wanted.end()));
-  if (epoch_ == 0) previous.clear();
+void FetchSession::prepare(std::span<const Wanted> wanted, std::int32_t partition_max_bytes, FetchRequest& request) {
+  std::vector<const Wanted*> listed;
+  Entries forgotten;
+  auto known = entries_.begin();
+  for (const Wanted& next : wanted) {
+    // No two partitions have the same run, so most are passed without comparing names.
+    if (known != entries_.end() && known->second == next.entry) {
+      ++known;
+      continue;
+    }
+    listed.push_back(&next);
+    while (known != entries_.end() && known->first < *next.partition) forgotten.insert(entries_.extract(known++));
+    if (known == entries_.end() || known->first != *next.partition) {
+      entries_.emplace_hint(known, *next.partition, next.entry);
+      continue;
+    }
+    const Entry before = std::exchange((known++)->second, next.entry);
+    if (before == next.entry) listed.pop_back();
+    // The broker keeps quiet about a partition with no news, but a new run has yet to hear its end offset.
+    if (before.run != next.entry.run || before.position.topic_id != next.entry.position.topic_id) epoch_ = 0;
+  }
+  while (known != entries_.end()) forgotten.insert(entries_.extract(known++));
+  if (epoch_ == 0) {
+    forgotten.clear();
+    listed.clear();
+    for (const Wanted& next : wanted) listed.push_back(&next);
+  }
   request.session_id = id_;
   request.session_epoch = epoch_;
 
-  for (const auto& [partition, entry] : wanted) {
-    if (const auto known = previous.extract(partition); known && known.mapped() == entry) continue;
+  std::ranges::sort(listed, {}, [](const Wanted* next) { return rank_of(next->turn, *next->partition); });
+  for (const Wanted* next : listed) {
+    const TopicPartition& partition = *next->partition;
+    const Entry& entry = next->entry;
     auto& topic = entry_for(request.topics, &FetchRequest::Topic::topic, partition.topic);
     topic.topic_id = entry.position.topic_id;
     topic.partitions.push_back({.partition = partition.partition,
@@ -28,20 +54,11 @@ void FetchSession::prepare(const Wanted& wanted, std::int32_t partition_max_byte
                                 .partition_max_bytes = partition_max_bytes});
   }
   // A partition that is merely left out would still be fetched.
-  for (const auto& [partition, entry] : previous) {
+  for (const auto& [partition, entry] : forgotten) {
     auto& topic = entry_for(request.forgotten_topics_data, &FetchRequest::ForgottenTopic::topic, partition.topic);
     topic.topic_id = entry.position.topic_id;
     topic.partitions.push_back(partition.partition);
   }
-}
-
-// The broker keeps quiet about a partition with no news, but a new run has yet to hear its end offset.
-bool FetchSession::can_be_incremental(const Wanted& wanted) const {
-  return std::ranges::all_of(wanted, [&](const auto& next) {
-    const auto known = entries_.find(next.first);
-    return known == entries_.end() ||
-           (known->second.run == next.second.run && known->second.position.topic_id == next.second.position.topic_id);
-  });
 }
 
 FetchRequest FetchSession::close() {

@@ -2,6 +2,9 @@
 
 #include <cstdint>
 #include <map>
+#include <span>
+#include <string>
+#include <tuple>
 
 #include "consumer/src/fetch/messages.hpp"
 #include "protocol/src/messages/fetch.hpp"
@@ -19,11 +22,21 @@ class FetchSession {
     friend bool operator==(const Entry&, const Entry&) = default;
   };
   using Entries = std::map<TopicPartition, Entry>;
-  using Wanted = std::vector<std::pair<TopicPartition, Entry>>;
+  /// A broker fills its answer in this order: by turn, and then so that the sides of a join arrive together.
+  using Rank = std::tuple<std::uint64_t, std::int32_t, const std::string&>;
+  static Rank rank_of(std::uint64_t turn, const TopicPartition& partition) {
+    return {turn, partition.partition, partition.topic};
+  }
+
+  struct Wanted {
+    const TopicPartition* partition = nullptr;
+    Entry entry{};
+    std::uint64_t turn = 0;
+  };
 
   /// Fills in the session's id and epoch and the partitions, so that the broker fetches exactly `wanted`.
-  /// A full request lists them in the order given.
-  void prepare(const Wanted& wanted, std::int32_t partition_max_bytes, protocol::FetchRequest& request);
+  /// Those must be sorted by partition. The request lists them by rank.
+  void prepare(std::span<const Wanted> wanted, std::int32_t partition_max_bytes, protocol::FetchRequest& request);
 
   /// What the last request asks for, whether it lists it or not.
   const Entries& entries() const { return entries_; }
@@ -38,8 +51,6 @@ class FetchSession {
   void failed(ErrorCode code);
 
  private:
-  bool can_be_incremental(const Wanted& wanted) const;
-
   std::int32_t id_ = 0;
   /// Zero asks for a new session, in place of the old one if there is an id.
   std::int32_t epoch_ = 0;

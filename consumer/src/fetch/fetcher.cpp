@@ -1,9 +1,9 @@
 #include "consumer/src/fetch/fetcher.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <memory>
 #include <set>
-#include <tuple>
 #include <utility>
 
 #include "consumer/src/fetch/memory_shares.hpp"
@@ -20,6 +20,11 @@ using protocol::FetchResponse;
 
 // One answer for the application to read, and one ready behind it.
 constexpr int max_buffered_per_partition = 2;
+// For all brokers together. On a short link, larger answers are no quicker.
+constexpr std::int64_t least_request_bytes = 2 << 20;
+// A request costs both sides a look at each of its partitions.
+constexpr std::int64_t least_bytes_per_partition = 4 << 10;
+constexpr std::size_t spare_backlogs = 8;
 constexpr protocol::Version last_version_with_names = 12;
 constexpr Millis min_wait{5};
 // How long past fetch.max.wait.ms a broker may be silent before its partitions are suspected to have moved.
@@ -62,6 +67,7 @@ Fetcher::Fetcher(const ConsumerConfig& config, client::Logger logger, client::Me
 
 void Fetcher::handle(const FetchUpdate& update, Time now) {
   used_bytes_ -= update.released_bytes;
+  has_news_ |= has_unasked_broker_;
   for (const auto& [partition, run] : update.drained) {
     const auto slot = slots_.find(partition);
     if (slot != slots_.end() && slot->second.run.id() == run) slot->second.run.note_drained();
@@ -70,6 +76,7 @@ void Fetcher::handle(const FetchUpdate& update, Time now) {
     const auto slot = slots_.find(target.partition);
     if (!target.position) {
       slots_.erase(target.partition);
+      has_news_ = true;
     } else if (slot != slots_.end() && slot->second.run.id() == target.run) {
       slot->second.run.set_paused(target.paused, now);
     } else {
@@ -82,21 +89,22 @@ void Fetcher::handle(const FetchUpdate& update, Time now) {
 void Fetcher::handle(CloseSessions command, Time /*now*/) {
   slots_.clear();
   closing_ = std::move(command);
+  has_news_ = true;
 }
 
 void Fetcher::poll(Time now, client::Outbox& outbox) {
-  alarm_.reset();
   locate_runs();
-  std::map<NodeId, Plan> plans = plan(now);
-  for (auto& [node, next] : plans) {
-    Broker& target = broker(node);
-    if (target.reserved || next.is_ahead || next.slots.empty()) continue;
-    if (!alarm_.has_come(target.backoff.ready_at(), now)) continue;
-    target.asked_at = now;
-    if (const auto max_bytes = budget(next, plans.size())) send(node, next, *max_bytes, outbox);
+  if (std::exchange(has_news_, false) || now >= alarm_.at()) {
+    alarm_.reset();
+    std::map<NodeId, Plan> plans = plan(now);
+    has_unasked_broker_ = false;
+    for (auto& [node, next] : plans) {
+      if (!broker(node).reserved && !ask(node, next, plans.size(), now, outbox)) has_unasked_broker_ = true;
+    }
+    close_unused_sessions(plans, outbox);
+    if (!slots_.empty() && alarm_.has_come(stalls_.next_review(), now)) review_stalls(now);
   }
-  close_unused_sessions(plans, outbox);
-  if (!slots_.empty() && alarm_.has_come(stalls_.next_review(), now)) review_stalls(now);
+  if (lacks_leaders_) metadata_.request_refresh();
 }
 
 Fetcher::Broker& Fetcher::broker(NodeId node) {
@@ -106,6 +114,7 @@ Fetcher::Broker& Fetcher::broker(NodeId node) {
 void Fetcher::locate_runs() {
   const client::Cluster& cluster = *metadata_.cluster();
   if (std::exchange(located_revision_, cluster.revision) == cluster.revision) return;
+  has_news_ = true;
   FetchResult ended;
   for (auto& [partition, slot] : slots_) {
     if (auto last = slot.run.locate(cluster)) ended.partitions.push_back(std::move(*last));
@@ -115,12 +124,18 @@ void Fetcher::locate_runs() {
 
 std::map<NodeId, Fetcher::Plan> Fetcher::plan(Time now) {
   std::map<NodeId, Plan> plans;
+  lacks_leaders_ = false;
   for (auto& [partition, slot] : slots_) {
     const PartitionRun& run = slot.run;
-    if (run.lacks_leader()) metadata_.request_refresh();
+    lacks_leaders_ |= run.lacks_leader();
     if (run.source(now) == no_node) continue;
 
     Plan& next = plans[run.source(now)];
+    if (run.buffered() > 0 && !run.paused_since()) {
+      next.unread_bytes += slot.bytes;
+      next.first_unread = std::min(next.first_unread, slot.response);
+      next.last_unread = std::max(next.last_unread, slot.response);
+    }
     // A partition that is left out but may be wanted soon must not be stuck behind a long wait for the others.
     if (const auto paused_since = run.paused_since()) {
       next.max_wait = std::min(next.max_wait, std::chrono::floor<Millis>(now - *paused_since));
@@ -135,14 +150,44 @@ std::map<NodeId, Fetcher::Plan> Fetcher::plan(Time now) {
   return plans;
 }
 
-std::optional<std::int64_t> Fetcher::budget(const Plan& plan, std::size_t broker_count) const {
+bool Fetcher::ask(NodeId node, Plan& plan, std::size_t broker_count, Time now, client::Outbox& outbox) {
+  Broker& target = broker(node);
+  if (plan.is_ahead || plan.slots.empty() || !alarm_.has_come(target.backoff.ready_at(), now)) return false;
+  target.sizer.set_least(std::max<std::int64_t>({least_request_bytes / static_cast<std::int64_t>(broker_count),
+                                                 least_bytes_per_partition * std::ssize(plan.slots),
+                                                 config_.max_partition_fetch_bytes, config_.fetch_min_bytes}));
+  if (plan.first_unread < plan.last_unread && plan.unread_bytes > target.sizer.size()) return false;
+  const auto max_bytes = budget(plan, target.sizer.next_request_size(), broker_count);
+  if (!max_bytes) return false;
+  if (target.filled_by) leave_out_backlogs(plan, 2 * *target.filled_by + spare_backlogs);
+  target.asked_at = now;
+  send(node, plan, *max_bytes, outbox);
+  return true;
+}
+
+// A broker searches the log of each partition that has records, even once the answer is full. So those wait for their
+// turn here instead. Partitions that have caught up are always asked for.
+void Fetcher::leave_out_backlogs(Plan& plan, std::size_t most) {
+  std::vector<const Slot*> behind;
+  std::ranges::copy_if(plan.slots, std::back_inserter(behind),
+                       [](const Slot* slot) { return slot->run.has_backlog(); });
+  if (behind.size() <= most) return;
+  std::ranges::nth_element(behind, behind.begin() + static_cast<std::ptrdiff_t>(most), {}, &Slot::rank);
+  const FetchSession::Rank first_left_out = behind[most]->rank();
+  std::erase_if(plan.slots,
+                [&](const Slot* slot) { return slot->run.has_backlog() && slot->rank() >= first_left_out; });
+  // Compaction may have left nothing of the chosen backlogs.
+  plan.max_wait = {};
+}
+
+std::optional<std::int64_t> Fetcher::budget(const Plan& plan, std::int64_t size, std::size_t broker_count) const {
   const std::int64_t limit = received_bytes_limit(config_);
   // Shares of a half leave every broker room for its next answer while the last is being read.
   const std::int64_t share = limit / 2 / static_cast<std::int64_t>(broker_count);
   const std::int64_t most = std::ssize(plan.slots) * std::int64_t{config_.max_partition_fetch_bytes};
   // A response has more than its records, and must stay within its own limit.
   const std::int64_t allowed = std::min(config_.fetch_max_bytes, config_.client.receive_message_max_bytes / 2);
-  const std::int64_t wanted = std::max<std::int64_t>(std::min({share, most, allowed}), 1);
+  const std::int64_t wanted = std::max<std::int64_t>(std::min({size, share, most, allowed}), 1);
   const std::int64_t room = limit - used_bytes_ - held_bytes_;
   if (wanted <= room) return wanted;
 
@@ -154,15 +199,14 @@ std::optional<std::int64_t> Fetcher::budget(const Plan& plan, std::size_t broker
 }
 
 void Fetcher::send(NodeId node, Plan& plan, std::int64_t max_bytes, client::Outbox& outbox) {
-  std::ranges::sort(plan.slots, {}, [](const Slot* slot) { return std::tie(slot->turn, slot->run.partition()); });
   client::Route route{.node = node, .lane = client::Lane::data};
-  FetchSession::Wanted wanted;
+  std::vector<FetchSession::Wanted> wanted;
   wanted.reserve(plan.slots.size());
   bool stops_at_stable_end = config_.isolation_level == IsolationLevel::read_committed;
   for (Slot* slot : plan.slots) {
     if (slot->run.needs_unstable_records()) stops_at_stable_end = false;
-    wanted.emplace_back(slot->run.partition(), slot->run.ask(node));
-    if (wanted.back().second.position.topic_id.is_zero()) route.versions.max = last_version_with_names;
+    wanted.push_back({&slot->run.partition(), slot->run.ask(node), slot->turn});
+    if (wanted.back().entry.position.topic_id.is_zero()) route.versions.max = last_version_with_names;
   }
 
   const Millis max_wait = std::min(config_.fetch_max_wait, std::max(plan.max_wait, min_wait));
@@ -190,14 +234,17 @@ void Fetcher::close_unused_sessions(const std::map<NodeId, Plan>& plans, client:
     ++open_closes_;
     // A fetch that the broker still holds is in the way.
     outbox.send({.node = node, .lane = source.reserved ? client::Lane::control : client::Lane::data},
-                std::move(request), [this](const Reply&, Time) { --open_closes_; });
+                std::move(request), [this](const Reply&, Time) {
+                  --open_closes_;
+                  has_news_ = true;
+                });
   }
   if (closing_ && open_closes_ == 0) std::exchange(closing_, std::nullopt)->done();
 }
 
 void Fetcher::handle(NodeId node, const Reply& reply, Time now) {
   Broker& source = broker(node);
-  used_bytes_ -= std::exchange(source.reserved, std::nullopt).value();
+  has_news_ = true;
 
   FetchResult result;
   if (!reply.response) {
@@ -213,8 +260,9 @@ void Fetcher::handle(NodeId node, const Reply& reply, Time now) {
     handle_answers(node, reply, result, now);
     limit_held_bytes();
   }
-  for (const auto& [partition, entry] : source.session.entries()) {
-    if (Slot* slot = asked_slot(partition, node)) slot->run.note_request_ended();
+  used_bytes_ -= std::exchange(source.reserved, std::nullopt).value();
+  for (auto& [partition, slot] : slots_) {
+    if (slot.run.asked() == node) slot.run.note_request_ended();
   }
 
   if (result.partitions.empty()) return;
@@ -229,6 +277,8 @@ void Fetcher::handle_failure(NodeId node, const Error& failure, FetchResult& res
   Broker& source = broker(node);
   source.session.failed(failure.code());
   source.backoff.failed(now);
+  source.sizer.forget_latency();
+  source.filled_by.reset();
   source.obstacle = failure.with_broker(node).message();
   if (is_session_error(failure.code())) return;
 
@@ -246,8 +296,21 @@ void Fetcher::handle_answers(NodeId node, const Reply& reply, FetchResult& resul
   const PartitionRun::Response shared{node, std::make_shared<const HeldFrame>(reply.exchange.frame, held_bytes_),
                                       marker_reader_, metadata_, now};
   std::map<Uuid, std::string_view> names;
-  for (const auto& [partition, entry] : broker(node).session.entries())
-    names[entry.position.topic_id] = partition.topic;
+  Broker& source = broker(node);
+  const Uuid* last_id = nullptr;
+  for (const auto& [partition, entry] : source.session.entries()) {
+    if (last_id == nullptr || *last_id != entry.position.topic_id) names[entry.position.topic_id] = partition.topic;
+    last_id = &entry.position.topic_id;
+  }
+  const auto has_unread = [&](const auto& entry) {
+    const PartitionRun& run = entry.second.run;
+    return run.buffered() > 0 && !run.paused_since() && run.source(now) == node;
+  };
+  FetchSizer::Answer whole{.asked_bytes = source.reserved.value(),
+                           .took = now - source.asked_at,
+                           .was_awaited = std::ranges::none_of(slots_, has_unread)};
+  const std::uint64_t turns_before = turns_;
+  ++responses_;
 
   for (const FetchResponse::Topic& topic : response.responses) {
     TopicPartition partition{topic.topic.empty() ? std::string(names[topic.topic_id]) : topic.topic};
@@ -258,9 +321,15 @@ void Fetcher::handle_answers(NodeId node, const Reply& reply, FetchResult& resul
       slot->run.note_request_ended();
       if (answer.current_leader.leader_id >= 0) metadata_.apply(hint_in(response, partition, answer.current_leader));
       slot->run.handle(answer, shared, result.partitions);
-      if (!answer.records.value_or("").empty()) slot->turn = ++turns_;
+      if (answer.records.value_or("").empty()) continue;
+      slot->turn = ++turns_;
+      slot->response = responses_;
+      slot->bytes = std::ssize(*answer.records);
+      whole.bytes += slot->bytes;
     }
   }
+  source.sizer.note(whole);
+  source.filled_by = whole.is_full() ? std::optional<std::size_t>(turns_ - turns_before) : std::nullopt;
 }
 
 // The small are copied out of the frames that they pin, and the large dropped. Some room is left, so that this is rare.

@@ -59,6 +59,11 @@ class PartitionRun {
     return gate_.undecided() && (gate_.next_to_fetch().offset >= last_stable_offset_ || !got_records_);
   }
 
+  /// Whether the latest answer has shown records that are yet to be fetched.
+  bool has_backlog() const {
+    return last_code_ == ErrorCode::none && reported_end_offset_ > gate_.next_to_fetch().offset;
+  }
+
   /// The broker that a request for this partition is under way to.
   client::NodeId asked() const { return asked_; }
   /// Returns what to ask for.
