@@ -22,8 +22,9 @@ PRIVATE_ACCESS = {**PUBLIC_ACCESS, "testing": {"protocol", "assignor", "client"}
                   "streams": {"protocol", "assignor", "client", "testing"}}
 # A streams config embeds the clients' configs, so it reads and checks them with their tables of keys.
 KEY_TABLES = {"consumer/src/consumer_config.hpp", "producer/src/base/producer_config.hpp"}
-# Streams and the model cluster must choose partitions and match patterns as the clients do.
-CLIENT_RULES = {"consumer/src/topic_pattern.hpp", "producer/src/base/partitioner.hpp"}
+# Streams and the model cluster must choose partitions and match patterns as the clients do, and Streams must know
+# what a poll weighs.
+CLIENT_RULES = {"consumer/src/footprint.hpp", "consumer/src/topic_pattern.hpp", "producer/src/base/partitioner.hpp"}
 # No other header includes this one, so only those who use it need the library.
 OPTIONAL_JSON = ("streams/include/weir/streams/json.hpp", "<nlohmann/json.hpp>")
 PROGRAMS = ("tools", "examples")

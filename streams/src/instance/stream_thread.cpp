@@ -16,6 +16,7 @@ namespace {
 
 /// For the polls of a thread that waits only for a rebalance.
 constexpr client::Millis rebalance_poll{20};
+constexpr client::Millis shortest_poll_before_running{2};
 constexpr client::Millis longest_poll_before_running{100};
 /// Ample for a healthy cluster to create its transaction log. After it, the thread looks for what is in the way.
 constexpr client::Millis prepare_timeout{8'000};
@@ -27,6 +28,11 @@ client::Millis slice_of(const Config& config) {
   client::Millis allowed = max_poll_interval_of(config);
   if (is_exactly_once(config)) allowed = std::min(allowed, transaction_timeout_of(config));
   return std::clamp(allowed / 8, client::Millis{1}, longest_slice);
+}
+
+std::size_t queue_bytes_of(const Config& config) {
+  const std::int64_t buffer = config.consumer.fetch_buffer_max_bytes.value_or(ConsumerConfig().fetch_buffer_max_bytes);
+  return static_cast<std::size_t>(buffer / 4);
 }
 
 RecordCollector open_collector(const InstanceServices& instance, const std::string& name, std::int32_t index,
@@ -59,7 +65,7 @@ StreamThread::StreamThread(const InstanceServices& instance, std::int32_t index,
       collector_(open_collector(instance, name_, index, slow_work_)),
       errors_(config_, collector_, log_),
       consumer_(instance.environment.open_consumer(name_, index, *this, instance.abort).value()),
-      tasks_({instance, *consumer_, collector_, errors_, log_, &meter_}, &slow_work_, slice_),
+      tasks_({instance, *consumer_, collector_, errors_, log_, &meter_}, &slow_work_, slice_, queue_bytes_of(config_)),
       report_{.process_id = instance.process_id, .endpoint = config_.application_server} {
   if (!collector_.is_transactional()) collector_.write_under(lease_);
 }
@@ -119,13 +125,14 @@ void StreamThread::subscribe() {
 
 void StreamThread::run_once() {
   try {
-    tasks_.resume_drained_partitions();
+    tasks_.regulate_input();
     poll({poll_timeout(), instance_.stop});
     standbys_.maintain();
-    publish_metrics_if_due(now().steady);
+    const client::Time polled_at = now().steady;
+    publish_metrics_if_due(polled_at);
     more_to_process_ = false;
     if (may_work() && prepare_producer()) {
-      tasks_.refresh_lags();
+      tasks_.note_poll(polled_at);
       work_until_next_poll();
       if (machine_.awaits_replay() && state_ == ThreadState::running && tasks_.are_caught_up()) machine_.on_caught_up();
     }
@@ -142,8 +149,12 @@ void StreamThread::run_once() {
 
 client::Millis StreamThread::poll_timeout() const {
   if (more_to_process_) return {};
-  // No record ends the poll of a thread whose tasks have yet to start.
-  if (state_ != ThreadState::running) return std::min(config_.poll, longest_poll_before_running);
+  // No record ends the poll of a thread whose tasks have yet to start. Most restores are short, so it looks often at
+  // first.
+  if (state_ != ThreadState::running) {
+    const auto waited = std::chrono::duration_cast<client::Millis>(now().steady - assigned_at_);
+    return std::min(config_.poll, std::clamp(waited / 4, shortest_poll_before_running, longest_poll_before_running));
+  }
   const client::Time next_commit = machine_.next_commit();
   if (!collector_.is_transactional() || next_commit == client::never || !tasks_.commit_needed()) return config_.poll;
   // A long poll.ms would outlast the transaction.
@@ -172,17 +183,19 @@ bool StreamThread::may_write() const { return collector_.is_transactional() || !
 void StreamThread::work_until_next_poll() {
   Now time = now();
   const auto next_poll = client::after(time.steady, slice_);
+  if (state_ != ThreadState::running) start_restored_tasks(time);
   do {
-    if (state_ != ThreadState::running) start_restored_tasks(time);
     // Full stores get here only while no commit is possible.
     const bool is_free = may_work() && !tasks_.stores_are_full() && may_write();
     more_to_process_ = is_free && tasks_.process(batch_size_, time) > 0;
     const bool were_records_slow = is_free && tasks_.has_used_up_slice();
     time = now();
-    // The transaction may have no time left for the punctuators.
-    bool committed = time.steady >= next_poll && collector_.is_transactional() && commit_if_due(time.steady);
-    const bool punctuated = is_free && tasks_.punctuate(time);
-    const bool were_punctuators_slow = is_free && tasks_.has_used_up_slice();
+    // The stores may have no room left for the punctuators, or the transaction no time.
+    const bool is_pressed = tasks_.stores_are_full() || (time.steady >= next_poll && collector_.is_transactional());
+    bool committed = is_pressed && commit_if_due(time.steady);
+    const bool may_punctuate = is_free && !tasks_.stores_are_full();
+    const bool punctuated = may_punctuate && tasks_.punctuate(time);
+    const bool were_punctuators_slow = may_punctuate && tasks_.has_used_up_slice();
     if (punctuated || were_punctuators_slow) time = now();
     committed |= commit_if_due(time.steady);
     if (committed) time = now();
@@ -195,7 +208,7 @@ void StreamThread::work_until_next_poll() {
     } else if (more_to_process_) {
       ++batch_size_;
     }
-    more_to_process_ |= were_records_slow || were_punctuators_slow || (!is_free && committed);
+    more_to_process_ |= were_records_slow || were_punctuators_slow || (is_free ? tasks_.has_work() : committed);
   } while (more_to_process_ && time.steady < next_poll && may_work() && !instance_.stop.stop_requested());
 }
 
@@ -378,6 +391,7 @@ void StreamThread::on_assignment(ThreadAssignment assignment) {
 }
 
 void StreamThread::on_assigned() {
+  assigned_at_ = now().steady;
   tasks_.release_input();
   tasks_.pause_waiting_tasks();
   move_to(ThreadState::partitions_assigned);

@@ -109,6 +109,7 @@ class StreamThread final : private GroupParticipant {
   /// How many records each task may process before punctuations and commits are checked.
   std::size_t batch_size_ = 1;
   bool more_to_process_ = false;
+  client::Time assigned_at_{};
   /// Since when transactions have failed to start.
   std::optional<client::Time> unprepared_since_;
 };

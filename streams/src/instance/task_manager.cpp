@@ -1,6 +1,7 @@
 #include "streams/src/instance/task_manager.hpp"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "client/src/host/host.hpp"
@@ -14,6 +15,8 @@ namespace {
 /// For the whole instance, on top of its stores' own allowances. It keeps short changelogs from forcing many commits.
 constexpr std::int64_t base_replay_allowance = 25'000;
 constexpr client::Millis slow_cache_flush{1'000};
+constexpr client::Millis longest_task_sleep{100};
+constexpr client::Millis shortest_task_sleep{10};
 
 /// Where each input that has delivered anything would go on.
 PartitionOffsets resume_offsets(const StreamTask& task) {
@@ -33,14 +36,18 @@ PartitionOffsets uncommitted_offsets(const StreamTask& task) {
 
 }  // namespace
 
-TaskManager::TaskManager(const ThreadServices& services, SlowWork* slow_work, client::Millis slice)
+TaskManager::TaskManager(const ThreadServices& services, SlowWork* slow_work, client::Millis slice,
+                         std::size_t queue_bytes)
     : services_(services),
       slow_work_(slow_work),
       slice_(services.instance.environment, slice),
       start_patience_(services.instance.config.task_timeout),
       cache_budget_(share_of(services.instance.config.statestore_cache_max_bytes)),
       global_views_(services.instance.globals, cache_budget_,
-                    [this](const Error& error) { services_.collector.doom(error); }) {}
+                    [this](const Error& error) { services_.collector.doom(error); }),
+      queue_memory_(queue_bytes) {
+  apply_limits();
+}
 
 TaskManager::~TaskManager() { suspend_quietly(); }
 
@@ -52,16 +59,21 @@ void TaskManager::for_each_running(Action action) {
 }
 
 template <class Action>
-void TaskManager::take_turns(TaskId& first, Action action) {
+void TaskManager::take_turns(TaskSet& waiting, std::size_t& first, Action action) {
   slice_.begin();
-  auto next = tasks_.lower_bound(first);
-  for (std::size_t turn = 0; turn < tasks_.size(); ++turn, ++next) {
-    if (next == tasks_.end()) next = tasks_.begin();
-    if (turn > 0 && slice_.is_over()) {
-      first = next->first;
-      return;
+  bool has_begun = false;
+  for (const auto& [from, to] : {std::pair(first, by_place_.size()), std::pair(std::size_t{0}, first)}) {
+    for (std::size_t place = waiting.next(from); place < to; place = waiting.next(place + 1)) {
+      if (std::exchange(has_begun, true) && (slice_.is_over() || load_.is_full())) {
+        first = place;
+        return;
+      }
+      waiting.erase(place);
+      StreamTask& task = *by_place_[place];
+      if (task.status() != TaskStatus::running) continue;
+      task.refresh_lags(polls_);
+      action(task, place);
     }
-    if (next->second.status() == TaskStatus::running) action(next->second);
   }
 }
 
@@ -97,14 +109,30 @@ std::map<TaskId, std::int64_t> TaskManager::offset_sums() const {
 }
 
 void TaskManager::assign(const std::vector<TaskWithPartitions>& assignment) {
+  const TaskBudgets budgets{cache_budget_, load_, queue_memory_};
   for (const auto& assigned : assignment) {
-    StreamTask& task =
-        tasks_.try_emplace(assigned.id, assigned.id, services_, cache_budget_, global_views_).first->second;
-    for (const auto& partition : assigned.partitions) {
-      task.add_partition(partition);
-      owners_[partition] = &task;
-    }
+    StreamTask& task = tasks_.try_emplace(assigned.id, assigned.id, services_, budgets, global_views_).first->second;
+    for (const auto& partition : assigned.partitions) task.add_partition(partition);
   }
+  renumber();
+}
+
+void TaskManager::renumber() {
+  by_place_.clear();
+  owners_.clear();
+  agenda_ = TaskAgenda(tasks_.size());
+  load_.is_commit_requested = false;
+  for (auto& [id, task] : tasks_) {
+    const std::size_t place = by_place_.size();
+    by_place_.push_back(&task);
+    for (const auto& [partition, input] : task.inputs()) owners_[partition] = place;
+    agenda_.wake(place);
+    agenda_.to_regulate.insert(place);
+    agenda_.to_cut.insert(place);
+    load_.is_commit_requested |= task.commit_requested();
+  }
+  queue_memory_.set_input_count(owners_.size());
+  next_query_renewal_ = {};
 }
 
 void TaskManager::pause_waiting_tasks() {
@@ -161,38 +189,101 @@ bool TaskManager::start_restored_tasks(const Now& now) {
     }
     task->start(*committed, now);
   }
+  wake_all();
   return all_restored;
 }
 
 void TaskManager::add(const Fetched& fetched) {
+  if (fetched.partitions.empty()) return;
+  const std::shared_ptr<const void> loan = queue_memory_.borrow(fetched);
   for (const PartitionRecords& records : fetched.partitions) {
     const auto owner = owners_.find(records.partition);
     if (owner == owners_.end()) {
       throw Exception(Error(ErrorCode::assignment_failed, "a partition was assigned without a task that reads it")
                           .with_partition(records.partition));
     }
-    owner->second->add(records, fetched.owner);
+    const std::size_t place = owner->second;
+    by_place_[place]->add(records, loan);
+    agenda_.wake(place);
+    agenda_.to_regulate.insert(place);
+    agenda_.to_cut.insert(place);
   }
 }
 
-void TaskManager::resume_drained_partitions() {
+void TaskManager::regulate_input() {
   if (is_input_held_) return;
-  for_each_running([](StreamTask& task) { task.resume_drained_partitions(); });
+  if (queue_memory_.needs_cut()) {
+    agenda_.to_regulate.insert_all(agenda_.to_cut);
+    agenda_.to_cut.drain([&](std::size_t place) { by_place_[place]->cut_queues(); });
+    queue_memory_.note_cut();
+  }
+  agenda_.to_regulate.drain([&](std::size_t place) {
+    if (by_place_[place]->status() == TaskStatus::running) by_place_[place]->regulate_input();
+  });
 }
 
-void TaskManager::refresh_lags() {
-  for_each_running([](StreamTask& task) { task.refresh_lags(); });
+void TaskManager::note_poll(client::Time now) {
+  const InstanceServices& instance = services_.instance;
+  if (now >= next_wake_of_all_) {
+    next_wake_of_all_ = client::after(now, std::clamp(instance.config.poll, shortest_task_sleep, longest_task_sleep));
+    return wake_all();
+  }
+  ++polls_;
+  agenda_.wake(agenda_.awaiting_news);
+  if (agenda_.fed.empty()) return;
+  const auto latest = instance.environment.progress(instance.plan);
+  if (std::exchange(progress_, latest) != latest) agenda_.wake(agenda_.fed);
 }
 
+void TaskManager::wake_all() {
+  ++polls_;
+  for (std::size_t place = 0; place < by_place_.size(); ++place) {
+    StreamTask& task = *by_place_[place];
+    if (task.status() != TaskStatus::running) continue;
+    task.refresh_lags(polls_);
+    agenda_.wake(place);
+  }
+}
+
+void TaskManager::reschedule(std::size_t place) {
+  const StreamTask& task = *by_place_[place];
+  if (task.must_punctuate()) agenda_.to_punctuate.insert(place);
+  agenda_.awaiting_news.assign(place, task.awaits_news());
+  agenda_.fed.assign(place, task.is_fed());
+  agenda_.timers.set(place, task.context().by_wall_clock.next_due());
+}
+
+// Not at every poll, so the deadline may be a little early.
 void TaskManager::keep_serving_queries() {
-  const auto deadline = client::after(client::host().now(), max_poll_interval_of(services_.instance.config));
-  for (auto& [id, task] : tasks_) task.serve_queries_until(deadline);
+  const client::Time now = client::host().now();
+  if (now < next_query_renewal_) return;
+  const client::Millis interval = max_poll_interval_of(services_.instance.config);
+  next_query_renewal_ = client::after(now, std::min(interval / 64, longest_task_sleep));
+  for (StreamTask* task : by_place_) task->serve_queries_until(client::after(now, interval));
+}
+
+void TaskManager::apply_limits() {
+  const Config& config = services_.instance.config;
+  const std::size_t cache = share_of(config.statestore_cache_max_bytes);
+  const std::size_t uncommitted = share_of(config.statestore_uncommitted_max_bytes);
+  cache_budget_.set_limit(cache);
+  // The commit that full stores lead to begins by flushing the caches into them.
+  load_.max_bytes = uncommitted - std::min(cache, uncommitted / 2);
 }
 
 std::size_t TaskManager::process(std::size_t limit, const Now& now) {
-  cache_budget_.set_limit(share_of(services_.instance.config.statestore_cache_max_bytes));
+  apply_limits();
   std::size_t processed = 0;
-  take_turns(first_to_process_, [&](StreamTask& task) { processed += process(task, limit, now); });
+  take_turns(agenda_.to_process, first_to_process_, [&](StreamTask& task, std::size_t place) {
+    const std::size_t count = task.has_records() ? process(task, limit, now) : 0;
+    if (task.has_records() && (count > 0 || task.must_punctuate())) agenda_.to_process.insert(place);
+    if (count > 0) {
+      agenda_.to_punctuate.insert(place);
+      agenda_.to_regulate.insert(place);
+    }
+    reschedule(place);
+    processed += count;
+  });
   if (services_.meter != nullptr) services_.meter->on_processed(processed);
   return processed;
 }
@@ -215,7 +306,8 @@ std::size_t TaskManager::process(StreamTask& task, std::size_t limit, const Now&
 
 bool TaskManager::punctuate(const Now& now) {
   bool any_fired = false;
-  take_turns(first_to_punctuate_, [&](StreamTask& task) {
+  agenda_.timers.ring(now.wall, agenda_.to_punctuate);
+  take_turns(agenda_.to_punctuate, first_to_punctuate_, [&](StreamTask& task, std::size_t place) {
     const TaskId id = task.context().id;
     bool fired = false;
     const client::Duration duration =
@@ -223,12 +315,19 @@ bool TaskManager::punctuate(const Now& now) {
     // Either a punctuator was quick, or the time went on something else, such as a pause of the process.
     if (slow_work_ != nullptr && fired != slow_work_->is_slow(duration)) slow_work_->acquit_punctuators(id);
     any_fired |= fired;
+    if (fired && task.has_records()) agenda_.to_process.insert(place);
+    reschedule(place);
   });
+  has_more_to_punctuate_ = !agenda_.to_punctuate.empty();
   return any_fired;
 }
 
 bool TaskManager::commit_needed() const {
-  return std::ranges::any_of(tasks_, [](const auto& entry) { return entry.second.commit_needed(); });
+  for (std::size_t asked = 0; asked < by_place_.size(); ++asked, ++likely_uncommitted_) {
+    if (likely_uncommitted_ >= by_place_.size()) likely_uncommitted_ = 0;
+    if (by_place_[likely_uncommitted_]->commit_needed()) return true;
+  }
+  return false;
 }
 
 bool TaskManager::has_uncommitted_input() const {
@@ -246,18 +345,8 @@ bool TaskManager::are_caught_up() const {
 }
 
 bool TaskManager::commit_requested() const {
-  auto allowance = static_cast<std::int64_t>(share_of(base_replay_allowance));
-  for (const auto& [id, task] : tasks_) {
-    if (task.commit_requested()) return true;
-    allowance += task.replay_allowance();
-  }
-  return allowance < 0;
-}
-
-bool TaskManager::stores_are_full() const {
-  std::size_t bytes = 0;
-  for (const auto& [id, task] : tasks_) bytes += task.uncommitted_bytes();
-  return bytes > share_of(services_.instance.config.statestore_uncommitted_max_bytes);
+  return load_.is_commit_requested ||
+         load_.replay_allowance + static_cast<std::int64_t>(share_of(base_replay_allowance)) < 0;
 }
 
 Result<void> TaskManager::commit() {
@@ -266,21 +355,32 @@ Result<void> TaskManager::commit() {
   return commit_sealed();
 }
 
+void TaskManager::flush() {
+  for (std::size_t place = 0; place < by_place_.size(); ++place) {
+    StreamTask& task = *by_place_[place];
+    task.flush();
+    if (task.status() != TaskStatus::running || !(task.has_more() || task.commit_needed())) continue;
+    // The flush may have moved its time on.
+    agenda_.to_punctuate.insert(place);
+    has_more_to_punctuate_ |= task.has_more();
+  }
+}
+
 Result<void> TaskManager::seal() {
   invariant(!sealed_, "a thread has one commit under way at most");
   Sealed work{.started = client::host().now()};
-  const auto flush_caches = [&] {
-    for (auto& [id, task] : tasks_) task.flush();
-  };
   slice_.look();
-  are_caches_slow_ = timed(flush_caches, [] { return SlowWork::Step{SlowWork::Kind::caches}; }) >= slow_cache_flush;
+  are_caches_slow_ = timed([&] { flush(); }, [] { return SlowWork::Step{SlowWork::Kind::caches}; }) >= slow_cache_flush;
   // Before the offsets: once the group has taken them, the tasks' next owner must find all records in the logs.
   timed([&] { services_.errors.flush(); }, [] { return SlowWork::Step{SlowWork::Kind::deliveries}; });
   for (auto& [id, task] : tasks_) {
+    if (!task.commit_needed()) continue;
+    work.tasks.push_back(id);
     if (auto collected = task.collect_offsets(work.offsets); !collected) return collected;
   }
   services_.collector.throw_if_failed();
-  for (auto& [id, task] : tasks_) task.seal();
+  for (const TaskId id : work.tasks) tasks_.at(id).seal();
+  load_.is_commit_requested = false;
   sealed_ = std::move(work);
   if (slow_work_ != nullptr) slow_work_->on_sealed();
   return {};
@@ -301,16 +401,17 @@ Result<void> TaskManager::commit_sealed() {
 
 void TaskManager::promote() {
   const Sealed work = std::exchange(sealed_, std::nullopt).value();
-  for (auto& [id, task] : tasks_) task.promote(work.offsets);
+  for (const TaskId id : work.tasks) {
+    if (const auto task = tasks_.find(id); task != tasks_.end()) task->second.promote(work.offsets);
+  }
   if (slow_work_ != nullptr) slow_work_->on_committed();
   if (RepartitionPurger* purger = services_.instance.purger) purger->note_committed(work.offsets);
   if (services_.meter != nullptr) services_.meter->on_commit(work.started);
 }
 
 Result<void> TaskManager::revoke(std::span<const TopicPartition> partitions) {
-  const auto is_revoked = [&](const TopicPartition& partition) {
-    return std::ranges::count(partitions, partition) > 0;
-  };
+  const std::set<TopicPartition> revoked(partitions.begin(), partitions.end());
+  const auto is_revoked = [&](const TopicPartition& partition) { return revoked.contains(partition); };
   for (auto& [id, task] : tasks_) {
     if (!std::ranges::all_of(task.partitions(), is_revoked)) continue;
     task.flush();
@@ -318,10 +419,11 @@ Result<void> TaskManager::revoke(std::span<const TopicPartition> partitions) {
   }
   auto committed = commit();
   for (const auto& partition : partitions) {
-    if (auto owner = owners_.extract(partition)) owner.mapped()->remove_partition(partition);
+    if (auto owner = owners_.extract(partition)) by_place_[owner.mapped()]->remove_partition(partition);
     if (sealed_) sealed_->offsets.erase(partition);
   }
   std::erase_if(tasks_, [](const auto& entry) { return entry.second.partitions().empty(); });
+  renumber();
   return committed;
 }
 
@@ -339,8 +441,8 @@ void TaskManager::discard_all() {
   services_.collector.settle();
   services_.errors.discard();
   sealed_.reset();
-  owners_.clear();
   tasks_.clear();
+  renumber();
 }
 
 void TaskManager::suspend_quietly() {

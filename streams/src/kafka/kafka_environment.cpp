@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <stop_token>
 #include <utility>
 
 #include <weir/admin.hpp>
@@ -28,7 +29,7 @@ Result<Fetched> share(Result<Records> polled) {
   if (!polled) return polled.error();
   if (polled->partitions().empty()) return Fetched{};
   const auto records = std::make_shared<const Records>(std::move(*polled));
-  return Fetched{records, records->partitions()};
+  return Fetched{records, records->partitions(), consumer::footprint_of(*records)};
 }
 
 /// What a consumer's assignor refers to.
@@ -53,6 +54,8 @@ class KafkaInputConsumer final : public InputConsumer {
   Result<void> subscribe(std::vector<std::string> topics, RebalanceListener listener) override {
     listener.assigned = [this, assigned = std::move(listener.assigned)](std::span<const TopicPartition> added) {
       guard_.on_assigned();
+      // New tasks are to start at once, and no record of theirs would end the poll.
+      end_poll_.request_stop();
       if (assigned) assigned(added);
     };
     for (RebalanceListener::Callback* callback : {&listener.revoked, &listener.lost}) {
@@ -67,7 +70,10 @@ class KafkaInputConsumer final : public InputConsumer {
   Result<void> unsubscribe(const Wait& wait) override { return consumer_.unsubscribe(wait); }
   Result<void> enforce_rebalance(std::string reason) override { return consumer_.enforce_rebalance(std::move(reason)); }
   Result<Fetched> poll(const Wait& wait) override {
-    auto polled = guard_.screen(consumer_.poll(wait), wait.stop());
+    if (end_poll_.stop_requested()) end_poll_ = {};
+    const std::stop_callback on_stop(wait.stop(), [this] { end_poll_.request_stop(); });
+    const Wait shorter(wait.timeout().value_or(client::Millis::max()), end_poll_.get_token());
+    auto polled = guard_.screen(consumer_.poll(shorter), wait.stop());
     commits_.after_poll();
     if (!polled) return explain_refusal(polled.error(), application_id_);
     return share(std::move(polled));
@@ -87,6 +93,9 @@ class KafkaInputConsumer final : public InputConsumer {
   Result<std::int64_t> position(const TopicPartition& partition, const Wait& wait) override {
     return consumer_.position(partition, wait);
   }
+  Result<void> seek(const TopicPartition& partition, const OffsetAndMetadata& position) override {
+    return consumer_.seek(partition, position);
+  }
   Result<void> seek_to_beginning(const Partitions& partitions) override {
     return consumer_.seek_to_beginning(partitions);
   }
@@ -100,6 +109,7 @@ class KafkaInputConsumer final : public InputConsumer {
 
  private:
   std::unique_ptr<LeaderTools> tools_;
+  std::stop_source end_poll_;
   Consumer consumer_;
   CommitGuard commits_{consumer_};
   InputGuard guard_;

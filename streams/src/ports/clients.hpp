@@ -15,6 +15,7 @@
 #include <weir/producer.hpp>
 
 #include "client/src/time.hpp"
+#include "consumer/src/footprint.hpp"
 #include "streams/src/ports/group_participant.hpp"
 #include "streams/src/ports/progress.hpp"
 
@@ -28,6 +29,7 @@ struct Plan;
 struct Fetched {
   std::shared_ptr<const void> owner{};
   std::span<const PartitionRecords> partitions{};
+  consumer::Footprint footprint{};
 };
 
 using Partitions = std::vector<TopicPartition>;
@@ -53,6 +55,7 @@ class InputConsumer {
     return committed(partitions, wait);
   }
   virtual Result<std::int64_t> position(const TopicPartition& partition, const Wait& wait) = 0;
+  virtual Result<void> seek(const TopicPartition& partition, const OffsetAndMetadata& position) = 0;
   virtual Result<void> seek_to_beginning(const Partitions& partitions) = 0;
   virtual Result<void> pause(const Partitions& partitions) = 0;
   virtual Result<void> resume(const Partitions& partitions) = 0;

@@ -48,19 +48,34 @@ void PartitionGroup::apply_rules() {
   std::ranges::make_heap(heap_, comes_later);
 }
 
-PartitionGroup::Input& PartitionGroup::add(const PartitionRecords& records, const std::shared_ptr<const void>& owner) {
+void PartitionGroup::add(const PartitionRecords& records, const std::shared_ptr<const void>& loan) {
   Input& input = inputs_.at(records.partition);
   const bool was_empty = input.queue.empty();
-  input.queue.add(records, owner);
+  input.queue.add(records, loan, services_.memory);
   if (was_empty && !input.queue.empty()) {
     input.idle_deadline.reset();
     heap_.push_back(&input);
     std::ranges::push_heap(heap_, comes_later);
   }
-  return input;
 }
 
-TakenRecord PartitionGroup::take() {
+void PartitionGroup::regulate(std::size_t most_records) {
+  for (auto& [partition, input] : inputs_) {
+    const bool is_full = input.queue.size() > most_records || input.queue.bytes() > services_.memory.share();
+    if (is_full == input.paused) continue;
+    (is_full ? services_.consumer.pause({partition}) : services_.consumer.resume({partition})).value();
+    input.paused = is_full;
+  }
+}
+
+void PartitionGroup::cut_queues() {
+  for (auto& [partition, input] : inputs_) {
+    const auto position = input.queue.cut_to(services_.memory.share());
+    if (position) services_.consumer.seek(partition, *position).value();
+  }
+}
+
+TakenRecord PartitionGroup::take_among_several() {
   Input& input = *chosen_;
   if (&input == heap_.front()) {
     std::ranges::pop_heap(heap_, comes_later);
@@ -69,8 +84,7 @@ TakenRecord PartitionGroup::take() {
     std::erase(heap_, &input);
     std::ranges::make_heap(heap_, comes_later);
   }
-  const TakenRecord record = input.queue.take();
-  if (input.time) input.time->on_record(record.timestamp);
+  const TakenRecord record = take_from(input);
   if (!input.queue.empty()) {
     heap_.push_back(&input);
     std::ranges::push_heap(heap_, comes_later);
@@ -92,9 +106,7 @@ Timestamp PartitionGroup::earliest_from_outside() const {
 }
 
 void PartitionGroup::release() {
-  for (auto& [partition, input] : inputs_) {
-    if (input.queue.empty()) input.queue.release();
-  }
+  for (Input& input : std::views::values(inputs_)) input.queue.release();
 }
 
 void PartitionGroup::update_lags() {
@@ -115,6 +127,18 @@ void PartitionGroup::update_lags() {
     for (Input& input : std::views::values(inputs_)) input.covered_until = input.covered_soon_until;
   }
   if (!is_in_round() && wanted_rounds_ > begun_rounds_) begin_round();
+}
+
+bool PartitionGroup::awaits_news() const {
+  if (!needs_lags()) return has_records();
+  if (wanted_rounds_ > complete_rounds_) return true;
+  bool awaits_records = false;
+  for (const Input& input : std::views::values(inputs_)) {
+    if (!input.queue.empty()) continue;
+    if (!input.lag) return true;
+    awaits_records |= *input.lag > 0;
+  }
+  return has_records() && !awaits_records;
 }
 
 std::int64_t PartitionGroup::request_round() {

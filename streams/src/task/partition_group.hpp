@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -64,6 +65,7 @@ class PartitionGroup {
     const Subtopology& subtopology;
     TimestampCeiling& ceiling;
     InputConsumer& consumer;
+    QueueMemory& memory;
     /// See `Environment::request_look`.
     std::function<std::int64_t()> request_look;
   };
@@ -77,11 +79,20 @@ class PartitionGroup {
   void add_partition(const TopicPartition& partition, detail::SourceNode& source);
   void remove_partition(const TopicPartition& partition);
 
-  /// The partition must be one of the group's.
-  Input& add(const PartitionRecords& records, const std::shared_ptr<const void>& owner);
+  /// The partition must be one of the group's. See `RecordQueue::add`.
+  void add(const PartitionRecords& records, const std::shared_ptr<const void>& loan);
+  bool has_records() const { return !heap_.empty(); }
 
-  /// Takes in what the consumer knows. Call it after each poll.
+  // Call these two before a poll, and not between it and `add`.
+  /// Pauses the inputs that have more than `most_records` or their share of the memory, and resumes the others.
+  void regulate(std::size_t most_records);
+  /// Cuts the queues down to their shares of the memory. What they drop is fetched again.
+  void cut_queues();
+
+  /// Takes in what the consumer knows. Call it after a poll, before the group is used.
   void update_lags();
+  /// Whether a poll may let it go on even without bringing it any record.
+  bool awaits_news() const;
   /// Returns the number of a round that begins after this call. Where nothing has to be asked, it is complete at once.
   std::int64_t request_round();
   bool is_complete(std::int64_t round) const { return round <= complete_rounds_; }
@@ -94,13 +105,27 @@ class PartitionGroup {
                              (is_covered(*chosen_) || may_pass_after_a_round(*chosen_)));
   }
   /// Must follow a `ready()` that returned true.
-  TakenRecord take();
+  TakenRecord take() {
+    // With one head there is no order to keep.
+    if (heap_.size() > 1) return take_among_several();
+    const TakenRecord record = take_from(*chosen_);
+    if (chosen_->queue.empty()) heap_.clear();
+    return record;
+  }
+  /// After `take()`, the record that is so many places further on in the same queue, from 1 up. It may be null.
+  const RecordView* peek(std::size_t places) const { return chosen_->queue.peek(places - 1); }
   /// The earliest timestamp that waits in an input that is not a feed. A backlog that is not here yet may hold any.
   Timestamp earliest_from_outside() const;
   /// Lets go of the memory behind records that were taken.
   void release();
 
  private:
+  static TakenRecord take_from(Input& input) {
+    const TakenRecord record = input.queue.take();
+    if (input.time) input.time->on_record(record.timestamp);
+    return record;
+  }
+  TakenRecord take_among_several();
   bool needs_lags() const { return inputs_.size() > 1 && max_idle_.count() >= 0; }
   bool is_covered(const Input& input) const {
     return heap_.size() == inputs_.size() || input.queue.head_offset() < input.covered_until;

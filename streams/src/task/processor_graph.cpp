@@ -46,7 +46,11 @@ class ProcessorGraph::NodeHost final : public ProcessorContext, public detail::S
   TaskId task_id() const override { return task_.id; }
   Timestamp stream_time() const override { return task_.stream_time; }
   Timestamp wall_clock_time() const override { return task_.wall_clock_time; }
-  void request_commit() override { task_.commit_requested = true; }
+
+  void request_commit() override {
+    task_.commit_requested = true;
+    if (task_.load != nullptr) task_.load->is_commit_requested = true;
+  }
 
   std::optional<RecordMetadata> record_metadata() const override {
     if (task_.record == nullptr) return std::nullopt;

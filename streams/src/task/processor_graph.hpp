@@ -13,6 +13,7 @@
 #include "streams/src/output/record_collector.hpp"
 #include "streams/src/task/global/global_views.hpp"
 #include "streams/src/task/punctuation_queue.hpp"
+#include "streams/src/task/uncommitted_load.hpp"
 #include "streams/src/topology/plan.hpp"
 
 namespace weir::streams {
@@ -42,6 +43,8 @@ struct TaskContext {
 
   detail::TableUpdates updates{};
   bool commit_requested = false;
+  /// The thread's. Null in the task that writes a global store.
+  UncommittedLoad* load = nullptr;
   ProcessorMetadata metadata{};
   bool metadata_changed = false;
 };

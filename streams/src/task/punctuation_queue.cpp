@@ -9,9 +9,9 @@ Cancellable PunctuationQueue::schedule(Timestamp first_due, std::int64_t interva
   return by_due_time_.emplace(first_due, Schedule{interval, std::move(punctuator), {}})->second.handle;
 }
 
-bool PunctuationQueue::punctuate(Timestamp now) {
+bool PunctuationQueue::punctuate(Timestamp now, const std::function<bool()>& make_room) {
   bool fired = false;
-  while (is_due(now)) {
+  while (is_due(now) && (!make_room || make_room())) {
     auto due = by_due_time_.extract(by_due_time_.begin());
     const Schedule& schedule = due.mapped();
     if (schedule.handle.is_cancelled()) continue;

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
+#include <optional>
 
 #include <weir/streams/processor.hpp>
 
@@ -14,8 +16,12 @@ class PunctuationQueue {
   Cancellable schedule(Timestamp first_due, std::int64_t interval, Punctuator punctuator);
 
   bool is_due(Timestamp now) const { return !by_due_time_.empty() && by_due_time_.begin()->first <= now; }
-  /// Calls each punctuator that is due, once, and returns whether there was any.
-  bool punctuate(Timestamp now);
+  std::optional<Timestamp> next_due() const {
+    return by_due_time_.empty() ? std::nullopt : std::optional(by_due_time_.begin()->first);
+  }
+  /// Calls each punctuator that is due, once, and returns whether there was any. It calls `make_room` before each, and
+  /// if that returns false, the rest stay due.
+  bool punctuate(Timestamp now, const std::function<bool()>& make_room = {});
 
  private:
   struct Schedule {

@@ -5,7 +5,6 @@
 
 #include <fmt/core.h>
 
-#include "client/src/commit_metadata.hpp"
 #include "protocol/src/invariant.hpp"
 #include "streams/src/ports/progress.hpp"
 #include "streams/src/query/query_directory.hpp"
@@ -13,10 +12,6 @@
 
 namespace weir::streams {
 namespace {
-
-bool fits_in_commit(const ProcessorMetadata& metadata) {
-  return metadata.empty() || encode({0, metadata}).size() <= client::max_commit_metadata_bytes;
-}
 
 /// For a store whose task does not run here, or not yet.
 std::function<Timestamp()> committed_expiry_limit(TaskId id, const detail::StoreSpec& store,
@@ -33,11 +28,6 @@ bool is_repartition_topic(const Subtopology& subtopology, const std::string& top
   return std::ranges::any_of(subtopology.nodes, [&](const detail::NodeSpec& node) {
     return node.repartition && node.topics.front() == topic;
   });
-}
-
-bool has_moved(const PartitionGroup::Input& input) {
-  const auto point = input.queue.resume_point();
-  return point && point->offset != input.committed_offset;
 }
 
 }  // namespace
@@ -64,20 +54,22 @@ Restorer::Stores open_for_restore(TaskState& state, TaskId id, const InstanceSer
   return logged;
 }
 
-StreamTask::StreamTask(TaskId id, const ThreadServices& services, detail::CacheBudget& cache_budget,
+StreamTask::StreamTask(TaskId id, const ThreadServices& services, const TaskBudgets& budgets,
                        const GlobalViews& globals)
     : services_(services),
-      cache_budget_(cache_budget),
+      cache_budget_(budgets.caches),
+      load_(budgets.uncommitted),
       subtopology_(subtopology_of(id, services.instance.plan)),
       context_{.application_id = services.instance.config.application_id, .id = id, .global_stores = &globals},
       ceiling_([&environment = services.instance.environment] { return environment.now().wall; },
                services.instance.config.max_timestamp_ahead),
       graph_(subtopology_, context_, services.collector, services.errors),
-      group_({services.instance.plan, subtopology_, ceiling_, services.consumer,
+      group_({services.instance.plan, subtopology_, ceiling_, services.consumer, budgets.queues,
               [&environment = services.instance.environment] { return environment.request_look(); }},
              services.instance.config.max_task_idle),
       time_(services.instance.plan, subtopology_, group_, ceiling_, context_.wall_clock_time) {
   context_.time = &time_;
+  context_.load = &load_;
 }
 
 StreamTask::~StreamTask() {
@@ -145,7 +137,7 @@ void StreamTask::start(const Offsets& committed, const Now& now) {
   for (const auto& store : subtopology_.stores) {
     context_.stores[store.spec.name] =
         &stores_.open(store.spec, state_->at(store.spec.name), changelog_of(store),
-                      {services_.collector, cache_budget_, context_.timestamp, update_copies});
+                      {services_.collector, cache_budget_, context_.timestamp, update_copies, &load_});
   }
   changelogs_.start(restoration_.get(), partitions(), committed);
   context_.timestamp = context_.wall_clock_time = now.wall;
@@ -209,31 +201,18 @@ void StreamTask::recover_clocks_from_stores() {
   }
 }
 
-void StreamTask::add(const PartitionRecords& records, const std::shared_ptr<const void>& owner) {
-  auto& input = group_.add(records, owner);
-  if (!input.paused && std::ssize(input.queue) > services_.instance.config.buffered_records_per_partition) {
-    services_.consumer.pause({records.partition}).value();
-    input.paused = true;
-  }
-}
-
-void StreamTask::resume_drained_partitions() {
-  for (auto& [partition, input] : group_.inputs()) {
-    if (input.paused && std::ssize(input.queue) <= services_.instance.config.buffered_records_per_partition) {
-      services_.consumer.resume({partition}).value();
-      input.paused = false;
-    }
-  }
+void StreamTask::regulate_input() {
+  group_.regulate(static_cast<std::size_t>(services_.instance.config.buffered_records_per_partition));
 }
 
 std::size_t StreamTask::process(std::size_t limit, const Now& now, TimeSlice& slice) {
   context_.wall_clock_time = now.wall;
   if (is_fed_ && !progress_) follow_upstream();
-  if (is_fed_ && !progress_) return 0;
+  if ((is_fed_ && !progress_) || must_punctuate()) return 0;
   std::size_t processed = 0;
   for (; processed < limit && group_.ready(now.steady); ++processed) {
     // What a punctuator finds in the stores must not depend on the size of the batch.
-    if (processed > 0 && context_.by_stream_time.is_due(context_.stream_time)) break;
+    if (processed > 0 && (context_.by_stream_time.is_due(context_.stream_time) || load_.is_full())) break;
     // A few slow records could outlast a transaction.
     if (processed > 0 && (services_.collector.is_in_transaction() || processed % TimeSlice::records_per_look == 0)) {
       slice.look();
@@ -242,7 +221,7 @@ std::size_t StreamTask::process(std::size_t limit, const Now& now, TimeSlice& sl
     process_one(group_.take());
   }
   if (processed > 0) {
-    has_uncommitted_work_ = true;
+    has_uncommitted_work_ = has_unpunctuated_records_ = true;
     group_.release();
   }
   return processed;
@@ -268,6 +247,10 @@ bool StreamTask::punctuate(const Now& now) {
   state_->maintain(now.steady);
   bool has_news = false;
   bool fired = false;
+  const auto make_room = [this] {
+    cache_budget_.enforce();
+    return !load_.is_full();
+  };
   context_.wall_clock_time = now.wall;
   try {
     context_.timestamp = now.wall;
@@ -275,26 +258,30 @@ bool StreamTask::punctuate(const Now& now) {
     if (time_.has_idle_timeouts()) has_uncommitted_work_ |= advance_idle_clocks(now.wall);
     fired = advance_time();
     context_.timestamp = context_.stream_time;
-    fired |= context_.by_stream_time.punctuate(context_.stream_time);
+    fired |= context_.by_stream_time.punctuate(context_.stream_time, make_room);
     context_.timestamp = now.wall;
-    fired |= context_.by_wall_clock.punctuate(now.wall);
+    fired |= context_.by_wall_clock.punctuate(now.wall, make_room);
     cache_budget_.enforce();
   } catch (...) {
     rethrow_failure();
   }
   has_uncommitted_work_ |= fired;
-  return fired || has_news;
+  has_unpunctuated_records_ = false;
+  was_cut_short_ = load_.is_full() &&
+                   (context_.by_stream_time.is_due(context_.stream_time) || context_.by_wall_clock.is_due(now.wall));
+  return fired || has_news || has_more();
 }
 
 bool StreamTask::follow_upstream() {
   auto latest = services_.instance.environment.progress(services_.instance.plan);
   if (!next_progress_ && latest && latest != progress_) {
-    next_progress_ = std::move(latest);
+    next_progress_ = latest;
     // It may move the clocks past records of the other inputs that the consumer has yet to hear of.
     round_for_progress_ = group_.request_round();
   }
   const bool is_new = next_progress_ && group_.is_complete(round_for_progress_);
   if (is_new) progress_ = std::exchange(next_progress_, nullptr);
+  awaits_upstream_ = latest && latest != progress_;
   bool has_news = false;
   for (auto& [partition, input] : group_.inputs()) {
     if (!input.time) continue;
@@ -303,7 +290,9 @@ bool StreamTask::follow_upstream() {
       if (topic != progress_->topics.end()) input.time->expect(topic->second, partition.partition);
     }
     if (!input.time->expects_any()) continue;
-    if (const auto position = position_of(input)) has_news |= input.time->reach(*position);
+    const auto position = position_of(input);
+    if (position) has_news |= input.time->reach(*position);
+    awaits_upstream_ |= !position;
   }
   return has_news;
 }
@@ -336,88 +325,6 @@ std::optional<std::int64_t> StreamTask::position_of(const PartitionGroup::Input&
   if (const auto point = input.queue.resume_point()) return point->offset;
   const auto position = services_.consumer.position(input.queue.partition(), client::Millis{0});
   return position ? std::optional(*position) : std::nullopt;
-}
-
-bool StreamTask::commit_needed() const {
-  return has_uncommitted_work_ || has_sealed_work_ || context_.commit_requested || context_.metadata_changed ||
-         stores_.has_writes() ||
-         std::ranges::any_of(group_.inputs(), [](const auto& entry) { return has_moved(entry.second); });
-}
-
-void StreamTask::flush() {
-  try {
-    stores_.flush();
-    // The caches have held time back.
-    while (status_ == TaskStatus::running && advance_time()) stores_.flush();
-  } catch (...) {
-    rethrow_failure();
-  }
-}
-
-// A task with dozens of stores has no room for all. It does without what only speeds up a purge, and then without what
-// only helps after the loss of a changelog.
-ProcessorMetadata StreamTask::metadata_to_commit() const {
-  ProcessorMetadata most = context_.metadata;
-  time_.save(most);
-  ProcessorMetadata all = most;
-  store_expiry_.save(all);
-  if (fits_in_commit(all)) return all;
-  if (!fits_in_commit(most)) std::erase_if(most, [](const auto& entry) { return is_mark(entry.first); });
-  return most;
-}
-
-Result<void> StreamTask::collect_offsets(Offsets& offsets) {
-  if (!commit_needed()) return {};
-  changelogs_.mark(context_.metadata);
-  collected_metadata_ = metadata_to_commit();
-  if (!fits_in_commit(collected_metadata_)) {
-    return Error(
-        ErrorCode::offset_metadata_too_large,
-        fmt::format("the {} clocks and other numbers of task {} do not fit the {} bytes of a commit; pass fewer "
-                    "or shorter keys to set_commit_metadata(), or split the sub-topology with repartition()",
-                    collected_metadata_.size(), to_string(context_.id), client::max_commit_metadata_bytes));
-  }
-  // Readers merge what the partitions say, so they must all agree.
-  context_.metadata_changed |= collected_metadata_ != committed_metadata_;
-  const bool needs_offset =
-      services_.collector.is_transactional() &&
-      std::ranges::none_of(group_.inputs(), [](const auto& entry) { return has_moved(entry.second); });
-  for (const auto& [partition, input] : group_.inputs()) {
-    if (!has_moved(input) && !context_.metadata_changed && !needs_offset) continue;
-    auto point = input.queue.resume_point();
-    if (!point) {
-      const auto position = services_.consumer.position(partition, services_.instance.abort);
-      if (!position) return position.error();
-      point = {*position};
-    }
-    point->metadata = encode({input.queue.partition_time(), collected_metadata_});
-    offsets[partition] = std::move(*point);
-  }
-  return {};
-}
-
-void StreamTask::seal() {
-  if (!commit_needed()) return;
-  stores_.seal();
-  store_expiry_.seal();
-  has_sealed_work_ = true;
-  has_uncommitted_work_ = context_.commit_requested = context_.metadata_changed = false;
-}
-
-void StreamTask::promote(const Offsets& offsets) {
-  if (!std::exchange(has_sealed_work_, false)) return;
-  for (auto& [partition, input] : group_.inputs()) {
-    if (const auto found = offsets.find(partition); found != offsets.end()) {
-      input.committed_offset = found->second.offset;
-    }
-  }
-  const auto queries_wait = served_->hold_queries();
-  stores_.promote();
-  committed_metadata_ = collected_metadata_;
-  const PartitionOffsets expired = store_expiry_.on_commit();
-  if (RepartitionPurger* purger = services_.instance.purger; purger != nullptr && !expired.empty()) {
-    purger->note_expired(expired);
-  }
 }
 
 Result<void> StreamTask::suspend() {

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "streams/src/base/states.hpp"
@@ -28,10 +30,17 @@ const Subtopology& subtopology_of(TaskId id, const Plan& plan);
 /// have missed.
 Restorer::Stores open_for_restore(TaskState& state, TaskId id, const InstanceServices& instance);
 
+/// What the tasks of a thread take their memory from.
+struct TaskBudgets {
+  detail::CacheBudget& caches;
+  UncommittedLoad& uncommitted;
+  QueueMemory& queues;
+};
+
 /// Runs one sub-topology on one partition number. Failures are thrown, and after one the task must not be committed.
 class StreamTask {
  public:
-  StreamTask(TaskId id, const ThreadServices& services, detail::CacheBudget& cache_budget, const GlobalViews& globals);
+  StreamTask(TaskId id, const ThreadServices& services, const TaskBudgets& budgets, const GlobalViews& globals);
   StreamTask(const StreamTask&) = delete;
   StreamTask& operator=(const StreamTask&) = delete;
   /// Rolls back what is uncommitted, and gives the state back to the registry.
@@ -51,22 +60,39 @@ class StreamTask {
   /// Initialises the processors and resumes the input. `committed` covers at least the task's own partitions.
   void start(const Offsets& committed, const Now& now);
 
-  /// Pauses the partition if its queue is then over the limit.
-  void add(const PartitionRecords& records, const std::shared_ptr<const void>& owner);
-  void resume_drained_partitions();
-  void refresh_lags() { group_.update_lags(); }
+  // These are as on `PartitionGroup`.
+  void add(const PartitionRecords& records, const std::shared_ptr<const void>& loan) { group_.add(records, loan); }
+  bool has_records() const { return group_.has_records(); }
+  void regulate_input();
+  void cut_queues() { group_.cut_queues(); }
+  /// It does nothing if it has been called with this number of a poll before.
+  void refresh_lags(std::uint64_t poll) {
+    if (std::exchange(lags_as_of_, poll) != poll) group_.update_lags();
+  }
+
   void serve_queries_until(client::Time deadline) { served_->expire_at(deadline); }
 
-  /// Returns how many records it processed, which is at most `limit`. It stops early when it finds `slice` over.
+  /// Returns how many records it processed, which is at most `limit`. It stops early when it finds `slice` over or the
+  /// thread's stores full.
   std::size_t process(std::size_t limit, const Now& now, TimeSlice& slice);
   /// Moves time on, and returns whether that or a punctuator has led to anything. It also gives idle stores their
   /// chance to reach the disk.
   bool punctuate(const Now& now);
 
+  /// Whether `punctuate` or `flush` has stopped part way, so that `punctuate` is due again at once.
+  bool has_more() const { return time_.has_more() || was_cut_short_; }
+  /// Whether it takes no record before the next `punctuate`.
+  bool must_punctuate() const {
+    return has_more() || (has_unpunctuated_records_ && context_.by_stream_time.is_due(context_.stream_time));
+  }
+  /// Whether any poll may give it something to do.
+  bool awaits_news() const { return awaits_upstream_ || group_.awaits_news(); }
+  /// Whether other tasks write one of its inputs, so that news of their progress may give it something to do.
+  bool is_fed() const { return is_fed_; }
+
   bool commit_requested() const { return context_.commit_requested; }
   bool commit_needed() const;
   std::size_t uncommitted_bytes() const { return stores_.uncommitted_bytes(); }
-  std::int64_t replay_allowance() const { return stores_.replay_allowance(); }
   /// Empties the caches, which may forward records. A task that is to be committed must be flushed before it is
   /// suspended, and again before the commit.
   void flush();
@@ -101,11 +127,16 @@ class StreamTask {
 
   ThreadServices services_;
   detail::CacheBudget& cache_budget_;
+  UncommittedLoad& load_;
   const Subtopology& subtopology_;
   TaskStatus status_ = TaskStatus::created;
   /// Since the last seal.
   bool has_uncommitted_work_ = false;
   bool has_sealed_work_ = false;
+  bool has_unpunctuated_records_ = false;
+  /// By full stores.
+  bool was_cut_short_ = false;
+  std::uint64_t lags_as_of_ = 0;
   /// When to warn that the state is still leased to someone else. `never` once that is done.
   std::optional<client::Time> state_overdue_;
 
@@ -129,6 +160,8 @@ class StreamTask {
   /// Newer, but not to be used before that round of the group is complete.
   std::shared_ptr<const ApplicationProgress> next_progress_;
   std::int64_t round_for_progress_ = 0;
+  /// Whether it has heard of progress that it could not take in yet.
+  bool awaits_upstream_ = false;
   /// The times and the processors' numbers, as of the last commit and of the one under way.
   ProcessorMetadata committed_metadata_;
   ProcessorMetadata collected_metadata_;

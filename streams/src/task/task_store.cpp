@@ -20,15 +20,17 @@ auto guarded(RecordCollector& collector, Access access) {
 }  // namespace
 
 TaskStore::TaskStore(const detail::StoreSpec& spec, CommittedStore& committed,
-                     const std::optional<TopicPartition>& changelog, RecordCollector& collector)
+                     const std::optional<TopicPartition>& changelog, RecordCollector& collector, UncommittedLoad* load)
     : layout_(spec.layout),
       committed_(committed),
       uncommitted_(committed),
       collector_(collector),
-      is_persistent_(spec.storage.kind() != Storage::Kind::in_memory) {
+      is_persistent_(spec.storage.kind() != Storage::Kind::in_memory),
+      load_(load) {
   if (!changelog) return;
   changelog_ = &collector.open_changelog(*changelog, committed.changelog_offset());
   for (const Header& header : spec.changelog_headers) changelog_->headers.push_back({header.key, header.value});
+  count_load();
 }
 
 std::optional<detail::StoredEntry> TaskStore::get(std::string_view key) const {
@@ -53,6 +55,7 @@ void TaskStore::put_with_headers(std::string_view key, NullableBytes value, Time
     collector_.log(*changelog_, layout_.changelog_key(key, changelog_key_), value, timestamp, headers);
   }
   guarded(collector_, [&] { uncommitted_.put(key, value, timestamp); });
+  count_load();
 }
 
 Error TaskStore::on_unreadable(const Error& error) const {

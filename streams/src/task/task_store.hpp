@@ -13,6 +13,7 @@
 #include "streams/src/output/record_collector.hpp"
 #include "streams/src/state/committed_store.hpp"
 #include "streams/src/state/uncommitted_store.hpp"
+#include "streams/src/task/uncommitted_load.hpp"
 
 namespace weir::streams {
 
@@ -22,7 +23,7 @@ class TaskStore final : public detail::ByteStore {
  public:
   /// `committed` must be restored.
   TaskStore(const detail::StoreSpec& spec, CommittedStore& committed, const std::optional<TopicPartition>& changelog,
-            RecordCollector& collector);
+            RecordCollector& collector, UncommittedLoad* load = nullptr);
 
   std::optional<detail::StoredEntry> get(std::string_view key) const override;
   std::optional<detail::StoredEntry> first_in(const detail::KeyRange& range) const override;
@@ -36,7 +37,10 @@ class TaskStore final : public detail::ByteStore {
   /// Sets the writes so far apart for a commit, with their changelog offset. The collector must have been flushed.
   void seal();
   /// For when Kafka has that commit. Later writes stay uncommitted.
-  void promote() { uncommitted_.promote(sealed_offset_); }
+  void promote() {
+    uncommitted_.promote(sealed_offset_);
+    count_load();
+  }
   /// Both at once for a global store, which has no changelog but an offset in each partition of its topic.
   void commit(std::vector<std::int64_t> partition_offsets) { uncommitted_.commit(std::move(partition_offsets)); }
 
@@ -47,6 +51,7 @@ class TaskStore final : public detail::ByteStore {
 
  private:
   Error on_unreadable(const Error& error) const override;
+  void count_load() { load_.set(uncommitted_bytes(), replay_allowance()); }
 
   detail::StoreLayout layout_;
   CommittedStore& committed_;
@@ -56,6 +61,7 @@ class TaskStore final : public detail::ByteStore {
   std::int64_t sealed_offset_ = 0;
   bool is_persistent_;
   std::string changelog_key_;
+  UncommittedLoad::Part load_;
 };
 
 }  // namespace weir::streams

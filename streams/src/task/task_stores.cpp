@@ -6,7 +6,7 @@ namespace weir::streams {
 
 TaskStores::Store::Store(const detail::StoreSpec& spec, CommittedStore& committed,
                          const std::optional<TopicPartition>& changelog, const Services& services)
-    : bytes(spec, committed, changelog, services.collector),
+    : bytes(spec, committed, changelog, services.collector, services.load),
       typed(spec.make({.bytes = bytes,
                        .budget = services.budget,
                        .current_timestamp = services.current_timestamp,
@@ -46,12 +46,6 @@ std::size_t TaskStores::uncommitted_bytes() const {
   std::size_t bytes = 0;
   for (const Store& store : stores_) bytes += store.bytes.uncommitted_bytes();
   return bytes;
-}
-
-std::int64_t TaskStores::replay_allowance() const {
-  std::int64_t records = 0;
-  for (const Store& store : stores_) records += store.bytes.replay_allowance();
-  return records;
 }
 
 }  // namespace weir::streams

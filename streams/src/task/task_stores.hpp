@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <deque>
 #include <memory>
 #include <optional>
@@ -22,6 +21,7 @@ class TaskStores {
     detail::CacheBudget& budget;
     Timestamp& current_timestamp;
     bool update_copies = false;
+    UncommittedLoad* load = nullptr;
   };
 
   /// `spec` must outlive this, and `committed` must be restored. Stores are flushed in the order of these calls.
@@ -37,8 +37,6 @@ class TaskStores {
   bool has_writes() const;
   /// Not counting the caches.
   std::size_t uncommitted_bytes() const;
-  /// The sum of `TaskStore::replay_allowance()`.
-  std::int64_t replay_allowance() const;
 
  private:
   struct Store {

@@ -67,7 +67,7 @@ void DrivenInstance::process() {
 /// Has the tasks hear of each other's commits. Returns whether that led to anything.
 bool DrivenInstance::let_time_catch_up() {
   const auto progress = environment_->progress(services_.plan);
-  tasks_.refresh_lags();
+  tasks_.wake_all();
   const bool has_news = tasks_.punctuate(environment_->now());
   commit_if_due();
   return work() || has_news || environment_->progress(services_.plan) != progress;
@@ -107,8 +107,8 @@ std::int64_t DrivenInstance::lag_of(const TopicPartition& partition) const {
 bool DrivenInstance::work() {
   const Now now = environment_->now();
   bool has_processed = false;
-  tasks_.resume_drained_partitions();
-  for (tasks_.refresh_lags(); tasks_.process(1, now) > 0; tasks_.refresh_lags()) {
+  tasks_.regulate_input();
+  for (tasks_.wake_all(); tasks_.process(1, now) > 0; tasks_.wake_all()) {
     has_processed = true;
     tasks_.punctuate(now);
     commit_if_due();
@@ -129,24 +129,31 @@ DrivenInstance::LeftOut DrivenInstance::left_out() const {
 }
 
 void DrivenInstance::punctuate() {
-  tasks_.refresh_lags();
+  tasks_.wake_all();
   tasks_.punctuate(environment_->now());
   commit_if_due();
   process();
 }
 
+// A test sees all that is due, however many slices and commits that takes.
 void DrivenInstance::commit_if_due() {
-  if (commit_each_record_ || tasks_.commit_requested() || tasks_.stores_are_full()) tasks_.commit().value();
+  while (true) {
+    if (commit_each_record_ || tasks_.commit_requested() || tasks_.stores_are_full()) tasks_.commit().value();
+    if (!tasks_.has_more_to_punctuate()) return;
+    tasks_.punctuate(environment_->now());
+  }
 }
 
 void DrivenInstance::commit() {
   while (tasks_.commit_needed()) {
     tasks_.commit().value();
+    if (tasks_.has_more_to_punctuate()) commit_if_due();
     process();
   }
 }
 
 void DrivenInstance::close() {
+  for (tasks_.flush(); tasks_.has_more_to_punctuate(); tasks_.flush()) commit_if_due();
   tasks_.suspend_all();
   tasks_.commit().value();
 }

@@ -41,6 +41,7 @@ class MemoryConsumer final : public InputConsumer {
   Result<void> unsubscribe(const Wait&) override { return no_group(); }
   Result<void> enforce_rebalance(std::string) override { return no_group(); }
   Result<Fetched> poll(const Wait&) override { return no_group(); }
+  Result<void> seek(const TopicPartition&, const OffsetAndMetadata&) override { return no_group(); }
   Result<void> commit_async(const Offsets&, CommitCallback) override { return no_group(); }
 
  private:

@@ -28,6 +28,7 @@ struct Poll {
 
 Fetched fetch(FakeKafka& kafka, PartitionOffsets& positions, const std::set<TopicPartition>& paused) {
   const auto poll = std::make_shared<Poll>();
+  std::size_t bytes = 0;
   for (auto& [partition, position] : positions) {
     const auto& log = kafka.logs[partition];
     if (paused.contains(partition) || kafka.withheld.contains(partition) || position >= log.end) continue;
@@ -37,11 +38,12 @@ Fetched fetch(FakeKafka& kafka, PartitionOffsets& positions, const std::set<Topi
     for (; next != log.records.end() && poll->records.size() < kafka.max_poll_records; ++next) {
       const weir::Record& copy = poll->records.emplace_back(*next);
       views.push_back({copy.topic, copy.partition, 7, copy.offset, copy.timestamp, copy.key, copy.value});
+      bytes += copy.value ? copy.value->size() : 0;
     }
     position = next == log.records.end() ? log.end : next->offset;
     poll->runs.push_back({poll->partitions.emplace_back(partition), views, position, 7});
   }
-  return {poll, poll->runs};
+  return {poll, poll->runs, {.own_bytes = bytes}};
 }
 
 class FakeConsumer final : public InputConsumer {
@@ -112,6 +114,11 @@ class FakeConsumer final : public InputConsumer {
     return positions_.at(partition);
   }
 
+  Result<void> seek(const TopicPartition& partition, const OffsetAndMetadata& position) override {
+    positions_.at(partition) = position.offset;
+    return {};
+  }
+
   Result<void> seek_to_beginning(const Partitions& partitions) override {
     for (const auto& partition : partitions) positions_.at(partition) = 0;
     return {};
@@ -131,6 +138,7 @@ class FakeConsumer final : public InputConsumer {
 
   std::optional<std::int64_t> current_lag(const TopicPartition& partition) override {
     const Lock lock(kafka_.mutex);
+    ++kafka_.lag_questions;
     if (!kafka_.lags_known) return std::nullopt;
     return kafka_.logs[partition].end - positions_.at(partition);
   }

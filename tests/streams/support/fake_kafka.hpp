@@ -114,6 +114,7 @@ class FakeKafka final : public streams::Environment {
   /// Of each producer that was opened.
   std::vector<std::string> transactional_ids;
   std::int64_t restored_records = 0;
+  std::int64_t lag_questions = 0;
 
  private:
   std::shared_ptr<detail::Lease> endless_lease() const;
