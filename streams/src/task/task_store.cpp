@@ -26,15 +26,17 @@ auto guarded(RecordCollector& collector, Access access) {
 }  // namespace
 
 TaskStore::TaskStore(const detail::StoreSpec& spec, CommittedStore& committed,
-                     const std::optional<TopicPartition>& changelog, RecordCollector& collector)
+                     const std::optional<TopicPartition>& changelog, RecordCollector& collector, UncommittedLoad* load)
     : layout_(spec.layout),
       committed_(committed),
       uncommitted_(committed),
       collector_(collector),
-      is_persistent_(spec.storage.kind() != Storage::Kind::in_memory) {
+      is_persistent_(spec.storage.kind() != Storage::Kind::in_memory),
+      load_(load) {
   if (!changelog) return;
   changelog_ = &collector.open_changelog(*changelog, committed.changelog_offset());
   for (const Header& header : spec.changelog_headers) changelog_->headers.push_back({header.key, header.value});
+  count_load();
 }
 
 std::optional<detail::StoredEntry> TaskStore::get(std::string_view key) const {
@@ -69,6 +71,7 @@ void TaskStore::write(const Write& change, std::span<const HeaderView> headers) 
                    headers);
   }
   guarded(collector_, [&] { uncommitted_.replace(change.key, change.value, change.timestamp, change.replaces); });
+  count_load();
 }
 
 Error TaskStore::on_unreadable(const Error& error) const {

@@ -13,6 +13,7 @@
 #include "streams/src/output/record_collector.hpp"
 #include "streams/src/state/committed_store.hpp"
 #include "streams/src/state/uncommitted_store.hpp"
+#include "streams/src/task/uncommitted_load.hpp"
 
 namespace weir::streams {
 
@@ -22,7 +23,7 @@ class TaskStore final : public detail::ByteStore {
  public:
   /// `committed` must be restored.
   TaskStore(const detail::StoreSpec& spec, CommittedStore& committed, const std::optional<TopicPartition>& changelog,
-            RecordCollector& collector);
+            RecordCollector& collector, UncommittedLoad* load = nullptr);
 
   std::optional<detail::StoredEntry> get(std::string_view key) const override;
   std::optional<detail::StoredEntry> first_in(const detail::KeyRange& range) const override;
@@ -47,7 +48,10 @@ class TaskStore final : public detail::ByteStore {
   /// Sets the writes so far apart for a commit, with their changelog offset. The collector must have been flushed.
   void seal();
   /// For when Kafka has that commit. Later writes stay uncommitted.
-  void promote() { uncommitted_.promote(sealed_offset_); }
+  void promote() {
+    uncommitted_.promote(sealed_offset_);
+    count_load();
+  }
   /// Both at once for a global store, which has no changelog but an offset in each partition of its topic.
   void commit(std::vector<std::int64_t> partition_offsets) { uncommitted_.commit(std::move(partition_offsets)); }
 
@@ -59,6 +63,7 @@ class TaskStore final : public detail::ByteStore {
  private:
   void write(const Write& change, std::span<const HeaderView> headers);
   Error on_unreadable(const Error& error) const override;
+  void count_load() { load_.set(uncommitted_bytes(), replay_allowance()); }
 
   detail::StoreLayout layout_;
   CommittedStore& committed_;
@@ -71,6 +76,7 @@ class TaskStore final : public detail::ByteStore {
   std::string_view expected_key_;
   /// For how many more records it prefetches.
   mutable int trust_ = 0;
+  UncommittedLoad::Part load_;
 };
 
 }  // namespace weir::streams
