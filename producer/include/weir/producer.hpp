@@ -21,6 +21,7 @@ namespace weir {
 struct Metrics;
 
 namespace detail {
+class BatchObserver;
 class Lease;
 }  // namespace detail
 
@@ -60,6 +61,17 @@ struct Delivery {
 /// Callbacks never overlap. If one throws, the next `poll()`, `flush()` or `close()` fails with `callback_failed`.
 using DeliveryCallback = std::function<void(const Delivery&)>;
 
+/// A `DeliveryCallback` for a `send()` of many records. `index` is the record's place in what that call was given.
+using IndexedDeliveryCallback = std::function<void(std::size_t index, const Delivery&)>;
+
+/// How far a `send()` of many records got.
+struct [[nodiscard]] Queued {
+  /// The first so many records are queued, and no other is.
+  std::size_t count = 0;
+  /// Success if that is all of them. Otherwise what a `send()` of the record at `count` would have returned.
+  Result<void> result{};
+};
+
 /// Writes records in batches, by default idempotently. Any number of threads may use one producer at once,
 /// but all their calls must have returned before it is moved or destroyed. In a child of `fork()`, the calls of a
 /// producer that the parent opened fail with `closed`, and its destructor does nothing.
@@ -78,10 +90,16 @@ class Producer {
   /// what fails as an error. Call `close()` to learn the outcome, or `abandon()` not to wait.
   ~Producer();
 
-  /// Queues a record. Blocks, by default for at most `max.block.ms`, only while the topic's partitions are unknown or
-  /// `buffer.memory` is full. After an error the record is not queued and the callback does not run, and an open
-  /// transaction can only abort, except as `commit_despite_refusals` allows.
+  /// Queues a record. Blocks, by default for at most `max.block.ms`, while the topic's partitions are unknown or
+  /// `buffer.memory` is full. A caller that is megabytes ahead of brokers which keep up also waits for them, briefly.
+  /// After an error the record is not queued and the callback does not run, and an open transaction can only abort,
+  /// except as `commit_despite_refusals` allows.
   Result<void> send(const ProducerRecord& record, DeliveryCallback callback = {}, const Wait& wait = {});
+
+  /// Queues records in order, as a `send()` of each would, but for much less CPU time. It stops at the first that it
+  /// cannot queue. The callback runs once for each queued record, perhaps before this returns. A timeout limits the
+  /// whole call; without one, each record may block for `max.block.ms`. Other threads' records may come in between.
+  Queued send(std::span<const ProducerRecord> records, IndexedDeliveryCallback callback = {}, const Wait& wait = {});
 
   /// Runs the callbacks of finished deliveries, waiting for the first if there is none. Returns how many ran,
   /// which is 0 after a timeout. A wait without a timeout has no limit.
@@ -102,6 +120,8 @@ class Producer {
   /// For Streams: records leave only while `Consumer::lease()` is held. They wait while it has lapsed, and fail with
   /// `unknown_member_id` once it has ended.
   void write_under(std::shared_ptr<const detail::Lease> lease);
+  /// For Streams: a `send()` whose outcome goes to `observer`, once for a whole batch. That must outlive the producer.
+  Result<void> send_observed(const ProducerRecord& record, detail::BatchObserver& observer, const Wait& wait);
 
   // Transactions need a `transactional_id`, and such a producer sends only inside one. The calls that take a `Wait`
   // block by default for at most `max.block.ms`. After an error, `Error::recovery()` says how to go on:

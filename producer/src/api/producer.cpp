@@ -40,7 +40,17 @@ Producer::~Producer() = default;
 
 Result<void> Producer::send(const ProducerRecord& record, DeliveryCallback callback, const Wait& wait) {
   if (!impl_) return absent_producer();
-  return impl_->send(record, callback, wait);
+  return impl_->send(record, {.callback = callback ? &callback : nullptr}, wait);
+}
+
+Queued Producer::send(std::span<const ProducerRecord> records, IndexedDeliveryCallback callback, const Wait& wait) {
+  if (!impl_) return {0, absent_producer()};
+  return impl_->send(records, std::move(callback), wait);
+}
+
+Result<void> Producer::send_observed(const ProducerRecord& record, detail::BatchObserver& observer, const Wait& wait) {
+  if (!impl_) return absent_producer();
+  return impl_->send(record, {.observer = &observer}, wait);
 }
 
 Result<std::size_t> Producer::poll(const Wait& wait) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <limits>
 
 #include "client/src/host/condition.hpp"
 #include "producer/src/base/calls.hpp"
@@ -75,14 +76,64 @@ void Producer::Impl::close_unheard(std::string_view how, const Wait& wait) {
   if (const auto rest = deliveries_.take_unheard_failure()) logger_.error("{}: {}", how, rest->message());
 }
 
-Result<void> Producer::Impl::send(const ProducerRecord& record, DeliveryCallback& callback, const Wait& wait) {
+Result<void> Producer::Impl::send(const ProducerRecord& record, const producer::Listener& listener, const Wait& wait) {
+  if (deliveries_.backlog().is_long()) [[unlikely]] {
+    return send_after_backlog(record, listener, wait);
+  }
+  return send_now(record, listener, wait);
+}
+
+Queued Producer::Impl::send(std::span<const ProducerRecord> records, IndexedDeliveryCallback callback,
+                            const Wait& wait) {
+  if (records.size() > std::numeric_limits<std::uint32_t>::max()) {
+    return {0, transactions_.spoil({ErrorCode::invalid_argument, "one send() takes fewer than 2^32 records"})};
+  }
+  if (!callback) return send_each(records, nullptr, wait);
+  producer::SharedCallback& shared = deliveries_.share(std::move(callback), records.size() + 1);
+  Queued queued = send_each(records, &shared, wait);
+  deliveries_.release(shared, records.size() + 1 - queued.count);
+  return queued;
+}
+
+// Whatever is out of the ordinary is left to the `send` of one record, so that both have the same rules.
+Queued Producer::Impl::send_each(std::span<const ProducerRecord> records, producer::SharedCallback* shared,
+                                 const Wait& wait) {
+  const Time deadline = wait.timeout() ? deadline_of(wait) : client::never;
+  std::size_t count = 0;
+  while (count < records.size()) {
+    deliveries_.run_callbacks();
+    const producer::Listener listener{.shared = shared, .index_in_call = static_cast<std::uint32_t>(count)};
+    std::size_t taken = 0;
+    if (!config_.custom_partitioner && !deliveries_.has_fresh_failure() && !deliveries_.backlog().is_long()) {
+      taken = accumulator_.append_some(records.subspan(count), client::host().wall_time(), listener);
+    }
+    if (taken == 0) {
+      const Wait rest = wait.timeout() ? Wait(deadline - client::host().now(), wait.stop()) : wait;
+      if (Result<void> sent = send(records[count], listener, rest); !sent) return {count, std::move(sent)};
+      taken = 1;
+    }
+    count += taken;
+  }
+  return {count, {}};
+}
+
+Result<void> Producer::Impl::send_after_backlog(const ProducerRecord& record, const producer::Listener& listener,
+                                                const Wait& wait) {
+  if (deliveries_.is_in_callback()) return send_now(record, listener, wait);
+  const Time deadline = deadline_of(wait, config_.max_block);
+  deliveries_.backlog().wait(deadline, wait.stop());
+  return send_now(record, listener, wait.timeout() ? Wait(deadline - client::host().now(), wait.stop()) : wait);
+}
+
+inline Result<void> Producer::Impl::send_now(const ProducerRecord& record, const producer::Listener& listener,
+                                             const Wait& wait) {
   deliveries_.run_callbacks();
   // In a transaction, the accumulator refuses records after a failure. A callback's caller may want to hear of it.
   if (deliveries_.has_fresh_failure() && !sender_.transactions() && !deliveries_.is_in_callback() && !is_closed_)
       [[unlikely]] {
     if (auto loss = deliveries_.take_fresh_failure()) return loss->with_context("the record was not queued");
   }
-  Result<void> sent = check_and_append(record, callback, wait);
+  Result<void> sent = check_and_append(record, listener, wait);
   if (!sent) [[unlikely]] {
     sent = refuse(sent.error());
   }
@@ -98,7 +149,7 @@ Error Producer::Impl::refuse(const Error& error) {
   return is_outside_transaction || is_left_out ? error : transactions_.spoil(error);
 }
 
-inline Result<void> Producer::Impl::check_and_append(const ProducerRecord& record, DeliveryCallback& callback,
+inline Result<void> Producer::Impl::check_and_append(const ProducerRecord& record, const producer::Listener& listener,
                                                      const Wait& wait) {
   if (record.timestamp.value_or(0) < 0) [[unlikely]] {
     return Error(ErrorCode::invalid_argument, fmt::format("the timestamp {} is negative", *record.timestamp))
@@ -108,11 +159,12 @@ inline Result<void> Producer::Impl::check_and_append(const ProducerRecord& recor
     return Error(ErrorCode::invalid_argument, fmt::format("the partition {} is negative", *record.partition))
         .with_topic(std::string(record.topic));
   }
-  if (config_.custom_partitioner && !record.partition) return partition_and_append(record, callback, wait);
-  return append(record, callback, wait);
+  if (config_.custom_partitioner && !record.partition) return partition_and_append(record, listener, wait);
+  return append(record, listener, wait);
 }
 
-Result<void> Producer::Impl::partition_and_append(ProducerRecord record, DeliveryCallback& callback, const Wait& wait) {
+Result<void> Producer::Impl::partition_and_append(ProducerRecord record, const producer::Listener& listener,
+                                                  const Wait& wait) {
   std::optional<Wait> rest;
   Result<std::int32_t> count = accumulator_.partition_count(record.topic);
   if (*count == 0) {
@@ -124,28 +176,29 @@ Result<void> Producer::Impl::partition_and_append(ProducerRecord record, Deliver
   const auto chosen = producer::ask_partitioner(config_.custom_partitioner, record, *count);
   if (!chosen) return chosen.error();
   record.partition = *chosen;
-  return append(record, callback, rest ? *rest : wait);
+  return append(record, listener, rest ? *rest : wait);
 }
 
-inline Result<void> Producer::Impl::append(const ProducerRecord& record, DeliveryCallback& callback, const Wait& wait) {
+inline Result<void> Producer::Impl::append(const ProducerRecord& record, const producer::Listener& listener,
+                                           const Wait& wait) {
   const protocol::NewRecord content{record.timestamp ? *record.timestamp : client::host().wall_time(), record.key,
                                     record.value, record.headers};
   producer::MemoryBudget::Claim claim;
-  if (accumulator_.append(record.topic, record.partition, content, callback, claim) == Appended::yes) [[likely]] {
+  if (accumulator_.append(record.topic, record.partition, content, listener, claim) == Appended::yes) [[likely]] {
     return {};
   }
-  return append_blocking(record, content, callback, claim, wait);
+  return append_blocking(record, content, listener, claim, wait);
 }
 
 Result<void> Producer::Impl::append_blocking(const ProducerRecord& record, const protocol::NewRecord& content,
-                                             DeliveryCallback& callback, producer::MemoryBudget::Claim& claim,
+                                             const producer::Listener& listener, producer::MemoryBudget::Claim& claim,
                                              const Wait& wait) {
   Lookup lookup{record.topic, record.partition.value_or(0)};
   Appended appended{};
   const Time deadline = deadline_of(wait, config_.max_block);
   const Waited waited = progress_.wait(deadline, wait.stop(), [&] {
     deliveries_.run_callbacks();
-    appended = accumulator_.append(record.topic, record.partition, content, callback, claim);
+    appended = accumulator_.append(record.topic, record.partition, content, listener, claim);
     if (appended == Appended::no_memory) let_buffer_drain(config_, deadline);
     if (appended != Appended::unknown_partition) return appended != Appended::no_memory;
     claim.withdraw();

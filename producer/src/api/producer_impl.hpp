@@ -8,6 +8,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -33,7 +34,8 @@ class Producer::Impl {
   Impl& operator=(const Impl&) = delete;
   ~Impl();
 
-  Result<void> send(const ProducerRecord& record, DeliveryCallback& callback, const Wait& wait);
+  Result<void> send(const ProducerRecord& record, const producer::Listener& listener, const Wait& wait);
+  Queued send(std::span<const ProducerRecord> records, IndexedDeliveryCallback callback, const Wait& wait);
   Result<std::size_t> poll(const Wait& wait);
   Result<void> flush(const Wait& wait);
   Result<std::int32_t> partition_count(std::string_view topic, producer::TopicWatcher::Asker asker, const Wait& wait);
@@ -59,12 +61,16 @@ class Producer::Impl {
     std::int32_t partition_count = 0;
   };
 
-  Result<void> check_and_append(const ProducerRecord& record, DeliveryCallback& callback, const Wait& wait);
+  Queued send_each(std::span<const ProducerRecord> records, producer::SharedCallback* shared, const Wait& wait);
+  Result<void> send_after_backlog(const ProducerRecord& record, const producer::Listener& listener, const Wait& wait);
+  Result<void> send_now(const ProducerRecord& record, const producer::Listener& listener, const Wait& wait);
+  Result<void> check_and_append(const ProducerRecord& record, const producer::Listener& listener, const Wait& wait);
   Error refuse(const Error& error);
-  Result<void> partition_and_append(ProducerRecord record, DeliveryCallback& callback, const Wait& wait);
-  Result<void> append(const ProducerRecord& record, DeliveryCallback& callback, const Wait& wait);
+  Result<void> partition_and_append(ProducerRecord record, const producer::Listener& listener, const Wait& wait);
+  Result<void> append(const ProducerRecord& record, const producer::Listener& listener, const Wait& wait);
   Result<void> append_blocking(const ProducerRecord& record, const protocol::NewRecord& content,
-                               DeliveryCallback& callback, producer::MemoryBudget::Claim& claim, const Wait& wait);
+                               const producer::Listener& listener, producer::MemoryBudget::Claim& claim,
+                               const Wait& wait);
   bool keep_looking(Lookup& lookup);
   Error lookup_error(const Lookup& lookup, producer::Waited waited, const Wait& wait) const;
   Error too_large_error(const ProducerRecord& record, const protocol::NewRecord& content) const;

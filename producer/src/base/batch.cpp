@@ -33,14 +33,33 @@ BatchPtr empty_part_of(const Batch& whole, DestinationPtr destination) {
   part->destination = std::move(destination);
   part->created = whole.created;
   part->flush_round = whole.flush_round;
+  part->observer = whole.observer;
   return part;
+}
+
+/// Moves the entries of the first `count` records to `first`, and numbers the rest from 0.
+template <class Pending>
+void split_list(std::vector<Pending>& list, std::int32_t count, std::vector<Pending>& first) {
+  const auto middle = std::ranges::lower_bound(list, count, {}, &Pending::index);
+  std::move(list.begin(), middle, std::back_inserter(first));
+  list.erase(list.begin(), middle);
+  for (Pending& pending : list) pending.index -= count;
+}
+
+/// If the first of `rest` is about the record at `index`, it moves to `list` as one about `new_index`.
+template <class Pending>
+void hand_over(std::span<Pending>& rest, std::int32_t index, std::vector<Pending>& list, std::int32_t new_index) {
+  if (rest.empty() || rest.front().index != index) return;
+  list.emplace_back(std::move(rest.front())).index = new_index;
+  rest = rest.subspan(1);
 }
 
 }  // namespace
 
 bool RecordSet::contains(std::int32_t index) const {
-  const auto run = std::ranges::upper_bound(runs_, index, {}, &Run::end);
-  return run != runs_.end() && run->begin <= index;
+  if (index >= last_.begin) return index < last_.end;
+  const auto run = std::ranges::upper_bound(earlier_, index, {}, &Run::end);
+  return run != earlier_.end() && run->begin <= index;
 }
 
 void Batch::encode(Compression compression, protocol::Compressor& compressor) {
@@ -65,8 +84,8 @@ BatchPtr split_off_first(Batch& batch, Halves halves) {
   BatchPtr first = empty_part_of(batch, batch.destination);
   first->record_count = halves.first_count;
   first->bytes = std::move(halves.first);
-  const auto middle = std::ranges::lower_bound(batch.callbacks, halves.first_count, {}, &PendingCallback::index);
-  std::move(batch.callbacks.begin(), middle, std::back_inserter(first->callbacks));
+  split_list(batch.callbacks, halves.first_count, first->callbacks);
+  split_list(batch.shares, halves.first_count, first->shares);
 
   const RecordSet placed = std::exchange(batch.placed_by_caller, {});
   for (std::int32_t index = 0; index < batch.record_count; ++index) {
@@ -80,8 +99,6 @@ BatchPtr split_off_first(Batch& batch, Halves halves) {
 
   batch.record_count -= halves.first_count;
   batch.bytes = std::move(halves.second);
-  batch.callbacks.erase(batch.callbacks.begin(), middle);
-  for (PendingCallback& pending : batch.callbacks) pending.index -= halves.first_count;
   return first;
 }
 
@@ -92,7 +109,8 @@ std::vector<BatchPtr> repartition(Batch& batch, std::span<const DestinationPtr> 
   const protocol::BatchHeader header = protocol::read_batch_header(batch.bytes->view()).value().value();
   const auto former = static_cast<std::uint32_t>(batch.destination->partition.partition);
   std::map<std::size_t, BatchPtr> parts;
-  auto callback = batch.callbacks.begin();
+  std::span<PendingCallback> callbacks(batch.callbacks);
+  std::span<PendingShare> shares(batch.shares);
   read_own_batch(header, *batch.bytes, [&](std::int32_t index, const protocol::NewRecord& record) {
     const bool is_placed = batch.placed_by_caller.contains(index);
     const DestinationPtr& destination =
@@ -102,10 +120,8 @@ std::vector<BatchPtr> repartition(Batch& batch, std::span<const DestinationPtr> 
     if (!part) part = empty_part_of(batch, destination);
     part->builder.append(record);
     if (is_placed) part->placed_by_caller.add(part->record_count);
-    if (callback != batch.callbacks.end() && callback->index == index) {
-      callback->index = part->record_count;
-      part->callbacks.push_back(std::move(*callback++));
-    }
+    hand_over(callbacks, index, part->callbacks, part->record_count);
+    hand_over(shares, index, part->shares, part->record_count);
     ++part->record_count;
   });
 

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <list>
 #include <memory>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include <weir/producer.hpp>
@@ -33,8 +36,11 @@ class RecordSet {
  public:
   /// In rising order.
   void add(std::int32_t index) {
-    if (runs_.empty() || runs_.back().end != index) runs_.push_back({index, index});
-    ++runs_.back().end;
+    if (last_.end != index) {
+      if (last_.begin != last_.end) earlier_.push_back(last_);
+      last_.begin = index;
+    }
+    last_.end = index + 1;
   }
   bool contains(std::int32_t index) const;
 
@@ -44,7 +50,8 @@ class RecordSet {
     std::int32_t end = 0;
   };
 
-  std::vector<Run> runs_;
+  Run last_;
+  std::vector<Run> earlier_;
 };
 
 struct PendingCallback {
@@ -52,6 +59,34 @@ struct PendingCallback {
   Timestamp timestamp = no_timestamp;
   /// The record's place in its batch.
   std::int32_t index = 0;
+};
+
+/// The callback of one `send()` of many records. The delivery queue owns it.
+struct SharedCallback {
+  SharedCallback(IndexedDeliveryCallback function, std::size_t user_count)
+      : callback(std::move(function)), users(user_count) {}
+
+  IndexedDeliveryCallback callback;
+  /// The call itself, and its records that are still to be reported.
+  std::atomic<std::size_t> users;
+  std::list<SharedCallback>::iterator self;
+};
+
+struct PendingShare {
+  SharedCallback* shared = nullptr;
+  Timestamp timestamp = no_timestamp;
+  /// The record's place in its batch, and in its call.
+  std::int32_t index = 0;
+  std::uint32_t index_in_call = 0;
+};
+
+/// Who is to hear of a record. At most one pointer is set.
+struct Listener {
+  /// Not empty. It is moved from once the record is appended.
+  DeliveryCallback* callback = nullptr;
+  SharedCallback* shared = nullptr;
+  std::uint32_t index_in_call = 0;
+  detail::BatchObserver* observer = nullptr;
 };
 
 struct Outcome {
@@ -64,23 +99,39 @@ struct Outcome {
 /// Records on their way to one partition. It has one owner at a time: the accumulator, the compression thread,
 /// the sender and at last the delivery queue.
 struct Batch {
-  DestinationPtr destination{};
-  /// When the first record came. Lingering and the delivery timeout count from here.
-  Time created{};
-  /// Its share of `buffer.memory`.
-  std::size_t reserved_bytes = 0;
-  /// Which flushes wait for it; see `DeliveryQueue::expect`.
-  std::uint64_t flush_round = 0;
-  std::int32_t record_count = 0;
+  // What each append touches comes first, so that it takes few cache lines.
+
   /// Holds the records until `encode`.
   protocol::BatchBuilder builder{};
-  /// The batch as it is sent, after `encode`. A request keeps these bytes alive even if the batch expires.
-  std::shared_ptr<protocol::Buffer> bytes{};
-  /// In record order, and only for the records that have one.
+  /// Its share of `buffer.memory`.
+  std::size_t reserved_bytes = 0;
+  std::int32_t record_count = 0;
+  /// Hears of all its records, if it is not null.
+  detail::BatchObserver* observer = nullptr;
+  /// These two are in record order, and only for the records that have one.
+  std::vector<PendingShare> shares{};
   std::vector<PendingCallback> callbacks{};
   /// The records whose partition the application chose.
   RecordSet placed_by_caller{};
+
+  DestinationPtr destination{};
+  /// When the first record came. Lingering and the delivery timeout count from here.
+  Time created{};
+  /// Which flushes wait for it; see `DeliveryQueue::expect`.
+  std::uint64_t flush_round = 0;
+  /// From `Backlog::add`, or 0.
+  std::uint64_t backlog_ticket = 0;
+  /// The batch as it is sent, after `encode`. A request keeps these bytes alive even if the batch expires.
+  std::shared_ptr<protocol::Buffer> bytes{};
   Outcome outcome{};
+
+  /// How many of its records somebody will hear of.
+  std::int64_t heard_count() const { return observer ? record_count : std::ssize(callbacks) + std::ssize(shares); }
+  /// What it holds for them.
+  std::size_t listener_bytes() const {
+    return callbacks.size() * sizeof(PendingCallback) + shares.size() * sizeof(PendingShare) +
+           (observer ? sizeof(Batch) : 0);
+  }
 
   void encode(Compression compression, protocol::Compressor& compressor);
 };

@@ -14,6 +14,24 @@ constexpr std::size_t min_reservation = 512;
 // Unkeyed records that trickle in change partitions as often as on Java's defaults, however large a batch may be.
 constexpr std::size_t sticky_turn = 16 << 10;
 
+// A call with many records lets go of the lock this often, so that it holds up the sender for microseconds only.
+constexpr std::size_t records_per_lock = 1024;
+
+// So many are placed before any is appended. Their hashes, divisions and cache misses then overlap.
+constexpr std::size_t records_per_group = 32;
+
+template <class Pending>
+[[gnu::always_inline]] inline Pending& add_pending(std::vector<Pending>& list, DeliveryQueue& deliveries) {
+  if (list.capacity() == 0) [[unlikely]] {
+    deliveries.recycle_into(list);
+  }
+  // As for the batch's bytes, the unlock would otherwise wait for a store that misses the caches.
+  if (constexpr std::size_t ahead = 4; list.size() + ahead < list.capacity()) {
+    __builtin_prefetch(list.data() + list.size() + ahead, 1);
+  }
+  return list.emplace_back();
+}
+
 }  // namespace
 
 Accumulator::Accumulator(const ProducerConfig& config, MemoryBudget& memory, DeliveryQueue& deliveries, Hooks hooks,
@@ -30,27 +48,98 @@ Accumulator::Accumulator(const ProducerConfig& config, MemoryBudget& memory, Del
       buffers_(static_cast<std::size_t>(config.buffer_memory) / 2) {}
 
 Appended Accumulator::append(std::string_view topic, std::optional<std::int32_t> partition,
-                             const protocol::NewRecord& record, DeliveryCallback& callback,
-                             MemoryBudget::Claim& claim) {
+                             const protocol::NewRecord& record, const Listener& listener, MemoryBudget::Claim& claim) {
   std::unique_lock lock(mutex_);
   if (is_refusing_) return Appended::refused;
-  const Placement placement = place(topic, partition, record.key);
-  if (placement.partition && try_append(placement, record, callback)) [[likely]] {
+  const Placement placement = place(find_topic(topic), partition, record.key);
+  if (placement.partition && try_append(placement, record, listener)) [[likely]] {
     return Appended::yes;
   }
-  const Appended result = make_room_and_append(placement, record, callback, claim);
+  const Appended result = make_room_and_append(placement, record, listener, claim);
   unlock_and_wake(lock);
   return result;
 }
 
-inline Accumulator::Placement Accumulator::place(std::string_view topic, std::optional<std::int32_t> partition,
-                                                 const NullableBytes& key) {
-  if (!last_topic_ || last_topic_->name != topic) {
-    const auto found = topics_.find(topic);
-    if (found == topics_.end()) return {};
-    last_topic_ = found->second.get();
+std::size_t Accumulator::append_some(std::span<const ProducerRecord> records, Timestamp now, Listener listener) {
+  MemoryBudget::Claim claim;
+  std::size_t count = 0;
+  std::unique_lock lock(mutex_);
+  records = records.first(std::min(records.size(), records_per_lock));
+  std::array<Placement, records_per_group> placements;
+  for (bool goes_on = !is_refusing_; goes_on && count < records.size();) {
+    const auto group = records.subspan(count, std::min(records.size() - count, records_per_group));
+    const std::size_t placed = place_all(group, placements);
+    if (listed_.size() > records_per_group) prefetch(std::span(placements).first(placed));
+    goes_on = placed == group.size();
+    for (std::size_t i = 0; i < placed; ++i) {
+      const ProducerRecord& record = group[i];
+      const protocol::NewRecord content{record.timestamp.value_or(now), record.key, record.value, record.headers};
+      Placement& placement = placements[i];
+      // A record before it may have ended the partition's turn.
+      if (placement.is_sticky) placement.partition = placement.topic->partitions[placement.topic->sticky.partition()];
+      if (!try_append(placement, content, listener)) [[unlikely]] {
+        if (deliveries_.backlog().is_long() ||
+            make_room_and_append(placement, content, listener, claim) != Appended::yes) {
+          goes_on = false;
+          break;
+        }
+      }
+      ++count;
+      ++listener.index_in_call;
+    }
   }
-  Topic& known = *last_topic_;
+  unlock_and_wake(lock);
+  return count;
+}
+
+// Returns how many of the first records are valid and have a partition.
+std::size_t Accumulator::place_all(std::span<const ProducerRecord> records, std::span<Placement> placements) {
+  std::string_view name;
+  Topic* topic = nullptr;
+  for (std::size_t i = 0; i < records.size(); ++i) {
+    const ProducerRecord& record = records[i];
+    if (record.timestamp.value_or(0) < 0 || record.partition.value_or(0) < 0) return i;
+    if (record.topic.data() != name.data() || record.topic.size() != name.size()) {
+      name = record.topic;
+      topic = find_topic(name);
+    }
+    placements[i] = place(topic, record.partition, record.key);
+    if (!placements[i].partition) return i;
+    __builtin_prefetch(placements[i].partition);
+  }
+  return records.size();
+}
+
+// With many partitions, each step from a partition to its batch and on to its bytes misses the caches.
+void Accumulator::prefetch(std::span<const Placement> placements) {
+  for (const Placement& placement : placements) {
+    if (const Batch* batch = placement.partition->open.get()) {
+      __builtin_prefetch(&batch->builder, 1);
+      __builtin_prefetch(&batch->shares, 1);
+    }
+  }
+  for (const Placement& placement : placements) {
+    if (const Batch* batch = placement.partition->open.get()) {
+      batch->builder.prefetch();
+      __builtin_prefetch(batch->shares.data() + batch->shares.size(), 1);
+    }
+  }
+}
+
+inline Accumulator::Topic* Accumulator::find_topic(std::string_view name) {
+  for (Topic* recent : recent_topics_) {
+    if (recent && recent->name == name) return recent;
+  }
+  const auto found = topics_.find(name);
+  if (found == topics_.end()) return nullptr;
+  return recent_topics_[recent_misses_++ % recent_topics_.size()] = found->second.get();
+}
+
+[[gnu::always_inline]] inline Accumulator::Placement Accumulator::place(Topic* topic,
+                                                                        std::optional<std::int32_t> partition,
+                                                                        const NullableBytes& key) {
+  if (!topic) return {};
+  Topic& known = *topic;
   if (partition.value_or(0) >= known.partition_count) return {};
   if (partition) return {&known, known.partitions[*partition], false, true};
   if (const std::optional<std::uint32_t> hash = hash_key(partitioner_, key)) {
@@ -62,15 +151,20 @@ inline Accumulator::Placement Accumulator::place(std::string_view topic, std::op
 // Runs for every record, and the call alone would cost a few percent of a send.
 [[gnu::always_inline]] inline bool Accumulator::try_append(const Placement& placement,
                                                            const protocol::NewRecord& record,
-                                                           DeliveryCallback& callback) {
+                                                           const Listener& listener) {
   Batch* batch = placement.partition->open.get();
-  if (!batch) return false;
+  if (!batch || batch->observer != listener.observer) return false;
   const std::size_t size_before = batch->builder.size();
   if (!batch->builder.try_append(record, batch->reserved_bytes)) return false;
   if (placement.is_sticky) placement.topic->sticky.add(batch->builder.size() - size_before);
-  if (callback) {
-    if (batch->callbacks.empty()) batch->callbacks = deliveries_.recycled_callback_list();
-    batch->callbacks.push_back({std::move(callback), record.timestamp, batch->record_count});
+  if (listener.shared) {
+    add_pending(batch->shares, deliveries_) = {listener.shared, record.timestamp, batch->record_count,
+                                               listener.index_in_call};
+  } else if (listener.callback) {
+    PendingCallback& pending = add_pending(batch->callbacks, deliveries_);
+    pending.callback.swap(*listener.callback);
+    pending.timestamp = record.timestamp;
+    pending.index = batch->record_count;
   }
   if (placement.is_by_caller) batch->placed_by_caller.add(batch->record_count);
   ++batch->record_count;
@@ -78,20 +172,20 @@ inline Accumulator::Placement Accumulator::place(std::string_view topic, std::op
 }
 
 Appended Accumulator::make_room_and_append(Placement placement, const protocol::NewRecord& record,
-                                           DeliveryCallback& callback, MemoryBudget::Claim& claim) {
+                                           const Listener& listener, MemoryBudget::Claim& claim) {
   const std::size_t size_alone = protocol::batch_size_for(record);
   if (size_alone > max_record_size_) return Appended::too_large;
   if (!placement.partition) return Appended::unknown_partition;
 
   placement.topic->was_used = true;
-  seal_if_full(*placement.partition, record);
+  seal_if_full(*placement.partition, record, listener);
   // Moving on only between batches leaves no half-filled one behind.
   StickyPartitioner& sticky = placement.topic->sticky;
   if (placement.is_sticky && !placement.partition->open && sticky.bytes() > 0 &&
       sticky.bytes() + size_alone + protocol::batch_header_size > std::min(batch_size_, sticky_turn)) {
     sticky.advance();
     placement.partition = placement.topic->partitions[sticky.partition()];
-    seal_if_full(*placement.partition, record);
+    seal_if_full(*placement.partition, record, listener);
   }
 
   Partition& partition = *placement.partition;
@@ -101,13 +195,15 @@ Appended Accumulator::make_room_and_append(Placement placement, const protocol::
     has_news_ |= next_linger_end_ != client::never;
     return Appended::no_memory;
   }
-  invariant(try_append(placement, record, callback), "a record fits the room made for it");
+  partition.open->observer = listener.observer;
+  invariant(try_append(placement, record, listener), "a record fits the room made for it");
   if (partition.open->builder.size() >= batch_size_) seal(partition);
   return Appended::yes;
 }
 
-void Accumulator::seal_if_full(Partition& partition, const protocol::NewRecord& record) {
+void Accumulator::seal_if_full(Partition& partition, const protocol::NewRecord& record, const Listener& listener) {
   if (!partition.open) return;
+  if (partition.open->observer != listener.observer) return seal(partition);
   const protocol::BatchBuilder& builder = partition.open->builder;
   if (builder.size() + builder.size_of(record) <= batch_size_) return;
   // Keys spread evenly, so other batches are about to fill too. They can share this one's request.
@@ -157,6 +253,11 @@ void Accumulator::seal(Partition& partition) {
   BatchPtr batch = std::move(partition.open);
   batch->flush_round = deliveries_.expect(batch->record_count);
   partition.last_batch_size = batch->builder.size();
+  // While batches are small, a caller that runs ahead makes them larger, and so cheaper.
+  if (partition.last_batch_size >= batch_size_ / 2) {
+    const std::size_t one_of_each = (partitions_.size() - free_indexes_.size()) * batch_size_;
+    batch->backlog_ticket = deliveries_.backlog().add(partition.last_batch_size, one_of_each, hooks_.now());
+  }
   ++partition.sealed_count;
   ++sealed_count_;
   if (compresses_) {
@@ -338,7 +439,7 @@ std::optional<std::vector<DestinationPtr>> Accumulator::forget(const std::string
     dropped.push_back(std::move(partition->destination));
     *partition = {.is_listed = partition->is_listed};
   }
-  last_topic_ = nullptr;
+  recent_topics_ = {};
   topics_.erase(found);
   return dropped;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -34,7 +35,7 @@ enum class Appended { yes, too_large, unknown_partition, no_memory, refused };
 class Accumulator {
  public:
   struct Hooks {
-    /// Read once per batch.
+    /// Read at most twice per batch.
     std::function<Time()> now;
     /// Asks for a call of `drain`. No lock is held.
     std::function<void()> wake_sender;
@@ -57,9 +58,12 @@ class Accumulator {
   Accumulator(const ProducerConfig& config, MemoryBudget& memory, DeliveryQueue& deliveries, Hooks hooks,
               std::uint32_t seed);
 
-  /// Never blocks. `callback` is moved from only if the record is appended. `partition` is not negative.
+  /// Never blocks. `partition` is not negative.
   Appended append(std::string_view topic, std::optional<std::int32_t> partition, const protocol::NewRecord& record,
-                  DeliveryCallback& callback, MemoryBudget::Claim& claim);
+                  const Listener& listener, MemoryBudget::Claim& claim);
+  /// Appends some of the first records under one lock, and returns how many. It stops before one that is invalid or
+  /// that `append` would not take, and when the backlog is long. `listener` is that of the first.
+  std::size_t append_some(std::span<const ProducerRecord> records, Timestamp now, Listener listener);
 
   void seal_all();
   /// Whether any batch has been sealed and not yet drained.
@@ -134,14 +138,17 @@ class Accumulator {
     bool is_by_caller = false;
   };
 
-  Placement place(std::string_view topic, std::optional<std::int32_t> partition, const NullableBytes& key);
-  bool try_append(const Placement& placement, const protocol::NewRecord& record, DeliveryCallback& callback);
-  Appended make_room_and_append(Placement placement, const protocol::NewRecord& record, DeliveryCallback& callback,
+  Topic* find_topic(std::string_view name);
+  std::size_t place_all(std::span<const ProducerRecord> records, std::span<Placement> placements);
+  static void prefetch(std::span<const Placement> placements);
+  Placement place(Topic* topic, std::optional<std::int32_t> partition, const NullableBytes& key);
+  bool try_append(const Placement& placement, const protocol::NewRecord& record, const Listener& listener);
+  Appended make_room_and_append(Placement placement, const protocol::NewRecord& record, const Listener& listener,
                                 MemoryBudget::Claim& claim);
   bool make_room(Partition& partition, const protocol::NewRecord& record, MemoryBudget::Claim& claim);
   void follow(const std::string& name, const TopicDescription* description);
   Partition& add_partition(TopicPartition name);
-  void seal_if_full(Partition& partition, const protocol::NewRecord& record);
+  void seal_if_full(Partition& partition, const protocol::NewRecord& record, const Listener& listener);
   void seal(Partition& partition);
   void seal_open();
   void seal_due(Time now);
@@ -168,7 +175,9 @@ class Accumulator {
   std::uint64_t transaction_ = 0;
   std::vector<const Destination*> joined_;
   std::int64_t sealed_count_ = 0;
-  Topic* last_topic_ = nullptr;
+  /// Spares a lookup where a few topics alternate, as an output and its changelogs do.
+  std::array<Topic*, 4> recent_topics_{};
+  std::size_t recent_misses_ = 0;
   absl::flat_hash_map<std::string_view, std::unique_ptr<Topic>> topics_;
   /// By `Destination::index`.
   std::deque<Partition> partitions_;

@@ -1,6 +1,9 @@
 #include "producer/src/delivery/delivery_queue.hpp"
 
+#include <algorithm>
 #include <utility>
+
+#include <weir/detail/batch_observer.hpp>
 
 #include "client/src/user_code.hpp"
 
@@ -12,7 +15,9 @@ DeliveryQueue::DeliveryQueue(const ProducerConfig& config, MemoryBudget& memory,
       memory_(memory),
       progress_(progress),
       logger_(std::move(logger)),
-      spare_lists_(static_cast<std::size_t>(config.buffer_memory) / 4 / sizeof(PendingCallback)) {}
+      backlog_(static_cast<std::size_t>(config.buffer_memory)),
+      spare_callbacks_(static_cast<std::size_t>(config.buffer_memory) / 4 / sizeof(PendingCallback)),
+      spare_shares_(static_cast<std::size_t>(config.buffer_memory) / 4 / sizeof(PendingShare)) {}
 
 std::uint64_t DeliveryQueue::expect(std::int32_t record_count) {
   const std::scoped_lock lock(mutex_);
@@ -42,21 +47,22 @@ void DeliveryQueue::finish(std::vector<BatchPtr>& batches) {
   if (batches.empty()) return;
   meter_.on_finished(batches);
   std::size_t reserved_bytes = 0;
-  std::size_t callback_count = 0;
+  std::size_t listener_bytes = 0;
   for (const BatchPtr& batch : batches) {
     batch->bytes.reset();
     reserved_bytes += batch->reserved_bytes;
-    callback_count += batch->callbacks.size();
+    listener_bytes += batch->listener_bytes();
+    backlog_.remove(batch->backlog_ticket);
   }
-  memory_.release_batches(reserved_bytes, callback_count * sizeof(PendingCallback));
+  memory_.release_batches(reserved_bytes, listener_bytes);
   std::optional<Error> to_log;
   {
     const std::scoped_lock lock(mutex_);
     for (BatchPtr& batch : batches) {
-      const std::int64_t unheard = batch->record_count - std::ssize(batch->callbacks);
+      const std::int64_t unheard = batch->record_count - batch->heard_count();
       const std::optional<Error>& error = batch->outcome.error;
       if (error && unheard > 0 && note_losses(*error, unheard)) to_log = error;
-      if (batch->callbacks.empty()) {
+      if (batch->heard_count() == 0) {
         retire(*batch);
       } else {
         due_.push_back(std::move(batch));
@@ -81,13 +87,17 @@ std::size_t DeliveryQueue::run_due() {
     has_due_ = false;
   }
   std::size_t count = 0;
+  std::size_t listener_bytes = 0;
   for (const BatchPtr& batch : running_) {
     run_callbacks_of(*batch);
-    count += batch->callbacks.size();
+    count += static_cast<std::size_t>(batch->heard_count());
+    listener_bytes += batch->listener_bytes();
     // Outside the lock, since what a callback captured may call the producer as it is destroyed.
     batch->callbacks.clear();
+    release_shares_of(*batch);
+    batch->shares.clear();
   }
-  memory_.release_callbacks(count * sizeof(PendingCallback));
+  memory_.release_callbacks(listener_bytes);
   {
     const std::scoped_lock lock(mutex_);
     for (const BatchPtr& batch : running_) retire(*batch);
@@ -103,25 +113,62 @@ void DeliveryQueue::run_callbacks_of(const Batch& batch) {
   if (discards_) {
     if (!outcome.error) return;
     const std::scoped_lock lock(mutex_);
-    note_losses(*outcome.error, std::ssize(batch.callbacks));
+    note_losses(*outcome.error, batch.heard_count());
     return;
   }
   Delivery delivery{.topic = batch.destination->partition.topic,
                     .partition = batch.destination->partition.partition,
                     .persistence = outcome.persistence,
                     .error = outcome.error ? &*outcome.error : nullptr};
-  for (const PendingCallback& pending : batch.callbacks) {
+  const auto tell = [&](std::int32_t index, Timestamp timestamp, const auto& call) {
     if (outcome.base_offset >= 0) {
       // Unsigned, so that an absurd offset from the network cannot overflow.
-      delivery.offset = static_cast<std::int64_t>(static_cast<std::uint64_t>(outcome.base_offset) + pending.index);
+      delivery.offset = static_cast<std::int64_t>(static_cast<std::uint64_t>(outcome.base_offset) + index);
     }
-    delivery.timestamp = outcome.log_append_time == no_timestamp ? pending.timestamp : outcome.log_append_time;
+    delivery.timestamp = outcome.log_append_time == no_timestamp ? timestamp : outcome.log_append_time;
     try {
-      pending.callback(delivery);
+      call();
     } catch (...) {
       note_callback_failure(client::thrown_by("a delivery callback").with_partition(batch.destination->partition));
     }
+  };
+  if (batch.observer) return tell(0, no_timestamp, [&] { batch.observer->on_delivery(delivery, batch.record_count); });
+
+  auto own = batch.callbacks.begin();
+  const auto tell_own_before = [&](std::int32_t end) {
+    for (; own != batch.callbacks.end() && own->index < end; ++own) {
+      tell(own->index, own->timestamp, [&] { own->callback(delivery); });
+    }
+  };
+  for (const PendingShare& pending : batch.shares) {
+    tell_own_before(pending.index);
+    tell(pending.index, pending.timestamp, [&] { pending.shared->callback(pending.index_in_call, delivery); });
   }
+  tell_own_before(batch.record_count);
+}
+
+void DeliveryQueue::release_shares_of(const Batch& batch) {
+  for (auto run = batch.shares.begin(); run != batch.shares.end();) {
+    SharedCallback* const shared = run->shared;
+    const auto end = std::find_if(run, batch.shares.end(), [&](const auto& next) { return next.shared != shared; });
+    release(*shared, static_cast<std::size_t>(end - run));
+    run = end;
+  }
+}
+
+SharedCallback& DeliveryQueue::share(IndexedDeliveryCallback callback, std::size_t users) {
+  const std::scoped_lock lock(mutex_);
+  SharedCallback& shared = shared_.emplace_front(std::move(callback), users);
+  shared.self = shared_.begin();
+  return shared;
+}
+
+void DeliveryQueue::release(SharedCallback& shared, std::size_t users) {
+  if (shared.users.fetch_sub(users, std::memory_order_acq_rel) != users) return;
+  // Destroyed after the lock is released.
+  std::list<SharedCallback> unused;
+  const std::scoped_lock lock(mutex_);
+  unused.splice(unused.end(), shared_, shared.self);
 }
 
 void DeliveryQueue::note_callback_failure(const Error& error) {
@@ -138,8 +185,8 @@ void DeliveryQueue::retire(Batch& batch) {
   round->second -= batch.record_count;
   if (round->second == 0) unreported_by_round_.erase(round);
 
-  const std::size_t capacity = batch.callbacks.capacity();
-  if (capacity > 0) spare_lists_.put(std::move(batch.callbacks), capacity);
+  if (const std::size_t room = batch.callbacks.capacity()) spare_callbacks_.put(std::move(batch.callbacks), room);
+  if (const std::size_t room = batch.shares.capacity()) spare_shares_.put(std::move(batch.shares), room);
 }
 
 // Requires the lock. Returns whether they are the first since the last flush.
@@ -179,9 +226,14 @@ std::optional<Error> DeliveryQueue::take_callback_failure() {
   return std::exchange(callback_failure_, std::nullopt);
 }
 
-std::vector<PendingCallback> DeliveryQueue::recycled_callback_list() {
+void DeliveryQueue::recycle_into(std::vector<PendingCallback>& list) {
   const std::scoped_lock lock(mutex_);
-  return spare_lists_.take();
+  list = spare_callbacks_.take();
+}
+
+void DeliveryQueue::recycle_into(std::vector<PendingShare>& list) {
+  const std::scoped_lock lock(mutex_);
+  list = spare_shares_.take();
 }
 
 }  // namespace weir::producer

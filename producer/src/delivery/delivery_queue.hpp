@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <list>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -12,6 +13,7 @@
 #include "client/src/logger.hpp"
 #include "producer/src/base/batch.hpp"
 #include "producer/src/base/progress.hpp"
+#include "producer/src/delivery/backlog.hpp"
 #include "producer/src/delivery/memory_budget.hpp"
 #include "producer/src/delivery/meter.hpp"
 #include "protocol/src/spares.hpp"
@@ -52,10 +54,16 @@ class DeliveryQueue {
   /// The first exception, since the last call, that a callback threw.
   std::optional<Error> take_callback_failure();
 
-  /// An empty list, with the capacity of one that has been used before if there is one.
-  std::vector<PendingCallback> recycled_callback_list();
+  /// Keeps a callback until all of its `users` have been released: by the caller, or here as a record is reported.
+  SharedCallback& share(IndexedDeliveryCallback callback, std::size_t users);
+  void release(SharedCallback& shared, std::size_t users);
+
+  /// Gives a list that has no capacity that of one that has been used before, if there is one.
+  void recycle_into(std::vector<PendingCallback>& list);
+  void recycle_into(std::vector<PendingShare>& list);
 
   Meter& meter() { return meter_; }
+  Backlog& backlog() { return backlog_; }
 
  private:
   /// Failed records that no callback has heard of.
@@ -68,6 +76,7 @@ class DeliveryQueue {
   std::optional<Error> take(Losses& losses) const;
   std::size_t run_due();
   void run_callbacks_of(const Batch& batch);
+  void release_shares_of(const Batch& batch);
   void note_callback_failure(const Error& error);
   void retire(Batch& batch);
 
@@ -76,6 +85,7 @@ class DeliveryQueue {
   Progress& progress_;
   client::Logger logger_;
   Meter meter_;
+  Backlog backlog_;
 
   std::atomic<bool> has_due_ = false;
   std::atomic<bool> has_fresh_failure_ = false;
@@ -91,7 +101,9 @@ class DeliveryQueue {
   Losses unflushed_;
   Losses fresh_;
   std::optional<Error> callback_failure_;
-  protocol::Spares<std::vector<PendingCallback>> spare_lists_;
+  protocol::Spares<std::vector<PendingCallback>> spare_callbacks_;
+  protocol::Spares<std::vector<PendingShare>> spare_shares_;
+  std::list<SharedCallback> shared_;
 };
 
 }  // namespace weir::producer

@@ -70,6 +70,15 @@ const Batch* PartitionQueue::next(Time now) {
   return in_flight_ == 0 || may_join_flight(entry, now) ? entry->batch.get() : nullptr;
 }
 
+bool PartitionQueue::has_waiting() const {
+  return std::ranges::any_of(entries_, [](const Entry& entry) { return entry.stage == Stage::waiting; });
+}
+
+bool PartitionQueue::needs_only_an_answer(Time now) const {
+  if (!awaits_answer() || lacks_producer_id() || !backoff_.ready(now)) return false;
+  return !context_.transactions || context_.transactions->id_for(destination_);
+}
+
 PartitionQueue::Entries::iterator PartitionQueue::first_to_send() {
   return std::ranges::find_if(
       entries_, [](const Entry& entry) { return entry.stage == Stage::waiting || entry.stage == Stage::splitting; });
@@ -202,7 +211,7 @@ void PartitionQueue::handle_failure(const Entries::iterator& failed, const Attem
 
 bool PartitionQueue::may_commit_without(const Entry& entry) const {
   return context_.transactions && context_.config.commit_despite_refusals &&
-         std::ssize(entry.batch->callbacks) == entry.batch->record_count;
+         entry.batch->heard_count() == entry.batch->record_count;
 }
 
 // A transaction cannot change its epoch, so the batches behind move up to close the hole in the sequence. None of them

@@ -55,6 +55,10 @@ class PartitionQueue {
   bool empty() const { return entries_.empty(); }
   /// Whether the newest batch has yet to be sent.
   bool has_unsent() const { return !entries_.empty() && entries_.back().stage == Stage::waiting; }
+  /// Whether any batch has yet to be sent, or sent again.
+  bool has_waiting() const;
+  /// Whether `next`, having returned null, will do so until `handle` is called, the leader changes or a batch fails.
+  bool needs_only_an_answer(Time now) const;
   bool lacks_producer_id() const { return context_.identity && !producer_id_; }
   /// Whether a request or a split is under way, even one whose batch has expired.
   bool awaits_answer() const { return in_flight_ > 0 || splits_ > 0; }

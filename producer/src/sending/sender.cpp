@@ -66,6 +66,7 @@ bool Sender::release_topic(const std::string& topic) {
     }
     slots_[destination->index].reset();
   }
+  slots_by_topic_.erase(topic);
   deliveries_.meter().forget(topic);
   return true;
 }
@@ -74,37 +75,89 @@ void Sender::take_turn(Time now, client::Outbox& outbox) {
   take_batches(now);
   for (const Accumulator::Reshaped& topic : accumulator_.reshaped()) move_batches(topic);
   const std::optional<Error> refusal = identity_.take_refusal();
-  for (Slot* slot : active_) {
+  if (refusal || next_expiry_ <= now) touch_all();
+  touch_rerouted();
+  for (Slot* slot : touched_) {
     PartitionQueue& queue = slot->queue;
     check_route(queue);
     if (refusal && queue.lacks_producer_id()) queue.fail_waiting(*refusal);
     if (queue.expiry() <= now) queue.fail_expired(now, expiry_error(queue));
+    line_up(*slot);
   }
-  if (transactions_ && transactions_->batch_refusal()) {
-    const Error ending = *transactions_->batch_refusal();
-    for (Slot* slot : active_) slot->queue.fail_waiting(ending);
-  }
+  if (transactions_ && transactions_->batch_refusal()) fail_waiting(Error(*transactions_->batch_refusal()));
   while (check_lease(now) && send_round(now, outbox)) {
   }
   identity_.poll(now, outbox);
 
   next_deadline_ = std::min(next_deadline_, identity_.next_deadline());
-  for (Slot* slot : active_) {
-    if (slot->has_unsent && !slot->queue.has_unsent()) {
-      slot->has_unsent = false;
-      caught_up_.push_back(&slot->queue.destination());
-    }
-    slot->is_active = !slot->queue.empty();
-    if (slot->is_active) next_deadline_ = std::min(next_deadline_, slot->queue.next_deadline(now));
-  }
-  std::erase_if(active_, [](const Slot* slot) { return !slot->is_active; });
+  settle_touched(now);
   if (transactions_) poll_transactions(now, outbox);
+}
+
+void Sender::touch(Slot& slot) {
+  if (!std::exchange(slot.is_touched, true)) touched_.push_back(&slot);
+}
+
+void Sender::touch_all() {
+  next_expiry_ = client::never;
+  if (active_count_ == 0) return;
+  for (const std::unique_ptr<Slot>& slot : slots_) {
+    if (slot && slot->is_active) touch(*slot);
+  }
+}
+
+void Sender::touch_rerouted() {
+  const client::Cluster& cluster = *metadata_.cluster();
+  const std::uint64_t known = std::exchange(cluster_revision_, cluster.revision);
+  if (cluster.revision == known) return;
+  if (cluster.revision != known + 1 || !cluster.changed_topics) return touch_all();
+  for (const std::string& topic : *cluster.changed_topics) {
+    const auto found = slots_by_topic_.find(topic);
+    if (found == slots_by_topic_.end()) continue;
+    for (Slot* slot : found->second) {
+      if (slot->is_active) touch(*slot);
+    }
+  }
+}
+
+void Sender::line_up(Slot& slot) {
+  Line& line = slot.queue.has_waiting() ? leaders_[slot.queue.leader()].line : slot.parked;
+  if (slot.line != &line) slot.move_to(line);
+}
+
+void Sender::fail_waiting(const Error& error) {
+  touch_all();
+  for (Slot* slot : touched_) {
+    slot->queue.fail_waiting(error);
+    line_up(*slot);
+  }
+}
+
+void Sender::settle_touched(Time now) {
+  visits_ += touched_.size();
+  for (Slot* slot : touched_) {
+    const PartitionQueue& queue = slot->queue;
+    if (slot->has_unsent && !queue.has_unsent()) {
+      slot->has_unsent = false;
+      caught_up_.push_back(&queue.destination());
+    }
+    if (queue.empty() && std::exchange(slot->is_active, false)) --active_count_;
+    const bool is_stalled =
+        slot->line == &slot->parked && queue.has_waiting() && (slot->is_held || !queue.needs_only_an_answer(now));
+    slot->is_touched = slot->is_active && (is_stalled || queue.leader() == client::no_node);
+    if (slot->is_touched) next_deadline_ = std::min(next_deadline_, queue.next_deadline(now));
+    next_expiry_ = std::min(next_expiry_, queue.expiry());
+  }
+  std::erase_if(touched_, [](const Slot* slot) { return !slot->is_touched; });
+  if (active_count_ == 0) next_expiry_ = client::never;
+  next_deadline_ = std::min(next_deadline_, next_expiry_);
 }
 
 void Sender::poll_transactions(Time now, client::Outbox& outbox) {
   // A request outlives a batch that has expired, and must not reach its partition after the transaction's marker.
-  const bool is_idle =
-      active_.empty() && std::ranges::all_of(requests_in_flight_, [](const auto& entry) { return entry.second == 0; });
+  const bool is_idle = active_count_ == 0 && std::ranges::all_of(leaders_, [](const auto& entry) {
+                         return entry.second.requests_in_flight == 0;
+                       });
   transactions_->poll(now, outbox, is_idle);
   if (transactions_->take_doubt_of_metadata()) metadata_.request_refresh();
   next_deadline_ = std::min(next_deadline_, transactions_->next_deadline());
@@ -121,8 +174,12 @@ void Sender::enqueue(BatchPtr batch) {
   const Destination& destination = *batch->destination;
   if (destination.index >= slots_.size()) slots_.resize(destination.index + 1);
   std::unique_ptr<Slot>& slot = slots_[destination.index];
-  if (!slot) slot = std::make_unique<Slot>(destination, context_);
-  if (!std::exchange(slot->is_active, true)) active_.push_back(slot.get());
+  if (!slot) {
+    slot = std::make_unique<Slot>(destination, context_);
+    slots_by_topic_[destination.partition.topic].push_back(slot.get());
+  }
+  if (!std::exchange(slot->is_active, true)) ++active_count_;
+  touch(*slot);
   slot->has_unsent = true;
   slot->queue.push(std::move(batch));
 }
@@ -139,7 +196,10 @@ void Sender::move_batches(const Accumulator::Reshaped& topic) {
   }
   const bool must_wait =
       !topic.is_drained || std::ranges::any_of(slots, [](const Slot* slot) { return slot->queue.awaits_answer(); });
-  for (Slot* slot : slots) slot->is_held = must_wait;
+  for (Slot* slot : slots) {
+    slot->is_held = must_wait;
+    if (slot->is_active) touch(*slot);
+  }
   if (must_wait) return;
 
   const auto exists = [&](const PartitionQueue& queue) {
@@ -155,6 +215,7 @@ void Sender::move_batches(const Accumulator::Reshaped& topic) {
     } else if (!exists(slot->queue) || !slot->queue.has_batch_in_doubt()) {
       // One that the new topic may hold stays, so that its sequence shows the broker whether it is a repeat.
       for (BatchPtr& batch : slot->queue.recall()) {
+        deliveries_.backlog().remove(batch->backlog_ticket);
         const Time created = batch->created;
         by_age.emplace(created, std::move(batch));
       }
@@ -174,11 +235,11 @@ void Sender::move_batches(const Accumulator::Reshaped& topic) {
 
 // Returns whether batches may leave.
 bool Sender::check_lease(Time now) {
-  if (!lease_ || active_.empty()) return true;
+  if (!lease_ || active_count_ == 0) return true;
   const detail::Lease::State state = lease_->state();
   if (state == detail::Lease::State::ended) {
     const Error dropped(ErrorCode::unknown_member_id, "the group has dropped the member that made the record");
-    for (Slot* slot : active_) slot->queue.fail_waiting(dropped.with_recovery(Recovery::retry));
+    fail_waiting(dropped.with_recovery(Recovery::retry));
   } else if (state == detail::Lease::State::lapsed) {
     // Nothing announces what becomes of it.
     constexpr client::Millis recheck_interval{20};
@@ -217,43 +278,42 @@ Error Sender::expiry_error(const PartitionQueue& queue) const {
 
 // Sends each leader that has room at most one request, with at most one batch per partition.
 bool Sender::send_round(Time now, client::Outbox& outbox) {
-  struct Load {
-    std::vector<Attempt> attempts;
-    std::size_t bytes = 0;
-  };
-  std::map<client::NodeId, Load> loads;
-  const auto serve = [&](PartitionQueue& queue) {
-    if (requests_in_flight_[queue.leader()] >= config_.max_in_flight_requests_per_connection) return false;
-    const Batch* batch = queue.next(now);
-    if (!batch) return false;
-    Load& load = loads[queue.leader()];
-    const std::size_t bytes = load.bytes + batch->bytes->size();
-    if (!load.attempts.empty() && bytes > static_cast<std::size_t>(config_.max_request_size)) return false;
-    load.bytes = bytes;
-    load.attempts.push_back(queue.start());
-    return true;
-  };
-
-  // Those served go to the back, so that a full request does not leave out the same partitions each time.
-  auto unserved_end = active_.begin();
-  for (Slot* slot : active_) {
-    if (!slot->is_held && serve(slot->queue)) {
-      served_.push_back(slot);
-    } else {
-      *unserved_end++ = slot;
-    }
+  bool has_sent = false;
+  for (auto& [node, leader] : leaders_) {
+    if (leader.requests_in_flight >= config_.max_in_flight_requests_per_connection) continue;
+    std::vector<Attempt> attempts = fill_request(leader.line, now);
+    if (attempts.empty()) continue;
+    send(node, std::move(attempts), outbox);
+    has_sent = true;
   }
-  std::ranges::copy(served_, unserved_end);
-  served_.clear();
+  return has_sent;
+}
 
-  for (auto& [leader, load] : loads) send(leader, std::move(load.attempts), outbox);
-  return !loads.empty();
+std::vector<Attempt> Sender::fill_request(Line& line, Time now) {
+  std::vector<Attempt> attempts;
+  std::size_t bytes = 0;
+  while (!line.empty()) {
+    Slot& slot = *line.front();
+    touch(slot);
+    if (const Batch* batch = slot.is_held ? nullptr : slot.queue.next(now)) {
+      bytes += batch->bytes->size();
+      if (!attempts.empty() && bytes > static_cast<std::size_t>(config_.max_request_size)) break;
+      deliveries_.backlog().remove(batch->backlog_ticket);
+      attempts.push_back(slot.queue.start());
+      served_.push_back(&slot);
+    }
+    slot.move_to(slot.parked);
+  }
+  // Those served go to the back, so that a full request does not leave out the same partitions each time.
+  for (Slot* slot : served_) line_up(*slot);
+  served_.clear();
+  return attempts;
 }
 
 void Sender::send(client::NodeId leader, std::vector<Attempt> attempts, client::Outbox& outbox) {
   std::ranges::sort(attempts, {},
                     [](const Attempt& attempt) -> const TopicPartition& { return attempt.destination->partition; });
-  ++requests_in_flight_[leader];
+  ++leaders_[leader].requests_in_flight;
   client::Route route = produce_route(config_, leader, attempts);
   route.lease = lease_;
   if (transactions_) {
@@ -268,11 +328,13 @@ void Sender::send(client::NodeId leader, std::vector<Attempt> attempts, client::
 
 void Sender::handle(client::NodeId leader, const std::vector<Attempt>& attempts,
                     const client::Reply<protocol::ProduceRequest>& reply, Time now) {
-  --requests_in_flight_[leader];
+  --leaders_[leader].requests_in_flight;
   std::vector<AttemptResult> results = read_produce_reply(config_, attempts, reply);
   for (std::size_t i = 0; i < attempts.size(); ++i) {
     AttemptResult& result = results[i];
-    PartitionQueue& queue = slots_[attempts[i].destination->index]->queue;
+    Slot& slot = *slots_[attempts[i].destination->index];
+    if (slot.is_active) touch(slot);
+    PartitionQueue& queue = slot.queue;
     if (result.hint) {
       metadata_.apply(*result.hint);
     } else if (is_topic_gone(result.outcome) && !queue.empty()) {
@@ -286,12 +348,15 @@ void Sender::handle(client::NodeId leader, const std::vector<Attempt>& attempts,
 }
 
 void Sender::handle(const SplitRequest& request, Halves halves) {
-  slots_[request.destination->index]->queue.handle(request.ticket, std::move(halves));
+  Slot& slot = *slots_[request.destination->index];
+  if (slot.is_active) touch(slot);
+  slot.queue.handle(request.ticket, std::move(halves));
 }
 
 void Sender::abort(const Error& error, Time now) {
   take_batches(now);
-  for (Slot* slot : active_) slot->queue.fail_all(error);
+  touch_all();
+  for (Slot* slot : touched_) slot->queue.fail_all(error);
   deliveries_.finish(context_.finished);
 }
 

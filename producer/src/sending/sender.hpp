@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <list>
 #include <map>
 #include <memory>
 #include <optional>
@@ -25,6 +26,8 @@ namespace weir::producer {
 
 /// Takes batches from the accumulator, packs them into Produce requests for their leaders, and gives each batch to the
 /// delivery queue exactly once. What concerns a single partition is decided by its `PartitionQueue`.
+///
+/// A turn looks only at the partitions that something has happened to, so its cost does not grow with the others.
 class Sender final : public client::Machine {
  public:
   struct Hooks {
@@ -44,6 +47,9 @@ class Sender final : public client::Machine {
   /// Of all batches so far. Thread-safe.
   std::int64_t retries() const { return context_.retries; }
 
+  /// How often a turn has looked at a partition.
+  std::uint64_t visits() const { return visits_; }
+
   void write_under(std::shared_ptr<const detail::Lease> lease) { lease_ = std::move(lease); }
   void handle(const SplitRequest& request, Halves halves);
 
@@ -54,17 +60,41 @@ class Sender final : public client::Machine {
   void abort(const Error& error, Time now);
 
  private:
+  struct Slot;
+  using Line = std::list<Slot*>;
+
   struct Slot {
     Slot(const Destination& destination, PartitionQueue::Context& context) : queue(destination, context) {}
 
     PartitionQueue queue;
+    /// Holds its list node while it is in no line, so that lining up allocates nothing.
+    Line parked{this};
+    const Line::iterator node = parked.begin();
+    Line* line = &parked;
+    /// Whether it had batches at the end of the last turn, or has got one since.
     bool is_active = false;
+    bool is_touched = false;
     /// What the accumulator believes.
     bool has_unsent = false;
     /// Whether it sends nothing for now, because its topic is reshaped.
     bool is_held = false;
+
+    void move_to(Line& next) { next.splice(next.end(), *std::exchange(line, &next), node); }
   };
 
+  struct Leader {
+    std::int32_t requests_in_flight = 0;
+    /// Its partitions that have a batch to send, those served longest ago first.
+    Line line{};
+  };
+
+  void touch(Slot& slot);
+  void touch_all();
+  void touch_rerouted();
+  void line_up(Slot& slot);
+  void fail_waiting(const Error& error);
+  void settle_touched(Time now);
+  std::vector<Attempt> fill_request(Line& line, Time now);
   void take_turn(Time now, client::Outbox& outbox);
   void take_batches(Time now);
   void enqueue(BatchPtr batch);
@@ -94,10 +124,16 @@ class Sender final : public client::Machine {
 
   /// By `Destination::index`; null until the partition has had a batch.
   std::vector<std::unique_ptr<Slot>> slots_;
-  /// The partitions that have batches, those served longest ago first.
-  std::vector<Slot*> active_;
+  std::map<std::string, std::vector<Slot*>, std::less<>> slots_by_topic_;
+  std::size_t active_count_ = 0;
+  /// What the next turn looks at. A partition stays here while it waits for something that nobody announces to it.
+  std::vector<Slot*> touched_;
+  std::uint64_t visits_ = 0;
+  std::uint64_t cluster_revision_ = 0;
+  /// No later than the expiry of any batch.
+  Time next_expiry_ = client::never;
   std::vector<const Destination*> caught_up_;
-  std::map<client::NodeId, std::int32_t> requests_in_flight_;
+  std::map<client::NodeId, Leader> leaders_;
   Time next_deadline_ = client::never;
 
   // Empty between calls, and kept for their capacity.

@@ -38,6 +38,13 @@ class BatchBuilder {
   /// Appends unless that would take `size()` past `max_size`.
   bool try_append(const NewRecord& record, std::size_t max_size);
 
+  /// Asks the processor for the memory that the next record will take.
+  void prefetch() const {
+    const char* const next = buffer_.data() + size();
+    __builtin_prefetch(next, 1);
+    if (constexpr std::size_t line = 64; size() + line < capacity()) __builtin_prefetch(next + line, 1);
+  }
+
   /// Goes on in `buffer`, whose contents are dropped, and gives the old one back.
   Buffer move_to(Buffer buffer);
 

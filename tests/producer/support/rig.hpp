@@ -46,8 +46,8 @@ struct ProducerRig {
   producer::Appended append(const ProducerRecord& record, DeliveryCallback callback = {}) {
     producer::MemoryBudget::Claim claim;
     return accumulator.append(record.topic, record.partition,
-                              {record.timestamp.value_or(1000), record.key, record.value, record.headers}, callback,
-                              claim);
+                              {record.timestamp.value_or(1000), record.key, record.value, record.headers},
+                              {.callback = callback ? &callback : nullptr}, claim);
   }
 
   /// Appends a record whose delivery ends up in `reports`.
