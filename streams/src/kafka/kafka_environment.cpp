@@ -213,6 +213,11 @@ class KafkaProducer final : public OutputProducer {
     }
     return producer_.send(record, std::move(callback), wait);
   }
+  // Only changelogs are observed, and they need no introduction.
+  Result<void> send_observed(const ProducerRecord& record, weir::detail::BatchObserver& observer,
+                             const Wait& wait) override {
+    return producer_.send_observed(record, observer, wait);
+  }
   Result<std::int32_t> partition_count(std::string_view topic, const Wait& wait) override {
     if (computed_) {
       if (auto known = computed_->introduce(topic, wait); !known) return known.error();

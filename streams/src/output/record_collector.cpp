@@ -61,8 +61,7 @@ Result<void> RecordCollector::try_send(const ProducerRecord& record, DeliveryCal
   if (sent) [[likely]] {
     return sent;
   }
-  // An error that names a partition is an earlier record's, which no handler may blame on this one.
-  if (sent.error().partition()) check(as_cause_of_rollback(sent.error()), "cannot write a record");
+  check_earlier(sent.error());
   if (!concerns_only_the_record(sent.error())) check(sent, "cannot write a record");
   return sent;
 }
@@ -75,24 +74,37 @@ std::int32_t RecordCollector::partition_count(std::string_view topic) {
 }
 
 RecordCollector::Changelog& RecordCollector::open_changelog(const TopicPartition& partition, std::int64_t next_offset) {
-  return changelogs_[partition] = {partition, next_offset};
+  Changelog& changelog = changelogs_[partition] = {};
+  changelog.collector = this;
+  changelog.partition = partition;
+  changelog.next_offset = next_offset;
+  return changelog;
+}
+
+void RecordCollector::Changelog::on_delivery(const Delivery& first, std::int32_t record_count) {
+  if (first.error != nullptr) return collector->fail(*first.error);
+  if (first.offset < 0) return;
+  // Unsigned, so that an absurd offset from the network cannot overflow.
+  const auto end = static_cast<std::int64_t>(static_cast<std::uint64_t>(first.offset) + record_count);
+  if (first.offset < next_offset) {
+    collector->doom(changelog_lost(partition, "was truncated, or deleted and created again,"));
+  } else if (collector->transactional_ || first.offset == next_offset) {
+    next_offset = std::max(next_offset, end);
+  }
+  delivered_end = std::max(delivered_end, end);
 }
 
 void RecordCollector::log(Changelog& changelog, std::string_view key, NullableBytes value, Timestamp timestamp,
                           std::span<const HeaderView> headers) {
-  // Two pointers fit inside a std::function, so this allocates nothing.
-  const auto on_delivery = [this, &changelog](const Delivery& delivery) {
-    if (delivery.error != nullptr) {
-      fail(*delivery.error);
-    } else if (delivery.offset >= 0 && delivery.offset < changelog.next_offset) {
-      doom(changelog_lost(changelog.partition, "was truncated, or deleted and created again,"));
-    } else if (transactional_ || delivery.offset == changelog.next_offset) {
-      changelog.next_offset = std::max(changelog.next_offset, delivery.offset + 1);
-    }
-    changelog.delivered_end = std::max(changelog.delivered_end, delivery.offset + 1);
-  };
+  throw_if_failed();
+  begin_transaction();
   if (value && headers.empty()) headers = changelog.headers;
-  send({changelog.partition.topic, changelog.partition.partition, key, value, headers, timestamp}, on_delivery);
+  const auto& [topic, partition] = changelog.partition;
+  const auto sent = producer_->send_observed({topic, partition, key, value, headers, timestamp}, changelog, wait_);
+  if (!sent) [[unlikely]] {
+    check_earlier(sent.error());
+    check(sent, "cannot write a record");
+  }
 }
 
 void RecordCollector::flush() {
@@ -152,10 +164,15 @@ void RecordCollector::throw_if_failed() const {
 
 Result<void> RecordCollector::close(const Wait& wait) { return producer_ ? producer_->close(wait) : Result<void>(); }
 
-void RecordCollector::send(const ProducerRecord& record, DeliveryCallback callback) {
-  if (auto sent = try_send(record, std::move(callback)); !sent) [[unlikely]] {
+void RecordCollector::send(const ProducerRecord& record) {
+  if (auto sent = try_send(record, {}); !sent) [[unlikely]] {
     check(sent, "cannot write a record");
   }
+}
+
+// An error that names a partition is an earlier record's, which no handler may blame on this one.
+void RecordCollector::check_earlier(const Error& error) {
+  if (error.partition()) check(as_cause_of_rollback(error), "cannot write a record");
 }
 
 void RecordCollector::begin_transaction() {

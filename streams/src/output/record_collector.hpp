@@ -22,7 +22,11 @@ bool concerns_only_the_record(const Error& error);
 /// a processor catches the exception. A failure that going back to the last commit may cure has `Recovery::retry`.
 class RecordCollector {
  public:
-  struct Changelog {
+  /// It hears of its records' deliveries, a batch at a time.
+  struct Changelog final : weir::detail::BatchObserver {
+    void on_delivery(const Delivery& first, std::int32_t record_count) override;
+
+    RecordCollector* collector = nullptr;
     TopicPartition partition{};
     /// The store has all that is committed before this offset. Without transactions it stops where anyone else has
     /// written to the partition. With them, what lies between the store's own records is markers or aborted.
@@ -49,7 +53,7 @@ class RecordCollector {
   Result<void> prepare(const Wait& wait);
   bool is_prepared() const { return prepared_ || !transactional_; }
 
-  void send(const ProducerRecord& record) { send(record, {}); }
+  void send(const ProducerRecord& record);
 
   /// As `send`, but an error that `concerns_only_the_record` is returned and not remembered. A callback must pass any
   /// failure that it does not deal with to `fail`.
@@ -86,7 +90,7 @@ class RecordCollector {
   Result<void> close(const Wait& wait);
 
  private:
-  void send(const ProducerRecord& record, DeliveryCallback callback);
+  void check_earlier(const Error& error);
   void begin_transaction();
   void await_deliveries();
   void drop_producer();

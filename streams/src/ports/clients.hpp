@@ -12,6 +12,7 @@
 
 #include <weir/admin_types.hpp>
 #include <weir/consumer.hpp>
+#include <weir/detail/batch_observer.hpp>
 #include <weir/producer.hpp>
 
 #include "client/src/time.hpp"
@@ -99,6 +100,11 @@ class OutputProducer {
   virtual ~OutputProducer() = default;
 
   virtual Result<void> send(const ProducerRecord& record, DeliveryCallback callback, const Wait& wait) = 0;
+  /// Where there are no batches, each record counts as one.
+  virtual Result<void> send_observed(const ProducerRecord& record, weir::detail::BatchObserver& observer,
+                                     const Wait& wait) {
+    return send(record, [&observer](const Delivery& delivery) { observer.on_delivery(delivery, 1); }, wait);
+  }
   virtual Result<std::int32_t> partition_count(std::string_view topic, const Wait& wait) = 0;
   virtual Result<void> flush(const Wait& wait) = 0;
   virtual void write_under(const std::shared_ptr<const detail::Lease>& /*lease*/) {}
