@@ -122,7 +122,7 @@ Result<void> Producer::Impl::send_after_backlog(const ProducerRecord& record, co
   if (deliveries_.is_in_callback()) return send_now(record, listener, wait);
   const Time deadline = deadline_of(wait, config_.max_block);
   deliveries_.backlog().wait(deadline, wait.stop());
-  return send_now(record, listener, wait.timeout() ? Wait(deadline - client::host().now(), wait.stop()) : wait);
+  return send_now(record, listener, Wait(deadline - client::host().now(), wait.stop()));
 }
 
 inline Result<void> Producer::Impl::send_now(const ProducerRecord& record, const producer::Listener& listener,

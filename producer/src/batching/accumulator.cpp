@@ -22,9 +22,7 @@ constexpr std::size_t records_per_group = 32;
 
 template <class Pending>
 [[gnu::always_inline]] inline Pending& add_pending(std::vector<Pending>& list, DeliveryQueue& deliveries) {
-  if (list.capacity() == 0) [[unlikely]] {
-    deliveries.recycle_into(list);
-  }
+  if (list.capacity() == 0) deliveries.recycle_into(list);
   // As for the batch's bytes, the unlock would otherwise wait for a store that misses the caches.
   if (constexpr std::size_t ahead = 4; list.size() + ahead < list.capacity()) {
     __builtin_prefetch(list.data() + list.size() + ahead, 1);
