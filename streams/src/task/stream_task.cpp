@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include <absl/cleanup/cleanup.h>
 #include <fmt/core.h>
 
 #include "protocol/src/invariant.hpp"
@@ -12,6 +13,11 @@
 
 namespace weir::streams {
 namespace {
+
+/// So many records take longer than a miss of the processor's cache.
+constexpr std::size_t look_ahead = 4;
+
+std::string_view key_of(const RecordView* record) { return record != nullptr ? record->key.value_or("") : ""; }
 
 /// For a store whose task does not run here, or not yet.
 std::function<Timestamp()> committed_expiry_limit(TaskId id, const detail::StoreSpec& store,
@@ -209,6 +215,7 @@ std::size_t StreamTask::process(std::size_t limit, const Now& now, TimeSlice& sl
   context_.wall_clock_time = now.wall;
   if (is_fed_ && !progress_) follow_upstream();
   if ((is_fed_ && !progress_) || must_punctuate()) return 0;
+  const absl::Cleanup let_go_of_keys = [this] { stores_.stop_looking_ahead(); };
   std::size_t processed = 0;
   for (; processed < limit && group_.ready(now.steady); ++processed) {
     // What a punctuator finds in the stores must not depend on the size of the batch.
@@ -218,7 +225,11 @@ std::size_t StreamTask::process(std::size_t limit, const Now& now, TimeSlice& sl
       slice.look();
       if (slice.is_over()) break;
     }
-    process_one(group_.take());
+    const TakenRecord record = group_.take();
+    if (stores_.looks_ahead()) {
+      stores_.look_ahead(key_of(&record.raw), key_of(group_.peek(look_ahead)), key_of(group_.peek(2 * look_ahead)));
+    }
+    process_one(record);
   }
   if (processed > 0) {
     has_uncommitted_work_ = has_unpunctuated_records_ = true;
