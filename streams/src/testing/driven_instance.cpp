@@ -107,6 +107,12 @@ std::int64_t DrivenInstance::lag_of(const TopicPartition& partition) const {
 bool DrivenInstance::work() {
   const Now now = environment_->now();
   bool has_processed = false;
+  // A task may start in the middle of what is due.
+  if (std::ranges::any_of(tasks_.tasks(), [](const auto& entry) { return entry.second.has_more(); })) {
+    tasks_.wake_all();
+    tasks_.punctuate(now);
+    commit_if_due();
+  }
   tasks_.regulate_input();
   for (tasks_.wake_all(); tasks_.process(1, now) > 0; tasks_.wake_all()) {
     has_processed = true;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "streams/src/operators/time/work_slice.hpp"
+
 namespace weir::detail {
 namespace {
 
@@ -118,6 +120,7 @@ bool JoinPairing::emit_closed() {
   if (unmatched_->earliest() == end_of_time || is_open(unmatched_->earliest(), sooner)) return false;
 
   bool has_emitted = false;
+  WorkSlice slice;
   const Unmatched* entry = unmatched_->first_from(unmatched_->earliest());
   while (entry != nullptr && !is_open(entry->timestamp, sooner)) {
     if (is_open(entry->timestamp, entry->side)) {
@@ -126,8 +129,13 @@ bool JoinPairing::emit_closed() {
       entry = entry->timestamp < from ? unmatched_->first_from(from) : unmatched_->next();
       continue;
     }
+    if (slice.is_over()) {
+      time_of(context()).ask_for_another_turn();
+      break;
+    }
     const ByteStore* store = &unmatched_->stored();
     unmatched_->for_each_value(*entry, [&](std::string_view value) {
+      slice.count_row(entry->key.size() + value.size());
       forward({{.bytes = entry->key, .store = store},
                pair_of(entry->side, {.bytes = value, .store = store}, {}),
                entry->timestamp});

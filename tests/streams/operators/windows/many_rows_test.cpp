@@ -66,6 +66,27 @@ TEST_CASE("a large window closes in slices, and a crash between them neither rep
   CHECK(read(driver) == Lines{"next/10=1@10"});
 }
 
+TEST_CASE("a left join gives up on many records in slices, and a crash between them neither repeats nor loses one") {
+  int forwarded = 0;
+  ws::Builder builder;
+  const auto alone = [&](const std::string& left, const auto& /*right*/) {
+    if (++forwarded % 1'500 == 0) throw std::runtime_error("crash");
+    return left;
+  };
+  const ws::JoinWindows windows{.before = 5ms, .after = 5ms, .grace = 0ms};
+  words(builder).left_join(builder.stream<std::string, std::string>("other"), alone, windows).to("out");
+  ws::TestDriver driver(builder.build(), without_emit_interval(true));
+  pipe_many_keys(driver, "v");
+
+  CHECK(failure_in([&] { pipe(driver, "in", "next", "v", 20); }).find("crash") != std::string::npos);
+  const auto restart = [&] {
+    driver.crash_and_restart();
+    driver.advance_wall_clock(1ms);
+  };
+  for (int attempt = 0; attempt < 5 && failure_in(restart) != "no failure";) ++attempt;
+  CHECK(read(driver) == results_for_many_keys("=v@1"));
+}
+
 TEST_CASE("time downstream waits until all slices of a window are out") {
   const bool suppressed = GENERATE(false, true);
   ws::Builder builder;
