@@ -4,7 +4,7 @@
 //     word_count -b localhost:9092 --input lines --output word-counts
 //
 // The counts that have changed are written at each commit, ten times a second; `-X statestore.cache.max.bytes=0` writes
-// every step. They are kept in RocksDB under `-X state.dir=DIR`, by default under ~/.local/state/weir-streams, so a
+// every step. They are kept on disk under `-X state.dir=DIR`, by default under ~/.local/state/weir-streams, so a
 // restart reads back only the latest changes. A crash counts no word twice.
 
 #include <optional>
