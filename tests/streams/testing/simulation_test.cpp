@@ -97,10 +97,16 @@ TEST_CASE("what only the caches make differ is no failure") {
       .count()
       .to_stream()
       .to("counts");
-  Simulation simulation(builder.build(), {.faults = {.count = 5}});
-  for (int i = 0; i < 20; ++i) simulation.input<std::string, std::string>("words").pipe("key", std::to_string(i));
-  simulation.run();
-  CHECK_THAT(simulation.trace(), Contains("only the caches make a difference in 'counts'"));
+  const Topology topology = builder.build();
+  // Whether they differ depends on where a seed's commits fall. No seed may fail.
+  bool has_differed = false;
+  for (std::uint64_t seed = 1; seed <= 20 && !has_differed; ++seed) {
+    Simulation simulation(topology, {.seed = seed, .faults = {.count = 5}});
+    for (int i = 0; i < 20; ++i) simulation.input<std::string, std::string>("words").pipe("key", std::to_string(i));
+    simulation.run();
+    has_differed = simulation.trace().find("only the caches make a difference in 'counts'") != std::string::npos;
+  }
+  CHECK(has_differed);
 }
 
 TEST_CASE("a join with a table goes by the order of piping, and finds a global table loaded") {
