@@ -1,20 +1,19 @@
 // Not a client but the harness's hands: it makes and drops topics, writes the input of the streams workloads, and says
 // what a run should have written and what it did.
 
-#include <algorithm>
 #include <fstream>
-#include <numeric>
 #include <utility>
 
-#include <absl/container/flat_hash_map.h>
 #include <fmt/core.h>
 
 #include <weir/admin.hpp>
-#include <weir/consumer.hpp>
 #include <weir/producer.hpp>
 
+#include "tools/benchmarks/input.hpp"
+#include "tools/benchmarks/judge.hpp"
 #include "tools/benchmarks/payload.hpp"
-#include "tools/benchmarks/topologies.hpp"
+#include "tools/benchmarks/topics.hpp"
+#include "tools/benchmarks/watch.hpp"
 
 namespace weir::bench {
 namespace {
@@ -22,52 +21,6 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr int records_in_payload_file = 20'000;
-/// Event time moves as if 100,000 records came each second.
-constexpr std::uint64_t records_per_millisecond = 100;
-
-ClientConfig client_of(const Job& job) { return {.bootstrap_servers = {job.bootstrap}}; }
-
-std::string big_endian(std::int64_t number) {
-  std::string bytes;
-  for (int shift = 56; shift >= 0; shift -= 8) bytes.push_back(static_cast<char>(number >> shift));
-  return bytes;
-}
-
-/// Numbers give different keys, in no order.
-std::string key_of(std::uint64_t number) { return fmt::format("{:016x}", (number + 1) * 0x9e37'79b9'7f4a'7c15); }
-
-/// Covers every byte, in any order of the records.
-void digest(Tally& tally, std::string_view key, std::string_view value) {
-  const std::hash<std::string_view> hash;
-  tally.checksum += (hash(key) | 1) * hash(value);
-  ++tally.records;
-}
-
-std::vector<TopicPartition> partitions_of(const Job& job, const std::string& topic) {
-  std::vector<TopicPartition> partitions;
-  partitions.reserve(job.partitions);
-  for (std::int32_t partition = 0; partition < job.partitions; ++partition) partitions.push_back({topic, partition});
-  return partitions;
-}
-
-void read_topic(const Job& job, const std::string& topic, const std::function<void(const RecordView&)>& visit) {
-  auto consumer = Consumer::open({.client = client_of(job),
-                                  .auto_offset_reset = OffsetReset::earliest,
-                                  .isolation_level = IsolationLevel::read_committed})
-                      .value();
-  const auto partitions = partitions_of(job, topic);
-  consumer.assign(partitions).value();
-  // The admin's ends lie beyond open transactions, whose markers may still be on their way.
-  auto ends = Admin::open(client_of(job)).value().end_offsets(partitions).value();
-  while (true) {
-    while (!ends.empty() && consumer.position(ends.begin()->first).value() >= ends.begin()->second) {
-      ends.erase(ends.begin());
-    }
-    if (ends.empty()) return;
-    const Records records = consumer.poll(100ms).value();
-    for (const RecordView& record : records) visit(record);
-  }
-}
 
 void create(const Job& job) {
   NewTopic topic{.name = job.topic, .partitions = job.partitions};
@@ -96,54 +49,37 @@ void write_payloads(const Job& job) {
   if (!file.flush()) throw std::runtime_error("cannot write " + job.payloads);
 }
 
-/// Draws the keys of a job's input.
-class Keys {
- public:
-  explicit Keys(const Job& job) : count_(job.keys) {
-    if (!job.zipf) return;
-    double sum = 0;
-    for (std::uint64_t rank = 1; rank <= count_; ++rank) cumulative_.push_back(sum += 1.0 / static_cast<double>(rank));
-  }
-
-  std::string next() {
-    if (count_ == 0) return key_of(drawn_++);
-    // Each key comes once first, as random draws alone would leave many out.
-    if (cumulative_.empty()) return key_of(drawn_ < count_ ? drawn_++ : random_() % count_);
-    const double point = std::uniform_real_distribution(0.0, cumulative_.back())(random_);
-    return key_of(std::ranges::lower_bound(cumulative_, point) - cumulative_.begin());
-  }
-
- private:
-  std::uint64_t count_;
-  std::uint64_t drawn_ = 0;
-  std::vector<double> cumulative_;
-  std::mt19937_64 random_;
-};
+Producer open_filler(const Job& job, std::chrono::milliseconds linger) {
+  return Producer::open({.client = client_of(job), .linger = linger, .batch_size = 64 << 10}).value();
+}
 
 void fill(const Job& job) {
   const Stopwatch stopwatch;
-  const auto linger = job.rate == 0 ? 100ms : 5ms;
-  auto producer = Producer::open({.client = client_of(job), .linger = linger, .batch_size = 64 << 10}).value();
-  Payloads payloads(job.value_size);
-  if (job.topology == "join") {
-    const std::string table = job.topic + "-table";
-    for (std::uint64_t number = 0; number < job.keys; ++number) {
-      producer.send({.topic = table, .key = key_of(number), .value = payloads.next_value(), .timestamp = 0}).value();
-    }
-  }
-  Keys keys(job);
+  Producer producer = open_filler(job, job.rate == 0 ? 100ms : 5ms);
+  const std::string other = job.other_topic();
+  make_table(job, [&](std::string_view key, std::string_view value) {
+    producer.send({.topic = other, .key = key, .value = value, .timestamp = before_input}).value();
+  });
   Pace pace(job.rate);
   Tally tally;
-  while (tally.records < job.records) {
-    const std::string key = keys.next();
-    const std::string_view value = payloads.next_value();
-    const auto time = static_cast<Timestamp>(1 + tally.records / records_per_millisecond);
+  make_input(job, [&](const Input& input) {
     pace.await_turn();
-    producer.send({.topic = job.topic, .key = key, .value = value, .timestamp = time}).value();
-    tally.add(key, value);
-  }
+    const std::string& topic = input.is_other ? other : job.topic;
+    producer.send({.topic = topic, .key = input.key, .value = input.value, .timestamp = input.time}).value();
+    // A client that parses the value no longer has its bytes.
+    tally.add(input.key, input.purchase != nullptr ? input.key : input.value);
+  });
   producer.close().value();
   stopwatch.stop(tally);
+}
+
+void fill_changelog(const Job& job) {
+  Producer producer = open_filler(job, 100ms);
+  const std::string count = big_endian(restored_count);
+  make_history(job, [&](std::string_view key) {
+    producer.send({.topic = job.topic, .key = key, .value = count, .timestamp = before_input}).value();
+  });
+  producer.close().value();
 }
 
 /// Two producers take turns, and each commits only once the other's next transaction is in the log behind its own.
@@ -179,62 +115,6 @@ void fill_in_transactions(const Job& job) {
   stopwatch.stop(tally);
 }
 
-bool writes_table(const Job& job) { return job.topology == "count" || job.topology == "window"; }
-
-Tally expected_counts(const Job& job) {
-  absl::flat_hash_map<std::string, std::int64_t> counts;
-  read_topic(job, job.topic, [&](const RecordView& record) {
-    constexpr std::int64_t size = std::chrono::milliseconds(window_size).count();
-    ++counts[std::string(*record.key) + (job.topology == "window" ? big_endian(record.timestamp / size * size) : "")];
-  });
-  Tally tally;
-  for (const auto& [key, count] : counts) digest(tally, key, big_endian(count));
-  return tally;
-}
-
-/// Prints what `read_back` must print after a run.
-void expect(const Job& job) {
-  const Stopwatch stopwatch;
-  Tally tally;
-  if (writes_table(job)) {
-    tally = expected_counts(job);
-  } else if (job.topology == "filter-map") {
-    read_topic(job, job.topic, [&](const RecordView& record) {
-      if (passes_filter(*record.key)) digest(tally, *record.key, record.value->substr(0, kept_bytes));
-    });
-  } else if (job.topology == "join") {
-    absl::flat_hash_map<std::string, std::string> table;
-    read_topic(job, job.topic + "-table",
-               [&](const RecordView& row) { table[std::string(*row.key)] = row.value->substr(0, kept_bytes); });
-    read_topic(job, job.topic, [&](const RecordView& record) {
-      digest(tally, *record.key, std::string(record.value->substr(0, kept_bytes)) + table.at(std::string(*record.key)));
-    });
-  } else {
-    for (PayloadFile payloads(job); tally.records < job.records;) {
-      const auto [key, value] = payloads.next();
-      digest(tally, key, value);
-    }
-  }
-  stopwatch.stop(tally);
-}
-
-/// Of a table's updates, only each key's last counts.
-void read_back(const Job& job) {
-  const Stopwatch stopwatch;
-  Tally tally;
-  absl::flat_hash_map<std::string, std::string> table;
-  const bool is_table = writes_table(job);
-  read_topic(job, job.output(), [&](const RecordView& record) {
-    if (is_table) {
-      table[std::string(record.key.value())] = record.value.value();
-    } else {
-      digest(tally, record.key.value(), record.value.value());
-    }
-  });
-  for (const auto& [key, value] : table) digest(tally, key, value);
-  stopwatch.stop(tally);
-}
-
 }  // namespace
 }  // namespace weir::bench
 
@@ -245,7 +125,12 @@ int main(int argc, char** argv) {
                       {"drop", drop},
                       {"payloads", write_payloads},
                       {"fill", fill},
+                      {"fill_changelog", fill_changelog},
                       {"fill_in_transactions", fill_in_transactions},
                       {"expect", expect},
-                      {"read_back", read_back}});
+                      {"read_back", read_back},
+                      {"expect_changelogs", expect_changelogs},
+                      {"read_changelogs", read_changelogs},
+                      {"time_first_output", time_first_output},
+                      {"time_longest_pause", time_longest_pause}});
 }

@@ -1,72 +1,24 @@
-// The least that any consumer must do: receive, check, decompress and walk the bytes. It has one blocking socket, one
-// buffer and no error handling beyond giving up.
+// The least that any consumer must do: receive, check, decompress and walk the bytes, in one buffer.
+
+#include "tools/benchmarks/floor.hpp"
 
 #include <memory>
-#include <utility>
 #include <vector>
 
-#include <arpa/inet.h>
-#include <isa-l/crc.h>
 #include <lz4frame.h>
-#include <sys/socket.h>
-#include <unistd.h>
 #include <zstd.h>
 
-#include "tools/benchmarks/measurement.hpp"
-
-namespace weir::bench {
+namespace weir::bench::floors {
 namespace {
 
 /// Small enough for a response to stay in the processor's caches.
 constexpr std::int32_t partition_fetch_bytes = 256 << 10;
 constexpr std::size_t buffer_size = 4 << 20;
 
-void require(bool condition, const char* what) {
-  if (!condition) throw std::runtime_error(what);
-}
-
-struct Bytes {
-  const char* at;
-  const char* end;
-
-  std::size_t size() const { return end - at; }
-
-  Bytes take(std::int64_t count) {
-    require(static_cast<std::size_t>(count) <= size(), "a length passes the end");
-    at += count;
-    return {at - count, at};
-  }
-
-  std::string_view view() const { return {at, size()}; }
-
-  std::int64_t number(int width) {
-    std::uint64_t value = 0;
-    for (const char byte : take(width).view()) value = value << 8 | static_cast<unsigned char>(byte);
-    return static_cast<std::int64_t>(value << (64 - 8 * width)) >> (64 - 8 * width);
-  }
-
-  std::int64_t varint() {
-    std::uint64_t value = 0;
-    for (int shift = 0;; shift += 7) {
-      require(at != end && shift < 64, "a varint passes the end");
-      const auto byte = static_cast<unsigned char>(*at++);
-      value |= std::uint64_t{byte & 0x7fU} << shift;
-      if (byte < 0x80) return static_cast<std::int64_t>(value >> 1) ^ -static_cast<std::int64_t>(value & 1);
-    }
-  }
-};
-
-void append(std::string& out, std::int64_t number, int width) {
-  for (int byte = width - 1; byte >= 0; --byte) out.push_back(static_cast<char>(number >> (8 * byte)));
-}
-
 /// Version 11, the last without tagged fields.
 std::string fetch_request(const std::string& topic, const std::vector<std::int64_t>& offsets) {
-  using Fields = std::initializer_list<std::pair<std::int64_t, int>>;
   std::string body;
-  const auto add = [&](Fields fields) {
-    for (const auto& [number, width] : fields) append(body, number, width);
-  };
+  const auto add = [&](std::initializer_list<std::pair<std::int64_t, int>> fields) { append(body, fields); };
   add({{1, 2}, {11, 2}, {0, 4}, {-1, 2}});                         // key, version, correlation id, client id
   add({{-1, 4}, {500, 4}, {1, 4}, {buffer_size / 2, 4}, {0, 1}});  // replica, wait, min, max, isolation
   add({{0, 4}, {-1, 4}, {1, 4}, {std::ssize(topic), 2}});          // no session, one topic
@@ -83,27 +35,21 @@ std::string fetch_request(const std::string& topic, const std::vector<std::int64
 
 class Floor {
  public:
-  explicit Floor(const Job& job) : topic_(job.topic), offsets_(job.partitions) {
-    const std::size_t colon = job.bootstrap.rfind(':');
-    sockaddr_in address{};
-    address.sin_family = AF_INET;
-    address.sin_port = htons(static_cast<std::uint16_t>(std::stoi(job.bootstrap.substr(colon + 1))));
-    require(inet_pton(AF_INET, job.bootstrap.substr(0, colon).c_str(), &address.sin_addr) == 1, "not an IPv4 address");
-    require(::connect(socket_, reinterpret_cast<sockaddr*>(&address), sizeof address) == 0, "cannot connect");
+  explicit Floor(const Job& job) : topic_(job.topic), offsets_(job.partitions), socket_(job) {
     require(LZ4F_createDecompressionContext(&lz4_, LZ4F_VERSION) == 0, "no lz4 context");
   }
   Floor(const Floor&) = delete;
   Floor& operator=(const Floor&) = delete;
   ~Floor() {
-    ::close(socket_);
     LZ4F_freeDecompressionContext(lz4_);
     ZSTD_freeDCtx(zstd_);
   }
 
   void fetch(Tally& tally) {
     const std::string request = fetch_request(topic_, offsets_);
-    require(::send(socket_, request.data(), request.size(), MSG_NOSIGNAL) == std::ssize(request), "cannot send");
-    Bytes response = receive(receive(4).number(4));
+    require(::send(socket_.descriptor, request.data(), request.size(), MSG_NOSIGNAL) == std::ssize(request),
+            "cannot send");
+    Bytes response = socket_.receive(received_.get(), buffer_size);
     response.take(8);
     require(response.number(2) == 0, "the fetch failed");
     response.take(8 + 2 + std::ssize(topic_));
@@ -122,18 +68,11 @@ class Floor {
   }
 
  private:
-  Bytes receive(std::int64_t size) {
-    require(std::cmp_less_equal(size, buffer_size) && ::recv(socket_, received_.get(), size, MSG_WAITALL) == size,
-            "cannot receive");
-    return {received_.get(), received_.get() + size};
-  }
-
   /// Returns how many records the batch has.
   std::int64_t walk(Bytes batch, Tally& tally) {
     batch.take(5);
     const auto crc = static_cast<std::uint32_t>(batch.number(4));
-    auto* checked = reinterpret_cast<unsigned char*>(const_cast<char*>(batch.at));
-    require(~crc32_iscsi(checked, static_cast<int>(batch.size()), ~0U) == crc, "a batch is corrupt");
+    require(crc_of(batch.view()) == crc, "a batch is corrupt");
     const std::int64_t codec = batch.number(2) & 7;
     batch.take(34);
     const std::int64_t count = batch.number(4);
@@ -162,7 +101,7 @@ class Floor {
 
   std::string topic_;
   std::vector<std::int64_t> offsets_;
-  int socket_ = ::socket(AF_INET, SOCK_STREAM, 0);
+  Socket socket_;
   std::unique_ptr<char[]> received_ = std::make_unique_for_overwrite<char[]>(buffer_size);
   std::unique_ptr<char[]> plain_ = std::make_unique_for_overwrite<char[]>(buffer_size);
   LZ4F_dctx* lz4_ = nullptr;
@@ -178,8 +117,9 @@ void consume(const Job& job) {
 }
 
 }  // namespace
-}  // namespace weir::bench
+}  // namespace weir::bench::floors
 
 int main(int argc, char** argv) {
-  return weir::bench::run_program(argc, argv, WEIR_VERSION, {{"consume", weir::bench::consume}});
+  using namespace weir::bench;
+  return run_program(argc, argv, WEIR_VERSION, {{"consume", floors::consume}, {"produce", floors::produce}});
 }

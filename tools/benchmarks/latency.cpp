@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <future>
+#include <thread>
 #include <vector>
 
 #include "tools/benchmarks/payload.hpp"
@@ -18,15 +19,15 @@ std::int64_t microseconds_now() {
 
 Tally send_all(const Job& job, const Arrival& send) {
   PayloadFile payloads(job);
-  Pace pace(job.rate);
+  const std::int64_t start = microseconds_now();
   std::string stamped;
   Tally tally;
   while (tally.records < job.records) {
     const auto [key, value] = payloads.next();
     stamped = value;
-    pace.await_turn();
-    const std::int64_t now = microseconds_now();
-    std::memcpy(&stamped[time_offset], &now, sizeof now);
+    const std::int64_t due = start + static_cast<std::int64_t>(tally.records * 1'000'000 / job.rate);
+    std::this_thread::sleep_until(std::chrono::steady_clock::time_point(std::chrono::microseconds(due)));
+    std::memcpy(&stamped[time_offset], &due, sizeof due);
     send(key, stamped);
     tally.add(key, stamped);
   }

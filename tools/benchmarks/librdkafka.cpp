@@ -7,6 +7,7 @@
 #include <span>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 #include <librdkafka/rdkafka.h>
 
@@ -35,6 +36,7 @@ void check(rd_kafka_resp_err_t error) {
 
 Config make_config(const Job& job, Settings settings) {
   settings["bootstrap.servers"] = job.bootstrap;
+  if (!job.ca.empty()) settings.insert({{"security.protocol", "ssl"}, {"ssl.ca.location", job.ca}});
   Config config(rd_kafka_conf_new());
   std::array<char, 512> error{};
   for (const auto& [key, value] : settings) {
@@ -87,38 +89,64 @@ std::string_view value_of(const rd_kafka_message_t& message) {
   return {static_cast<const char*>(message.payload), message.len};
 }
 
-/// An idempotent producer for one topic, which hears only of failed deliveries.
+/// An idempotent producer for one topic, with a callback for every record.
 class Writer {
  public:
   Writer(const Job& job, const std::string& topic, Settings settings) {
-    settings.insert({{"enable.idempotence", "true"},
-                     {"compression.type", job.codec},
-                     {"partitioner", "murmur2_random"},
-                     {"delivery.report.only.error", "true"}});
+    settings.insert(
+        {{"enable.idempotence", "true"}, {"compression.type", job.codec}, {"partitioner", "murmur2_random"}});
     Config config = make_config(job, std::move(settings));
-    rd_kafka_conf_set_opaque(config.get(), &failure_);
-    rd_kafka_conf_set_dr_msg_cb(config.get(), [](rd_kafka_t*, const rd_kafka_message_t* message, void* outcome) {
-      *static_cast<rd_kafka_resp_err_t*>(outcome) = message->err;
+    rd_kafka_conf_set_opaque(config.get(), this);
+    rd_kafka_conf_set_dr_msg_cb(config.get(), [](rd_kafka_t*, const rd_kafka_message_t* message, void* opaque) {
+      auto& writer = *static_cast<Writer*>(opaque);
+      if (message->err == RD_KAFKA_RESP_ERR_NO_ERROR) {
+        ++writer.delivered_;
+      } else {
+        writer.failure_ = message->err;
+      }
     });
     producer_ = open(RD_KAFKA_PRODUCER, std::move(config));
     topic_.reset(rd_kafka_topic_new(producer_.get(), topic.c_str(), nullptr));
   }
 
-  void send(std::string_view key, std::string_view value, int flags, std::int32_t partition = RD_KAFKA_PARTITION_UA) {
-    while (rd_kafka_produce(topic_.get(), partition, flags, const_cast<char*>(value.data()), value.size(), key.data(),
-                            key.size(), nullptr) != 0) {
+  void send(std::string_view key, std::string_view value, std::int32_t partition = RD_KAFKA_PARTITION_UA) {
+    while (rd_kafka_produce(topic_.get(), partition, RD_KAFKA_MSG_F_COPY, const_cast<char*>(value.data()), value.size(),
+                            key.data(), key.size(), nullptr) != 0) {
       if (rd_kafka_last_error() != RD_KAFKA_RESP_ERR__QUEUE_FULL) check(rd_kafka_last_error());
-      rd_kafka_poll(producer_.get(), 1);
-      check(failure_);
+      poll(1);
     }
   }
 
-  void flush() {
-    check(rd_kafka_flush(producer_.get(), 300'000));
+  /// The values must outlive the producer, which does not copy them.
+  void send(std::span<rd_kafka_message_t> messages) {
+    while (true) {
+      const int count = static_cast<int>(messages.size());
+      messages =
+          messages.subspan(rd_kafka_produce_batch(topic_.get(), RD_KAFKA_PARTITION_UA, 0, messages.data(), count));
+      if (messages.empty()) return;
+      // Once the queue is full it refuses all the rest. It has room again when deliveries have been reported.
+      for (rd_kafka_message_t& message : messages) {
+        if (message.err != RD_KAFKA_RESP_ERR__QUEUE_FULL) throw std::runtime_error("librdkafka refused a record");
+        message.err = RD_KAFKA_RESP_ERR_NO_ERROR;
+      }
+      poll(1);
+    }
+  }
+
+  void poll(int milliseconds) {
+    rd_kafka_poll(producer_.get(), milliseconds);
     check(failure_);
   }
 
+  /// Returns how many records have been delivered in all.
+  std::uint64_t flush() {
+    check(rd_kafka_flush(producer_.get(), 300'000));
+    check(failure_);
+    return delivered_;
+  }
+
  private:
+  std::uint64_t delivered_ = 0;
   rd_kafka_resp_err_t failure_ = RD_KAFKA_RESP_ERR_NO_ERROR;
   Client producer_;
   Owned<rd_kafka_topic_t, rd_kafka_topic_destroy> topic_;
@@ -151,21 +179,33 @@ void produce(const Job& job) {
   // A short queue stays in the processor's caches.
   Writer writer(job, job.output(), {{"linger.ms", "5"}, {"queue.buffering.max.messages", "20000"}});
   Tally tally;
+  std::vector<rd_kafka_message_t> messages;
   while (tally.records < job.records) {
-    const auto [key, value] = payloads.next();
-    // The payloads outlive the producer, so it need not copy them.
-    writer.send(key, value, 0);
-    tally.add(key, value);
+    messages.clear();
+    while (messages.size() < records_per_call && tally.records < job.records) {
+      const auto [key, value] = payloads.next();
+      rd_kafka_message_t& message = messages.emplace_back();
+      message.key = const_cast<char*>(key.data());
+      message.key_len = key.size();
+      message.payload = const_cast<char*>(value.data());
+      message.len = value.size();
+      tally.add(key, value);
+    }
+    writer.send(messages);
   }
-  writer.flush();
+  if (writer.flush() != job.records) throw std::runtime_error("some records were not reported as delivered");
   stopwatch.stop(tally);
 }
 
 void latency(const Job& job) {
-  Writer writer(job, job.output(), {{"linger.ms", "5"}, {"socket.nagle.disable", "true"}});
+  Writer writer(job, job.output(), {{"linger.ms", "0"}, {"socket.nagle.disable", "true"}});
   const Client consumer = open_consumer(job, job.output());
   measure_latency(
-      job, [&](std::string_view key, std::string_view value) { writer.send(key, value, RD_KAFKA_MSG_F_COPY); },
+      job,
+      [&](std::string_view key, std::string_view value) {
+        writer.send(key, value);
+        writer.poll(0);
+      },
       [&](const Arrival& arrived) {
         const Owned<rd_kafka_message_t, rd_kafka_message_destroy> message(rd_kafka_consumer_poll(consumer.get(), 1000));
         if (!message) return;
@@ -185,7 +225,7 @@ void load(const Job& job) {
   while (tally.records < job.records) {
     const std::string_view key = payloads.next_key();
     const std::string_view value = payloads.next_value();
-    writer.send(key, value, RD_KAFKA_MSG_F_COPY, static_cast<std::int32_t>(tally.records % job.partitions));
+    writer.send(key, value, static_cast<std::int32_t>(tally.records % job.partitions));
     tally.add(key, value);
   }
   writer.flush();

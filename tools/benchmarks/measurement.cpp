@@ -30,7 +30,9 @@ Job parse_job(std::span<const std::string> words) {
   for (const std::string& word : words) values[word.substr(0, word.find('='))] = word.substr(word.find('=') + 1);
   const auto number = [&](const char* name) { return values[name].empty() ? 0 : std::stoull(values[name]); };
   return {.bootstrap = values["bootstrap"],
+          .ca = values["ca"],
           .topic = values["topic"],
+          .input = values["input"],
           .run = values["run"],
           .partitions = static_cast<std::int32_t>(number("partitions")),
           .records = number("records"),
@@ -43,7 +45,13 @@ Job parse_job(std::span<const std::string> words) {
           .topology = values["topology"],
           .exactly_once = number("exactly_once") != 0,
           .transaction_size = number("transaction_size"),
-          .state_dir = values["state_dir"]};
+          .state_dir = values["state_dir"],
+          .results = number("results"),
+          .threads = static_cast<std::int32_t>(number("threads")),
+          .standbys = static_cast<std::int32_t>(number("standbys")),
+          .history = number("history"),
+          .lead_in = number("lead_in"),
+          .gated = number("gated") != 0};
 }
 
 }  // namespace
@@ -52,18 +60,35 @@ Stopwatch::Reading Stopwatch::read() { return {process_cpu_time(), std::chrono::
 
 void Stopwatch::freeze() { end_ = read(); }
 
+void Stopwatch::freeze_at(std::chrono::nanoseconds wall) { end_ = {process_cpu_time(), start_.wall + wall}; }
+
 void Stopwatch::stop(const Tally& tally, std::string_view more_fields) const {
   const Reading end = end_.value_or(read());
   const std::chrono::nanoseconds cpu = end.cpu - start_.cpu;
   const std::chrono::nanoseconds wall = end.wall - start_.wall;
   std::cout << R"({"records": )" << tally.records << R"(, "checksum": )" << tally.checksum << R"(, "cpu_ns": )"
             << cpu.count() << R"(, "wall_ns": )" << wall.count() << R"(, "peak_rss_kib": )" << peak_rss_kib()
-            << more_fields << "}\n";
+            << more_fields << "}\n"
+            << std::flush;
 }
 
 void Pace::await_turn() {
   if (rate_ == 0 || turns_++ % (rate_ / 1'000 + 1) != 0) return;
   std::this_thread::sleep_until(start_ + std::chrono::microseconds(turns_ * 1'000'000 / rate_));
+}
+
+void await_rest() {
+  constexpr std::chrono::milliseconds period{1'000};
+  std::chrono::nanoseconds before{};
+  do {
+    before = process_cpu_time();
+    std::this_thread::sleep_for(period);
+  } while (process_cpu_time() - before > period / 10);
+}
+
+void await_harness() {
+  std::cout << "ready\n" << std::flush;
+  if (std::string reply; !std::getline(std::cin, reply)) throw std::runtime_error("the harness has gone");
 }
 
 int run_program(int argc, char** argv, const char* version, const Actions& actions) {

@@ -15,8 +15,12 @@ namespace weir::bench {
 /// What the harness asks of a program: `PROGRAM ACTION NAME=VALUE...`, with the names of these members.
 struct Job {
   std::string bootstrap{};
+  /// Unless it is empty, the brokers speak TLS, and this file has their authority's certificate.
+  std::string ca{};
   /// The input.
   std::string topic{};
+  /// What it holds: `records`, JSON `purchases`, or records with a `table` or their `pairs` in the other topic.
+  std::string input{};
   /// Differs for each run. It is the application id, and starts the name of every topic that the run writes.
   std::string run{};
   std::int32_t partitions = 0;
@@ -35,11 +39,25 @@ struct Job {
   /// How many of the input's records each transaction has, or 0 for none.
   std::uint64_t transaction_size = 0;
   std::string state_dir{};
+  /// How many records `expect` has counted in the output.
+  std::uint64_t results = 0;
+  /// Stream threads, where 0 means one too.
+  std::int32_t threads = 0;
+  std::int32_t standbys = 0;
+  /// How many records the store's changelog has for each key at the start.
+  std::uint64_t history = 0;
+  /// How many of the records come before the measurement begins.
+  std::uint64_t lead_in = 0;
+  /// Whether the client must come to rest and call `await_harness` before it processes a record.
+  bool gated = false;
 
+  std::string other_topic() const { return topic + "-other"; }
   std::string output() const { return run + "-out"; }
 };
 
 inline constexpr std::size_t key_size = 16;
+/// For the producers that take many records in a call.
+inline constexpr std::size_t records_per_call = 256;
 inline constexpr std::chrono::seconds idle_time{4};
 
 /// The work that every client does on every record. The sum does not depend on their order.
@@ -72,6 +90,9 @@ class Stopwatch {
   /// Ends the measurement ahead of `stop`, for a run that still has to find its tally.
   void freeze();
 
+  /// Has `stop` report this in place of the time that has passed.
+  void freeze_at(std::chrono::nanoseconds wall);
+
   /// Prints the result for the harness, as a line of JSON. The CPU time is that of all threads.
   void stop(const Tally& tally, std::string_view more_fields = {}) const;
 
@@ -99,6 +120,12 @@ class Pace {
   std::uint64_t turns_ = 0;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
+
+/// Returns after a second in which the process has taken less than a tenth of a core.
+void await_rest();
+
+/// Prints `ready`, and waits for a line in reply.
+void await_harness();
 
 using Actions = std::map<std::string, std::function<void(const Job&)>>;
 

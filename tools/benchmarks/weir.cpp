@@ -16,8 +16,17 @@ namespace {
 
 using namespace std::chrono_literals;
 
+ClientConfig client_config(const Job& job) {
+  ClientConfig config{.bootstrap_servers = {job.bootstrap}};
+  if (!job.ca.empty()) {
+    config.security_protocol = SecurityProtocol::ssl;
+    config.ssl.truststore_location = job.ca;
+  }
+  return config;
+}
+
 Consumer open_consumer(const Job& job, const std::string& topic) {
-  ConsumerConfig config{.client = {.bootstrap_servers = {job.bootstrap}}, .auto_offset_reset = OffsetReset::earliest};
+  ConsumerConfig config{.client = client_config(job), .auto_offset_reset = OffsetReset::earliest};
   if (::secure_getenv("READ_UNCOMMITTED")) config.isolation_level = IsolationLevel::read_uncommitted;
   auto consumer = Consumer::open(config).value();
   std::vector<TopicPartition> partitions;
@@ -27,9 +36,11 @@ Consumer open_consumer(const Job& job, const std::string& topic) {
   return consumer;
 }
 
-Producer open_producer(const Job& job) {
-  const Properties settings{{"bootstrap.servers", job.bootstrap}, {"compression.type", job.codec}};
-  return Producer::open(ProducerConfig::from_properties(settings).value()).value();
+Producer open_producer(const Job& job, Properties settings = {}) {
+  settings.insert({{"bootstrap.servers", job.bootstrap}, {"compression.type", job.codec}});
+  ProducerConfig config = ProducerConfig::from_properties(settings).value();
+  config.client = client_config(job);
+  return Producer::open(config).value();
 }
 
 void consume(const Job& job) {
@@ -47,27 +58,39 @@ void consume(const Job& job) {
 void produce(const Job& job) {
   PayloadFile payloads(job);
   const std::string topic = job.output();
+  std::uint64_t delivered = 0;
+  const auto count = [&delivered](const Delivery& delivery) { delivered += delivery.error == nullptr ? 1 : 0; };
   const Stopwatch stopwatch;
   Producer producer = open_producer(job);
   Tally tally;
+  std::vector<ProducerRecord> records;
   while (tally.records < job.records) {
-    const auto [key, value] = payloads.next();
-    producer.send({.topic = topic, .key = key, .value = value}).value();
-    tally.add(key, value);
+    records.clear();
+    while (records.size() < records_per_call && tally.records < job.records) {
+      const auto [key, value] = payloads.next();
+      records.push_back({.topic = topic, .key = key, .value = value});
+      tally.add(key, value);
+    }
+    for (const ProducerRecord& record : records) producer.send(record, count).value();
   }
   producer.flush().value();
+  if (delivered != job.records) throw std::runtime_error("some records were not reported as delivered");
   stopwatch.stop(tally);
   producer.close().value();
 }
 
+void require_delivery(const Delivery& delivery) {
+  if (delivery.error != nullptr) throw Exception(*delivery.error);
+}
+
 void latency(const Job& job) {
   const std::string topic = job.output();
-  Producer producer = open_producer(job);
+  Producer producer = open_producer(job, {{"linger.ms", "0"}});
   Consumer consumer = open_consumer(job, topic);
   measure_latency(
       job,
       [&](std::string_view key, std::string_view value) {
-        producer.send({.topic = topic, .key = key, .value = value}).value();
+        producer.send({.topic = topic, .key = key, .value = value}, require_delivery).value();
       },
       [&](const Arrival& arrived) {
         const Records records = consumer.poll(1s).value();
@@ -77,7 +100,7 @@ void latency(const Job& job) {
 }
 
 void idle(const Job& job) {
-  auto consumer = Consumer::open({.client = {.bootstrap_servers = {job.bootstrap}}, .group_id = job.run}).value();
+  auto consumer = Consumer::open({.client = client_config(job), .group_id = job.run}).value();
   consumer.subscribe({job.output()}).value();
   while (consumer.assignment().empty()) consumer.poll(100ms).value();
   const Stopwatch stopwatch;

@@ -1,65 +1,20 @@
 // Weir's JSON serde, without Kafka. java/JsonPeer.java does the same with Jackson.
 
-#include <array>
 #include <bit>
 #include <cstdint>
 #include <fstream>
-#include <random>
 #include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include <fmt/core.h>
-
-#include <weir/streams/json.hpp>
-
 #include "tools/benchmarks/measurement.hpp"
+#include "tools/benchmarks/purchase_serdes.hpp"
 
 namespace weir::bench {
 namespace {
 
-struct Purchase {
-  std::string id{};
-  std::int64_t time = 0;
-  std::int64_t customer = 0;
-  std::string product{};
-  std::string country{};
-  std::int32_t quantity = 0;
-  double price = 0;
-  double discount = 0;
-  bool gift = false;
-  std::string note{};
-};
-WEIR_JSON_SERDE(Purchase, id, time, customer, product, country, quantity, price, discount, gift, note);
-
 using PurchaseSerde = streams::Serde<Purchase>;
-
-/// Too many for the processor to learn their branches.
-constexpr std::size_t sample_count = 4096;
-
-std::vector<Purchase> sample_purchases() {
-  constexpr std::array products{"keyboard", "monitor-27", "usb-cable", "laptop-stand", "webcam", "headset"};
-  constexpr std::array countries{"DE", "US", "JP", "BR", "IN"};
-  constexpr std::array notes{"leave it at the front door", "call before you deliver it", "no invoice in the box",
-                             "second floor, on the left side"};
-  std::mt19937_64 random(1);
-  std::vector<Purchase> purchases;
-  purchases.reserve(sample_count);
-  while (purchases.size() < sample_count) {
-    purchases.push_back({.id = fmt::format("{:016x}", random()),
-                         .time = static_cast<std::int64_t>(1'700'000'000'000 + random() % 1'000'000'000),
-                         .customer = static_cast<std::int64_t>(random() % 10'000'000),
-                         .product = products[random() % products.size()],
-                         .country = countries[random() % countries.size()],
-                         .quantity = static_cast<std::int32_t>(1 + random() % 20),
-                         .price = static_cast<double>(100 + random() % 100'000) / 100,
-                         .discount = static_cast<double>(random() % 40) / 100,
-                         .gift = random() % 4 == 0,
-                         .note = notes[random() % notes.size()]});
-  }
-  return purchases;
-}
 
 /// Uses every member.
 void add_purchase(Tally& tally, const Purchase& purchase) {
@@ -74,16 +29,6 @@ void add_purchase(Tally& tally, const Purchase& purchase) {
 void add_text(Tally& tally, std::string_view text) {
   tally.checksum += text.size() + static_cast<std::uint8_t>(text[text.size() / 2]);
   ++tally.records;
-}
-
-/// By nlohmann-json, so that neither client is its own judge.
-std::string reference_text(const Purchase& purchase) {
-  const nlohmann::ordered_json json{
-      {"id", purchase.id},           {"time", purchase.time},         {"customer", purchase.customer},
-      {"product", purchase.product}, {"country", purchase.country},   {"quantity", purchase.quantity},
-      {"price", purchase.price},     {"discount", purchase.discount}, {"gift", purchase.gift},
-      {"note", purchase.note}};
-  return json.dump();
 }
 
 /// Writes a document to each line of the payloads, and prints the tally that a run must have.

@@ -1,7 +1,7 @@
 // Weir's streams runtime. The commit interval, cache size and linger that Java is given are its defaults.
 
-#include <future>
-#include <mutex>
+#include <algorithm>
+#include <chrono>
 #include <thread>
 
 #include <rocksdb/version.h>
@@ -9,96 +9,82 @@
 #include <weir/streams.hpp>
 
 #include "tools/benchmarks/measurement.hpp"
-#include "tools/benchmarks/topologies.hpp"
+#include "tools/benchmarks/progress.hpp"
+#include "tools/benchmarks/weir_topologies.hpp"
 
 namespace weir::bench {
 namespace {
 
+using namespace std::chrono_literals;
 namespace ws = weir::streams;
 using Text = std::string;
-using View = std::string_view;
 
-/// An application, and a signal that it gives once. A failure ends the wait for it.
-class Running {
- public:
-  void start(const Job& job, const ws::Builder& builder, bool signal_when_running) {
-    ws::Config config{.client = {.bootstrap_servers = {job.bootstrap}}, .application_id = job.run};
-    config.state_dir = job.state_dir;
-    if (!job.exactly_once) config.processing_guarantee = ws::ProcessingGuarantee::at_least_once;
-    const auto on_state = [this, signal_when_running](ws::State, ws::State to) {
-      if (to == ws::State::error || (to == ws::State::running && signal_when_running)) signal();
-    };
-    application_ = ws::Application::open(builder.build(), config, {.state_changed = on_state}).value();
-    application_->start().value();
-  }
+ws::Config config_of(const Job& job) {
+  ws::Config config{.client = {.bootstrap_servers = {job.bootstrap}}, .application_id = job.run};
+  config.state_dir = job.state_dir;
+  if (!job.exactly_once) config.processing_guarantee = ws::ProcessingGuarantee::at_least_once;
+  config.num_stream_threads = std::max(job.threads, 1);
+  config.num_standby_replicas = job.standbys;
+  // The records' timestamps lie decades back, and the changelogs must last until they are checked.
+  config.windowstore_changelog_additional_retention = std::chrono::years(1'000);
+  return config;
+}
 
-  void signal() {
-    std::call_once(once_, [this] { signalled_.set_value(); });
-  }
+ws::Application started(const ws::Builder& builder, const ws::Config& config) {
+  auto application = ws::Application::open(builder.build(), config).value();
+  application.start().value();
+  return application;
+}
 
-  ws::Application& await() {
-    signalled_.get_future().wait();
-    if (const auto error = application_->error()) throw Exception(*error);
-    return *application_;
-  }
-
- private:
-  std::once_flag once_;
-  std::promise<void> signalled_;
-  std::optional<ws::Application> application_;
-};
-
-/// Adds the job's topology, in which `touch` sees each input record.
-void add_topology(const Job& job, ws::Builder& builder, const auto& touch) {
-  if (job.topology == "filter-map") {
-    builder.stream<View, View>(job.topic)
-        .peek(touch)
-        .filter([](View key, View) { return passes_filter(key); })
-        .map_values([](View value) { return value.substr(0, kept_bytes); })
-        .to(job.output());
-    return;
-  }
-  const auto input = builder.stream<Text, View>(job.topic).peek(touch);
-  if (job.topology == "count") {
-    input.group_by_key().count({.name = "store"}).to_stream().to(job.output());
-  } else if (job.topology == "window") {
-    input.group_by_key()
-        .windowed_by(ws::TimeWindows{.size = window_size, .grace = std::chrono::seconds{0}})
-        .count({.name = "store"})
-        .to_stream()
-        .to(job.output());
-  } else if (job.topology == "join") {
-    const auto join = [both = Text()](View left, const Text& right) mutable -> View {
-      return both.assign(left, 0, kept_bytes).append(right, 0, kept_bytes);
-    };
-    input.join(builder.table<Text, Text>(job.topic + "-table", {}, {.name = "store"}), join).to(job.output());
-  } else {
-    throw std::invalid_argument("there is no topology " + job.topology);
+/// A failure ends the wait.
+void await(const ws::Application& application, const auto& is_done) {
+  for (; !is_done(); std::this_thread::sleep_for(10ms)) {
+    if (const auto error = application.error()) throw Exception(*error);
   }
 }
 
+void await_running(const ws::Application& application) {
+  await(application, [&] { return application.state() == ws::State::running; });
+}
+
 void process(const Job& job) {
-  Tally tally;
-  std::optional<Stopwatch> stopwatch;
-  Running running;
+  Progress progress(job);
   ws::Builder builder;
-  add_topology(job, builder, [&](View key, View value) {
-    if (tally.records == 0) stopwatch.emplace();
-    tally.add(key, value);
-    if (tally.records == job.records) running.signal();
-  });
-  running.start(job, builder, false);
-  running.await().close().value();
-  stopwatch->stop(tally);
+  add_topology(job, builder, progress);
+  ws::Application application = started(builder, config_of(job));
+  if (job.gated) {
+    await_running(application);
+    await_rest();
+    await_harness();
+  }
+  progress.open_gate();
+  await(application, [&] { return progress.finished() >= job.records; });
+  application.close().value();
+  progress.report();
+}
+
+/// Runs until it is killed.
+void serve(const Job& job) {
+  Progress progress(job);
+  progress.open_gate();
+  ws::Builder builder;
+  add_topology(job, builder, progress);
+  ws::Config config = config_of(job);
+  // The least that Kafka allows by default. The usual 45 seconds would hide all else in the pause after a crash.
+  config.consumer.session_timeout = 6s;
+  config.consumer.heartbeat_interval = 1s;
+  const ws::Application application = started(builder, config);
+  await_running(application);
+  await_rest();
+  await_harness();
 }
 
 void restore(const Job& job) {
   ws::Builder builder;
   builder.table<Text, Text>(job.output(), {}, {.name = "store"});
-  Running running;
   Stopwatch stopwatch;
-  running.start(job, builder, true);
-  ws::Application& application = running.await();
+  const ws::Application application = started(builder, config_of(job));
+  await_running(application);
   stopwatch.freeze();
   Tally tally;
   const auto store = application.store<Text, Text>("store").value();
@@ -114,10 +100,10 @@ void restore(const Job& job) {
 void idle(Job job) {
   job.topic = job.output();
   ws::Builder builder;
-  add_topology(job, builder, [](View, View) {});
-  Running running;
-  running.start(job, builder, true);
-  running.await();
+  Progress progress(job);
+  add_topology(job, builder, progress);
+  const ws::Application application = started(builder, config_of(job));
+  await_running(application);
   const Stopwatch stopwatch;
   std::this_thread::sleep_for(idle_time);
   stopwatch.stop({});
@@ -149,6 +135,7 @@ void assign(const Job& job) {
 int main(int argc, char** argv) {
   using namespace weir::bench;
   const std::string version = WEIR_VERSION " on RocksDB " + rocksdb::GetRocksVersionAsString();
-  return run_program(argc, argv, version.c_str(),
-                     {{"streams", process}, {"restore", restore}, {"idle_streams", idle}, {"assign", assign}});
+  return run_program(
+      argc, argv, version.c_str(),
+      {{"streams", process}, {"serve", serve}, {"restore", restore}, {"idle_streams", idle}, {"assign", assign}});
 }

@@ -3,6 +3,8 @@ package main
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/binary"
 	"fmt"
 	"log"
@@ -54,14 +56,14 @@ func cpuTime() int64 {
 	return usage.Utime.Nano() + usage.Stime.Nano()
 }
 
-// startStopwatch returns the function that prints the result.
-func startStopwatch() func(tally) {
+// startStopwatch returns the function that prints the result, with further fields of JSON.
+func startStopwatch() func(tally, string) {
 	cpu, wall := cpuTime(), time.Now()
-	return func(t tally) {
+	return func(t tally, moreFields string) {
 		cpu, wall := cpuTime()-cpu, time.Since(wall).Nanoseconds()
 		peak := regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(must(os.ReadFile("/proc/self/status")))[1]
-		fmt.Printf(`{"records": %d, "checksum": %d, "cpu_ns": %d, "wall_ns": %d, "peak_rss_kib": %s}`+"\n",
-			t.records, t.checksum, cpu, wall, peak)
+		fmt.Printf(`{"records": %d, "checksum": %d, "cpu_ns": %d, "wall_ns": %d, "peak_rss_kib": %s%s}`+"\n",
+			t.records, t.checksum, cpu, wall, peak, moreFields)
 	}
 }
 
@@ -89,15 +91,34 @@ func (p *pools) PutDecompressBytes(used []byte)    { p.bytes.put(used) }
 func (p *pools) GetRecords(count int) []kgo.Record { return p.records.get(count) }
 func (p *pools) PutRecords(used []kgo.Record)      { p.records.put(used) }
 
-func consume(j job) {
-	stop := startStopwatch()
+func open(j job, options ...kgo.Opt) *kgo.Client {
+	options = append(options, kgo.SeedBrokers(j["bootstrap"]))
+	if j["ca"] != "" {
+		authorities := x509.NewCertPool()
+		authorities.AppendCertsFromPEM(must(os.ReadFile(j["ca"])))
+		options = append(options, kgo.DialTLSConfig(&tls.Config{RootCAs: authorities}))
+	}
+	return must(kgo.NewClient(options...))
+}
+
+func openConsumer(j job, topic string) *kgo.Client {
 	offsets := map[int32]kgo.Offset{}
 	for partition := range j.number("partitions") {
 		offsets[int32(partition)] = kgo.NewOffset().At(0)
 	}
-	client := must(kgo.NewClient(kgo.SeedBrokers(j["bootstrap"]), kgo.WithPools(&pools{}),
-		kgo.FetchMaxPartitionBytes(256<<10),
-		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{j["topic"]: offsets})))
+	return open(j, kgo.WithPools(&pools{}), kgo.FetchMaxPartitionBytes(256<<10),
+		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{topic: offsets}))
+}
+
+func openProducer(j job, linger time.Duration) *kgo.Client {
+	codecs := map[string]kgo.CompressionCodec{"none": kgo.NoCompression(), "lz4": kgo.Lz4Compression()}
+	return open(j, kgo.DefaultProduceTopic(j["run"]+"-out"), kgo.ProducerBatchCompression(codecs[j["codec"]]),
+		kgo.ProducerLinger(linger), kgo.MaxBufferedRecords(20000))
+}
+
+func consume(j job) {
+	stop := startStopwatch()
+	client := openConsumer(j, j["topic"])
 	defer client.Close()
 	var t tally
 	for wanted := j.number("records"); t.records < wanted; {
@@ -108,17 +129,14 @@ func consume(j job) {
 			record.Recycle()
 		})
 	}
-	stop(t)
+	stop(t, "")
 }
 
 func produce(j job) {
 	payloads := must(os.ReadFile(j["payloads"]))
 	size := keySize + j.number("value_size")
-	codecs := map[string]kgo.CompressionCodec{"none": kgo.NoCompression(), "lz4": kgo.Lz4Compression()}
 	stop := startStopwatch()
-	client := must(kgo.NewClient(kgo.SeedBrokers(j["bootstrap"]), kgo.DefaultProduceTopic(j["run"]+"-out"),
-		kgo.ProducerBatchCompression(codecs[j["codec"]]), kgo.ProducerLinger(5*time.Millisecond),
-		kgo.MaxBufferedRecords(20000)))
+	client := openProducer(j, 5*time.Millisecond)
 	defer client.Close()
 	records := sync.Pool{New: func() any { return new(kgo.Record) }}
 	delivered := func(record *kgo.Record, err error) {
@@ -133,7 +151,7 @@ func produce(j job) {
 		client.Produce(context.Background(), record, delivered)
 	}
 	check(client.Flush(context.Background()))
-	stop(t)
+	stop(t, "")
 }
 
 func version(job) {
@@ -148,7 +166,7 @@ func version(job) {
 func main() {
 	// As GOGC=400 would.
 	debug.SetGCPercent(400)
-	actions := map[string]func(job){"consume": consume, "produce": produce, "version": version}
+	actions := map[string]func(job){"consume": consume, "produce": produce, "latency": latency, "version": version}
 	if len(os.Args) < 2 || actions[os.Args[1]] == nil {
 		log.Fatal("expected ACTION NAME=VALUE...")
 	}

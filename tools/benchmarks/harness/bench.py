@@ -1,37 +1,39 @@
-"""Runs a workload on each client in turn, and checks what each one read and wrote."""
+"""Prepares a workload, and runs it on each client in turn."""
 
 import contextlib
 import dataclasses
 import itertools
 import os
+import re
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
-from benchmarks.harness.clients import BUILD, Client
-from benchmarks.harness.programs import Job, Program, Run, on_core
+from benchmarks.harness.building import BUILD
+from benchmarks.harness.programs import Client, Job, Program, Run, checked, on_cores
 from benchmarks.harness.report import Row
-from benchmarks.harness.workloads import Workload
+from benchmarks.harness.trial import Expected, Hands, Trial
+from benchmarks.harness.workload import DATA, Workload
 from common import ROOT, ToolError, run, say
 
-JOB_FIELDS = ("records", "value_size", "codec", "partitions", "keys", "zipf", "rate", "topology", "exactly_once",
-              "transaction_size")
+# Writes what consumers read.
+LOADER = "bench_librdkafka"
 
 
-def take_turns(workload: Workload, clients: list[Client], core: int, run_once: Callable[[Program], Run]) -> list[Row]:
-    """A client that fails in any run has no row, and the others go on."""
+def take_turns(workload: Workload, clients: list[Client], cores: list[int],
+               run_once: Callable[[Client, Program, bool], Run]) -> list[Row]:
+    """`run_once` is told whether the run counts. A client that fails in any run has no row, and the others go on."""
     rows = {client: Row(workload, client.name, []) for client in clients}
     with contextlib.ExitStack() as stack:
-        programs = {client: stack.enter_context(
-            Program([*on_core(core), *client.command], client.resident, workload.timeout)) for client in clients}
+        programs = {client: stack.enter_context(contextlib.closing(
+            Program([*on_cores(cores), *client.command], client.resident, workload.timeout))) for client in clients}
         for turn, client in itertools.product(range(-workload.warm_ups, workload.runs), clients):
             # A process that ends after each run has nothing to warm up.
             if client not in rows or (turn < 0 and not client.resident):
                 continue
             try:
-                result = run_once(programs[client])
+                result = run_once(client, programs[client], turn >= 0)
             except ToolError as error:
                 say(f"{client.name} failed in {workload.name}: {error}")
                 # One that hangs would go on using the core.
@@ -51,108 +53,122 @@ class SerdeBench:
     # Writes the documents, and says what a run must find. See weir_json.cpp.
     data: Program
 
-    def measure(self, workload: Workload, clients: list[Client]) -> list[Row]:
+    def measure(self, workload: Workload, clients: list[Client], later: Iterable[Workload]) -> list[Row]:
         with tempfile.NamedTemporaryFile(prefix="weir-bench-") as documents:
             job: Job = {"records": workload.records, "payloads": documents.name}
             expected = self.data.measure(f"expect_{workload.action}", job)
-            return take_turns(workload, clients, self.client_core,
-                              lambda program: checked("got", program.measure(workload.action, job), expected))
+            return take_turns(workload, clients, [self.client_core],
+                              lambda _, program, __: checked("got", program.measure(workload.action, job), expected))
 
 
 @dataclasses.dataclass(frozen=True)
 class Bench:
     bootstrap: str
     directory: Path
-    client_core: int
-    broker_core: int
-    # Writes what consumers read.
-    loader: Program
-    # See data.cpp.
-    data: Program
-    # The same, for what runs while a client is measured.
-    data_on_broker_core: Program
-    _run_numbers: Iterator[int] = dataclasses.field(default_factory=itertools.count)
+    # The broker has the first, and a client the last.
+    cores: list[int]
+    # The commands of DATA, LOADER and each workload's `data`.
+    commands: Mapping[str, list[str]]
+    # What a client is told in order to use TLS.
+    tls: Job = dataclasses.field(default_factory=dict)
+    # By Workload.shared_input: the topic, and what a run must find in it.
+    _inputs: dict[tuple[object, ...], tuple[str, Run]] = dataclasses.field(default_factory=dict)
+    _numbers: Iterator[int] = dataclasses.field(default_factory=itertools.count)
 
-    def measure(self, workload: Workload, clients: list[Client]) -> list[Row]:
-        job: Job = {"bootstrap": self.bootstrap, "topic": workload.name, "payloads": str(self.directory / "payloads"),
-                    **{name: getattr(workload, name) for name in JOB_FIELDS}}
+    def measure(self, workload: Workload, clients: list[Client], later: Iterable[Workload]) -> list[Row]:
+        """Keeps the input if one of the `later` workloads reads it too."""
+        data = self.commands[workload.data]
+        hands = Hands(Program(self.commands[DATA]), Program(data), Program([*on_cores(self.cores[:1]), *data]),
+                      self.cores[0])
+        job: Job = {"bootstrap": self.bootstrap, "payloads": str(self.directory / "payloads"), **workload.job}
         try:
-            read = self._prepare(workload, job)
-            written = self.data.measure("expect", job) if workload.action in ("produce", "streams") else None
+            job, expected = self._prepare(workload, hands, job)
             # Writing the data back to disk would otherwise compete with the first runs.
             os.sync()
-            return take_turns(workload, clients, self.client_core,
-                              lambda program: self._run_once(workload, program, job, read, written))
-        finally:
-            self._drop(job, workload.name)
 
-    def _drop(self, job: Job, topic: str) -> None:
+            def run_once(client: Client, program: Program, counts: bool) -> Run:
+                # The history brings a log to where it is being cleaned. RocksDB compacts without it.
+                history = min(workload.history, 1) if client.name == "java" else workload.history
+                checks = expected if client.has_changelogs else dataclasses.replace(expected, changelogs=None)
+                with self._run({**job, "history": history}) as job_of_run:
+                    return Trial(workload, hands, checks if counts else Expected(), program, job_of_run,
+                                 self.tls if workload.tls else {}).run()
+
+            return take_turns(workload, clients, self.cores if workload.threads else self.cores[-1:], run_once)
+        finally:
+            for key in self._inputs.keys() - {each.shared_input for each in later}:
+                self._drop(self._inputs.pop(key)[0])
+
+    def _new_name(self) -> str:
+        return f"{self.directory.name}-{next(self._numbers)}"
+
+    def _drop(self, topic: str) -> None:
         """Topics that stay behind only take up space, which is no reason to lose a result."""
         try:
-            self.data.do("drop", {**job, "topic": topic})
+            Program(self.commands[DATA]).do("drop", {"bootstrap": self.bootstrap, "topic": topic})
         except ToolError as error:
             say(f"cannot delete {topic}: {error}")
 
-    def _prepare(self, workload: Workload, job: Job) -> Run | None:
-        """Makes the input that all runs share, and returns what a run must find in it."""
+    def _prepare(self, workload: Workload, hands: Hands, job: Job) -> tuple[Job, Expected]:
+        """Makes what all runs share."""
+        read = output = changelogs = None
         if workload.action in ("produce", "latency"):
-            self.data.do("payloads", job)
-        if workload.action not in ("consume", "streams"):
-            return None
-        self.data.do("create", job)
-        if workload.topology == "join":
-            self.data.do("create", {**job, "topic": f"{workload.name}-table"})
+            hands.data.do("payloads", job)
+        if key := workload.shared_input:
+            if key not in self._inputs:
+                topic = self._new_name()
+                self._inputs[key] = topic, self._fill(workload, hands, {**job, "topic": topic})
+            topic, read = self._inputs[key]
+            job = {**job, "topic": topic}
+        if workload.action == "produce" or (workload.topology and workload.action not in ("start", "idle_streams")):
+            output = hands.data.measure("expect", {**job, "history": workload.history})
+            job = {**job, "results": output.records}
+            if workload.topology:
+                changelogs = hands.data.measure("expect_changelogs", {**job, "history": workload.history})
+        return job, Expected(read, output, changelogs)
+
+    def _fill(self, workload: Workload, hands: Hands, job: Job) -> Run:
+        hands.admin.do("create", job)
+        if workload.input in ("table", "pairs"):
+            hands.admin.do("create", {**job, "topic": f"{job['topic']}-other"})
         if workload.transaction_size:
-            return self.data.measure("fill_in_transactions", job)
+            return hands.data.measure("fill_in_transactions", job)
         if workload.action == "consume":
-            return self.loader.measure("load", job)
-        return self.data.measure("fill", {**job, "rate": 0})
+            return Program(self.commands[LOADER]).measure("load", job)
+        return hands.data.measure("fill", job)
 
-    def _run_once(self, workload: Workload, program: Program, job: Job, read: Run | None, written: Run | None) -> Run:
-        if workload.action in ("consume", "assign"):
-            return checked("read", program.measure(workload.action, job), read)
-        name = f"run-{next(self._run_numbers)}"
+    @contextlib.contextmanager
+    def _run(self, job: Job) -> Iterator[Job]:
+        """Gives a run its names, and deletes what it leaves."""
+        name = self._new_name()
         state = self.directory / name
-        job = {**job, "run": name, "state_dir": str(state)}
-        with contextlib.ExitStack() as stack:
-            stack.callback(shutil.rmtree, state, ignore_errors=True)
-            stack.callback(self._drop, job, name)
-            self.data.do("create", {**job, "topic": f"{name}-out"})
-            filling = None
-            if workload.action == "restore":
-                changelog: Job = {**job, "topic": f"{name}-store-changelog"}
-                self.data.do("create", changelog)
-                read = self.data.measure("fill", changelog)
-            elif workload.action == "streams" and workload.rate:
-                job = {**job, "topic": f"{name}-in"}
-                self.data.do("create", job)
-                filling = stack.enter_context(ThreadPoolExecutor(1)).submit(self.data_on_broker_core.do, "fill", job)
-            result = checked("read", program.measure(workload.action, job), read)
-            if filling:
-                filling.result()
-            if written:
-                checked("wrote", self.data.measure("read_back", job), written)
-        return result
+        state.mkdir()
+        try:
+            yield {"topic": f"{name}-in", **job, "run": name, "state_dir": str(state)}
+        finally:
+            self._drop(name)
+            shutil.rmtree(state, ignore_errors=True)
 
 
-def checked(verb: str, result: Run, expected: Run | None) -> Run:
-    if expected and result.tally != expected.tally:
-        raise ToolError(f"it {verb} (count, checksum) {result.tally} instead of {expected.tally}")
-    return result
+def tls_of(security: Path) -> Job:
+    servers = re.findall(r"^bootstrap\.servers=(.*)", (security / "ssl.properties").read_text(), re.MULTILINE)
+    return {"bootstrap": servers[0], "ca": str(security / "ca.pem")}
 
 
 @contextlib.contextmanager
-def started_bench(loader: Client, data: str) -> Iterator[Bench]:
+def started_bench(commands: Mapping[str, list[str]], with_tls: bool) -> Iterator[Bench]:
     cores = sorted(os.sched_getaffinity(0))
     broker = ROOT / "tools/broker"
-    with tempfile.TemporaryDirectory(prefix="run-", dir=BUILD) as directory:
-        os.environ["WEIR_BROKER_DIR"] = f"{directory}/broker"
+    with tempfile.TemporaryDirectory(prefix="run-", dir=BUILD) as name:
+        directory = Path(name)
+        os.environ["WEIR_BROKER_DIR"] = str(directory / "broker")
         say("Starting Kafka")
         try:
-            # From the jars, because a container would not inherit the core.
-            address = run([*on_core(cores[0]), broker, "up", "--local", "--benchmark", f"--owner={os.getpid()}"])
-            yield Bench(address.strip(), Path(directory), client_core=cores[-1], broker_core=cores[0],
-                        loader=Program([*on_core(cores[-1]), *loader.command]), data=Program([data]),
-                        data_on_broker_core=Program([*on_core(cores[0]), data]))
+            # From the jars, because a container would not inherit the core. It frees a run's files before the kernel
+            # would write them out during another run.
+            address = run([*on_cores(cores[:1]), broker, "up", "--local", "--benchmark", f"--owner={os.getpid()}",
+                           "--set=log.segment.delete.delay.ms=1000", *(["--secure"] if with_tls else [])])
+            yield Bench(address.strip(), directory, cores, commands,
+                        tls_of(directory / "broker/security") if with_tls else {})
         finally:
             run([broker, "down"])

@@ -1,15 +1,14 @@
 """Draws CPU per record as an SVG bar chart, with one panel and one scale for each workload."""
 
-import itertools
 from pathlib import Path
 
-from benchmarks.harness.report import Row, compared
+from benchmarks.harness.report import Row, by_workload
 
-COLUMNS = 2
-PANEL_WIDTH = 440
-LABEL_WIDTH = 80
-LONGEST_BAR = 240
-LINE = 20
+COLUMNS = 3
+PANEL_WIDTH = 310
+LABEL_WIDTH = 70
+LONGEST_BAR = 120
+LINE = 19
 COLOURS = {"weir": "#1769aa", "floor": "#d0d4d9"}
 PEER_COLOUR = "#8a929c"
 
@@ -30,7 +29,7 @@ def panel(rows: list[Row], x: int, y: int) -> list[str]:
 
 
 def write_chart(rows: list[Row], path: Path) -> None:
-    panels = [list(group) for _, group in itertools.groupby(compared(rows), lambda row: row.workload)]
+    panels = [list(clients.values()) for clients in by_workload(rows).values()]
     parts = [f'<text x="{LINE}" y="{LINE + 6}" font-size="15">CPU nanoseconds per record (shorter is better)</text>']
     y = 3 * LINE
     for first in range(0, len(panels), COLUMNS):

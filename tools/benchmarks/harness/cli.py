@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import dataclasses
+import fnmatch
 import os
 import re
 import signal
@@ -11,17 +12,16 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks.harness.bench import Bench, SerdeBench, started_bench
+from benchmarks.harness.bench import LOADER, Bench, SerdeBench, started_bench
+from benchmarks.harness.building import build_program
 from benchmarks.harness.chart import write_chart
-from benchmarks.harness.clients import BY_ACTION, Client, build_program, librdkafka, weir_json
-from benchmarks.harness.programs import Program
+from benchmarks.harness.clients import BY_ACTION
+from benchmarks.harness.programs import Client, Program
 from benchmarks.harness.report import Row, tables, write_json
-from benchmarks.harness.workloads import COMPARISON, RESPONSIVENESS, SCALING, Workload
+from benchmarks.harness.workload import DATA, Workload
+from benchmarks.harness.workloads import ALL, COMPARISON, RESPONSIVENESS, SCALING
 from common import ToolError, say
 from kafka.config import DEFAULT_VERSION
-
-# It doubles the time to build.
-NOT_IN_QUICK = "weir-system-rocksdb"
 
 
 def processor() -> str:
@@ -40,21 +40,25 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def workload_names(pattern: str) -> list[str]:
+    if names := fnmatch.filter([workload.name for workload in ALL], pattern):
+        return names
+    raise argparse.ArgumentTypeError(f"there is no workload {pattern}; --help lists them")
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="tools/bench",
                                      description="Measures Weir and its peers in turns, on the same broker and data.")
-    parser.add_argument("--quick", action="store_true",
-                        help=f"use a half or a quarter of the records, and leave out {NOT_IN_QUICK}")
+    parser.add_argument("--quick", action="store_true", help="use fewer records and fewer runs")
     parser.add_argument("--scaling", action="store_true",
-                        help="measure instead how the cost grows with partitions, keys and backlog")
+                        help="measure instead TLS, large values and state, partitions, threads, start and failover")
     parser.add_argument("--shrink", type=positive, metavar="N",
                         help="use 1/N of the records in every workload, to try the programs out")
     parser.add_argument("--runs", type=positive, metavar="N", help="count this many runs of each client")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the results to this file")
     parser.add_argument("--chart", type=Path, metavar="FILE", help="also draw them in this SVG file")
-    workloads = [workload.name for workload in (*COMPARISON, *RESPONSIVENESS, *SCALING)]
-    parser.add_argument("--workload", action="append", choices=workloads, metavar="NAME",
-                        help=f"run only this one; may be repeated: {', '.join(workloads)}")
+    parser.add_argument("--workload", action="extend", type=workload_names, metavar="NAME",
+                        help=f"run only this one; may be repeated, or have a *: {', '.join(each.name for each in ALL)}")
     clients = sorted({name for names in BY_ACTION.values() for name in names})
     parser.add_argument("--client", action="append", choices=clients, metavar="NAME",
                         help=f"run only this one; may be repeated: {', '.join(clients)}")
@@ -66,22 +70,26 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def resized(workload: Workload, options: argparse.Namespace) -> Workload:
-    divisor = options.shrink or (workload.quick_divisor if options.quick and not workload.fixed_size else 1)
+    if options.quick:
+        # Shorter runs warm less.
+        workload = dataclasses.replace(workload, runs=min(workload.runs, workload.quick_runs),
+                                       warm_ups=workload.warm_ups + (workload.quick_divisor > 1))
+    divisor = options.shrink or (workload.quick_divisor if options.quick else 1)
     # Rounds up, so that something is left to measure.
-    return dataclasses.replace(workload, records=-(-workload.records // divisor), runs=options.runs or workload.runs)
+    return dataclasses.replace(workload, records=-(-workload.records // divisor), lead_in=workload.lead_in // divisor,
+                               keys=-(-workload.keys // (options.shrink or 1)), runs=options.runs or workload.runs)
 
 
 def chosen_workloads(options: argparse.Namespace) -> list[Workload]:
     workloads: list[Workload] = [*SCALING] if options.scaling else [*COMPARISON, *RESPONSIVENESS]
     if options.workload:
-        workloads = [each for each in (*COMPARISON, *RESPONSIVENESS, *SCALING) if each.name in options.workload]
+        workloads = [each for each in ALL if each.name in options.workload]
     return [resized(each, options) for each in workloads]
 
 
 def build_clients(workload: Workload, options: argparse.Namespace) -> list[Client]:
-    able = BY_ACTION[workload.action]
-    wanted = options.client or [name for name in workload.clients or able if not options.quick or name != NOT_IN_QUICK]
-    return [build() for name, build in able.items() if name in wanted]
+    return [build() for name, build in BY_ACTION[workload.action].items()
+            if name in (workload.clients or [name]) and name in (options.client or [name])]
 
 
 def save(rows: list[Row], options: argparse.Namespace) -> None:
@@ -96,11 +104,11 @@ def measure_all(bench_for: Callable[[Workload], Bench | SerdeBench], plan: dict[
     """Goes on after a workload that fails. What has finished is saved at once, and printed however this ends."""
     rows: list[Row] = []
     try:
-        for workload, clients in plan.items():
+        for done, (workload, clients) in enumerate(plan.items(), 1):
             say(f"{workload.name}: {workload.records:,} records")
             start = time.monotonic()
             try:
-                finished = bench_for(workload).measure(workload, clients)
+                finished = bench_for(workload).measure(workload, clients, list(plan)[done:])
             except (ToolError, OSError) as error:
                 say(f"{workload.name} failed: {error}")
                 continue
@@ -124,10 +132,11 @@ def compare(options: argparse.Namespace) -> None:
         setting = f"{hardware()}; client on core {core}"
         benches: dict[bool, Bench | SerdeBench] = {}
         if not all(workload.needs_broker for workload in plan):
-            benches[False] = SerdeBench(core, Program([*weir_json().command]))
+            benches[False] = SerdeBench(core, Program([build_program("bench_weir_json")]))
         if any(workload.needs_broker for workload in plan):
-            benches[True] = bench = stack.enter_context(started_bench(librdkafka(), build_program("bench_data")))
-            setting = f"Kafka {DEFAULT_VERSION}; {setting}, broker on core {bench.broker_core}"
+            commands = {target: [build_program(target)] for target in {DATA, LOADER, *(each.data for each in plan)}}
+            benches[True] = bench = stack.enter_context(started_bench(commands, any(each.tls for each in plan)))
+            setting = f"Kafka {DEFAULT_VERSION}; {setting}, broker on core {bench.cores[0]}"
         print(f"- {setting}\n", flush=True)
         rows = measure_all(lambda workload: benches[workload.needs_broker], plan, options)
     measured = {(row.workload, row.client) for row in rows}

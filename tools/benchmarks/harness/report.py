@@ -8,9 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.harness.programs import Run
-from benchmarks.harness.workloads import Workload
-
-COMPARED_CLIENTS = ("weir", "librdkafka", "franz-go", "java", "floor")
+from benchmarks.harness.workload import Workload
 
 
 @dataclass(frozen=True)
@@ -20,13 +18,8 @@ class Row:
     runs: list[Run]
 
     @property
-    def has_cost(self) -> bool:
-        """Whether the row is about CPU per record."""
-        return self.workload.action in ("consume", "produce", "streams", "restore", "json_read", "json_write")
-
-    @property
     def costs(self) -> list[float]:
-        return [run.cpu_ns / run.records for run in self.runs]
+        return [run.cpu_ns / (run.records - self.workload.lead_in) for run in self.runs]
 
     @property
     def cpu_ns_per_record(self) -> float:
@@ -34,11 +27,28 @@ class Row:
 
     @property
     def records_per_second(self) -> float:
-        return statistics.median(run.records * 1e9 / run.wall_ns for run in self.runs)
+        return statistics.median((run.records - self.workload.lead_in) * 1e9 / run.wall_ns for run in self.runs)
 
     @property
     def peak_rss_mb(self) -> float:
         return max(run.peak_rss_kib for run in self.runs) * 1024 / 1e6
+
+    @property
+    def milliseconds(self) -> float:
+        return statistics.median(run.wall_ns for run in self.runs) / 1e6
+
+    @property
+    def p50_ms(self) -> float:
+        return statistics.median(run.p50_us for run in self.runs) / 1000
+
+    @property
+    def p99_ms(self) -> float:
+        return statistics.median(run.p99_us for run in self.runs) / 1000
+
+    @property
+    def is_variant(self) -> bool:
+        """Weir with other settings or calls is no peer."""
+        return self.client.startswith("weir-")
 
 
 def markdown(lines: Sequence[Sequence[str]], text_columns: int) -> str:
@@ -50,54 +60,91 @@ def markdown(lines: Sequence[Sequence[str]], text_columns: int) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in cells)
 
 
+def table(heading: Sequence[str], lines: Sequence[Sequence[str]], text_columns: int) -> str:
+    """Without the columns that are empty."""
+    columns = [column for column in zip(heading, *lines) if any(column[1:])]
+    return markdown(list(zip(*columns)), text_columns) if lines else ""
+
+
+def compared(rows: list[Row]) -> list[Row]:
+    return [row for row in rows if row.workload.has_cost and not row.is_variant]
+
+
+def by_workload(rows: list[Row]) -> dict[Workload, dict[str, Row]]:
+    return {workload: {row.client: row for row in group}
+            for workload, group in itertools.groupby(compared(rows), lambda row: row.workload)}
+
+
 def cost_table(rows: list[Row]) -> str:
     weir = {row.workload: row.cpu_ns_per_record for row in rows if row.client == "weir"}
-    lines = [("Workload", "Client", "CPU ns/record", "Min to max", "Times Weir's", "Records/s", "Peak RSS MB")]
-    lines += [(row.workload.name, row.client, f"{row.cpu_ns_per_record:,.1f}",
-               f"{min(row.costs):,.0f} to {max(row.costs):,.0f}",
-               f"{row.cpu_ns_per_record / weir[row.workload]:.2f}" if row.workload in weir else "",
-               f"{row.records_per_second:,.0f}", f"{row.peak_rss_mb:.0f}") for row in rows]
-    return markdown(lines, text_columns=2)
+    lines = [(row.workload.name, row.client, f"{row.cpu_ns_per_record:,.1f}",
+              f"{min(row.costs):,.0f} to {max(row.costs):,.0f}",
+              f"{row.cpu_ns_per_record / weir[row.workload]:.2f}" if row.workload in weir else "",
+              f"{row.records_per_second:,.0f}", f"{row.peak_rss_mb:.0f}") for row in rows if row.workload.has_cost]
+    return table(("Workload", "Client", "CPU ns/record", "Min to max", "Times Weir's", "Records/s", "Peak RSS MB"),
+                 lines, text_columns=2)
 
 
 def ratio_table(rows: list[Row]) -> str:
     """How many times less CPU Weir takes than its peers, and how many times more than the floor."""
-    lines = [("Workload", "Than librdkafka", "Than the best other peer", "Cost against the floor")]
-    for workload, group in itertools.groupby(compared(rows), lambda row: row.workload):
-        costs = {row.client: row.cpu_ns_per_record for row in group}
-        weir, librdkafka, floor = (costs.pop(client, None) for client in ("weir", "librdkafka", "floor"))
-        if weir and (librdkafka or floor or costs):
-            best = min(costs, key=costs.__getitem__, default=None)
-            lines.append((workload.name, f"{librdkafka / weir:.2f}" if librdkafka else "",
-                          f"{costs[best] / weir:.2f} ({best})" if best else "", f"{weir / floor:.2f}" if floor else ""))
-    return markdown(lines, text_columns=1) if len(lines) > 1 else ""
+    def figure(ratio: float | None) -> str:
+        return f"{ratio:.2f}" if ratio else ""
+
+    lines = []
+    families: dict[str, list[float]] = {}
+    for workload, clients in by_workload(rows).items():
+        weir, floor = clients.pop("weir", None), clients.pop("floor", None)
+        if not weir or not (floor or clients):
+            continue
+        ratios = {name: row.cpu_ns_per_record / weir.cpu_ns_per_record for name, row in clients.items()}
+        best = min(ratios, key=ratios.__getitem__, default=None)
+        if best and workload.family:
+            families.setdefault(workload.family, []).append(ratios[best])
+        librdkafka = clients.get("librdkafka")
+        lines.append((workload.name, figure(ratios.get("java")), figure(ratios.get("librdkafka")),
+                      f"{ratios[best]:.2f} ({best})" if best else "",
+                      figure(weir.cpu_ns_per_record / floor.cpu_ns_per_record if floor else None),
+                      figure(weir.peak_rss_mb / librdkafka.peak_rss_mb if librdkafka else None)))
+    lines += [(f"{family}, geometric mean of {len(each)}", "", "", figure(statistics.geometric_mean(each)), "", "")
+              for family, each in families.items()]
+    return table(("Workload", "Than Java", "Than librdkafka", "Than the best peer", "Cost against the floor",
+                  "RSS against librdkafka"), lines, text_columns=1)
+
+
+def growth_table(rows: list[Row]) -> str:
+    """Weir against itself."""
+    weir = {row.workload.name: row for row in compared(rows) if row.client == "weir"}
+    lines = [(name, row.workload.baseline,
+              f"{row.cpu_ns_per_record / weir[row.workload.baseline].cpu_ns_per_record:.2f}")
+             for name, row in weir.items() if row.workload.baseline in weir]
+    return table(("Workload", "Against", "Times the cost"), lines, text_columns=2)
 
 
 def finding(row: Row) -> str:
     if row.workload.action == "latency":
-        return (f"p50 {statistics.median(run.p50_us for run in row.runs) / 1000:.2f} ms, "
-                f"p99 {statistics.median(run.p99_us for run in row.runs) / 1000:.2f} ms")
-    if row.workload.action == "assign":
-        return f"{statistics.median(run.wall_ns for run in row.runs) / 1e6:.0f} ms"
+        return f"p50 {row.p50_ms:.2f} ms, p99 {row.p99_ms:.2f} ms"
+    if row.workload.records:
+        return f"{row.milliseconds:,.0f} ms"
     return f"{statistics.median(run.cpu_ns / run.wall_ns for run in row.runs):.2%} of a core"
 
 
 def tables(rows: list[Row]) -> str:
-    costs = [row for row in rows if row.has_cost]
-    others = [(row.workload.name, row.client, finding(row)) for row in rows if not row.has_cost]
-    parts = [cost_table(costs), ratio_table(costs)] if costs else []
-    if others:
-        parts.append(markdown([("Workload", "Client", "Result"), *others], text_columns=3))
+    findings = [(row.workload.name, row.client, finding(row)) for row in rows if not row.workload.has_cost]
+    parts = [cost_table(rows), ratio_table(rows), growth_table(rows),
+             table(("Workload", "Client", "Result"), findings, text_columns=3)]
     return "\n\n".join(filter(None, parts))
 
 
-def compared(rows: list[Row]) -> list[Row]:
-    return [row for row in rows if row.has_cost and row.client in COMPARED_CLIENTS]
+def figures(row: Row) -> dict[str, float]:
+    is_latency = row.workload.action == "latency"
+    if not row.workload.has_cost and not is_latency:
+        return {"milliseconds": round(row.milliseconds, 1)}
+    return {"cpu_ns_per_record": round(row.cpu_ns_per_record, 1), "records_per_second": round(row.records_per_second),
+            "peak_rss_mb": round(row.peak_rss_mb, 1),
+            **({"p50_ms": row.p50_ms, "p99_ms": row.p99_ms} if is_latency else {})}
 
 
 def write_json(rows: list[Row], path: Path) -> None:
-    entries = [{"workload": row.workload.name, "client": row.client,
-                "cpu_ns_per_record": round(row.cpu_ns_per_record, 1),
-                "records_per_second": round(row.records_per_second), "peak_rss_mb": round(row.peak_rss_mb, 1)}
-               for row in compared(rows)]
+    entries = [{"workload": row.workload.name, "client": row.client, **figures(row)}
+               for row in rows if row.workload.records and not row.is_variant]
     path.write_text(json.dumps(entries, indent=2) + "\n")

@@ -6,10 +6,13 @@ import com.fasterxml.jackson.databind.ObjectWriter;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import com.fasterxml.jackson.module.blackbird.BlackbirdModule;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
+import org.apache.kafka.common.serialization.Serde;
+import org.apache.kafka.common.serialization.Serdes;
 
 /** Jackson as a Kafka serde calls it, tuned for speed. It does the work of weir_json.cpp. */
 public final class JsonPeer {
@@ -44,6 +47,25 @@ public final class JsonPeer {
         public void setNote(String value) { note = value; }
     }
 
+    @JsonPropertyOrder({"purchases", "items", "cents"})
+    public static final class Totals {
+        private long purchases, items, cents;
+
+        public long getPurchases() { return purchases; }
+        public void setPurchases(long value) { purchases = value; }
+        public long getItems() { return items; }
+        public void setItems(long value) { items = value; }
+        public long getCents() { return cents; }
+        public void setCents(long value) { cents = value; }
+
+        Totals add(Purchase purchase) {
+            purchases++;
+            items += purchase.quantity;
+            cents += purchase.quantity * Math.round(purchase.price * 100);
+            return this;
+        }
+    }
+
     private static final JsonMapper MAPPER = JsonMapper.builder()
         .addModule(new BlackbirdModule())
         .enable(StreamReadFeature.USE_FAST_DOUBLE_PARSER)
@@ -51,6 +73,33 @@ public final class JsonPeer {
         .build();
     private static final ObjectReader READER = MAPPER.readerFor(Purchase.class);
     private static final ObjectWriter WRITER = MAPPER.writerFor(Purchase.class);
+
+    /** In place, as nothing else has the object. */
+    static Purchase discounted(Purchase purchase) {
+        purchase.price = Math.round(purchase.price * (1 - purchase.discount) * 100) / 100.0;
+        purchase.discount = 0;
+        return purchase;
+    }
+
+    static <T> Serde<T> serde(Class<T> type) {
+        ObjectReader reader = MAPPER.readerFor(type);
+        ObjectWriter writer = MAPPER.writerFor(type);
+        return Serdes.serdeFrom(
+            (topic, value) -> {
+                try {
+                    return value == null ? null : writer.writeValueAsBytes(value);
+                } catch (IOException failure) {
+                    throw new UncheckedIOException(failure);
+                }
+            },
+            (topic, bytes) -> {
+                try {
+                    return bytes == null ? null : reader.<T>readValue(bytes);
+                } catch (IOException failure) {
+                    throw new UncheckedIOException(failure);
+                }
+            });
+    }
 
     private static byte[][] lines(Peer.Job job) throws IOException {
         return Files.readAllLines(Path.of(job.text("payloads"))).stream()

@@ -3,6 +3,7 @@ import com.sun.management.OperatingSystemMXBean;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
+import java.io.UncheckedIOException;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.lang.management.ManagementFactory;
@@ -10,15 +11,20 @@ import java.nio.ByteOrder;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Properties;
+import java.util.stream.Stream;
 
 /**
  * Java's clients and Streams, with the jobs and output of measurement.hpp. It reads one job from each line of its
- * input, with tabs between the words, so that all runs but the first find the code compiled.
+ * input, with tabs between the words, so that all runs but the first find the code compiled. It also takes one as its
+ * arguments.
  */
 public final class Peer {
     static final int KEY_SIZE = 16;
+    private static final BufferedReader HARNESS = new BufferedReader(new InputStreamReader(System.in));
+    private static final OperatingSystemMXBean SYSTEM = ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class);
 
     record Job(Map<String, String> values) {
         String text(String name) {
@@ -27,6 +33,10 @@ public final class Peer {
 
         int number(String name) {
             return Integer.parseInt(values.get(name));
+        }
+
+        boolean is(String name) {
+            return number(name) != 0;
         }
 
         String output() {
@@ -47,22 +57,69 @@ public final class Peer {
         }
     }
 
+    /** It leaves out the CPU time of the JIT compilers, which a process that runs for days no longer needs. */
     static final class Stopwatch {
-        private static final OperatingSystemMXBean SYSTEM = ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class);
-        private long cpu = SYSTEM.getProcessCpuTime();
+        private static final long NANOSECONDS_PER_TICK = 10_000_000;
+        private static final List<Path> COMPILERS = compilers();
+        private long cpu = cpuTime();
         private long wall = System.nanoTime();
 
+        private static String read(Path file) {
+            try {
+                return Files.readString(file);
+            } catch (IOException threadHasEnded) {
+                return "";
+            }
+        }
+
+        private static List<Path> compilers() {
+            try (Stream<Path> threads = Files.list(Path.of("/proc/self/task"))) {
+                return threads.map(thread -> thread.resolve("stat")).filter(stat -> read(stat).contains("CompilerThre"))
+                    .toList();
+            } catch (IOException failure) {
+                throw new UncheckedIOException(failure);
+            }
+        }
+
+        private static long cpuTime() {
+            long ticks = 0;
+            for (Path stat : COMPILERS) {
+                String line = read(stat);
+                String[] fields = line.substring(line.lastIndexOf(')') + 2).split(" ");
+                ticks += Long.parseLong(fields[11]) + Long.parseLong(fields[12]);
+            }
+            return SYSTEM.getProcessCpuTime() - ticks * NANOSECONDS_PER_TICK;
+        }
+
         Stopwatch stop() {
-            cpu = SYSTEM.getProcessCpuTime() - cpu;
             wall = System.nanoTime() - wall;
+            cpu = cpuTime() - cpu;
             return this;
         }
 
         String result(Tally tally) throws IOException {
-            String peak = Files.readString(Path.of("/proc/self/status")).replaceAll("(?s).*VmHWM:\\s*(\\d+).*", "$1");
-            return "{\"records\": %d, \"checksum\": %s, \"cpu_ns\": %d, \"wall_ns\": %d, \"peak_rss_kib\": %s}"
-                .formatted(tally.records, Long.toUnsignedString(tally.checksum), cpu, wall, peak);
+            return result(tally, "");
         }
+
+        String result(Tally tally, String moreFields) throws IOException {
+            String peak = Files.readString(Path.of("/proc/self/status")).replaceAll("(?s).*VmHWM:\\s*(\\d+).*", "$1");
+            return "{\"records\": %d, \"checksum\": %s, \"cpu_ns\": %d, \"wall_ns\": %d, \"peak_rss_kib\": %s%s}"
+                .formatted(tally.records, Long.toUnsignedString(tally.checksum), cpu, wall, peak, moreFields);
+        }
+    }
+
+    /** Returns after a second in which the process has taken less than a tenth of a core. */
+    static void awaitRest() throws InterruptedException {
+        long before;
+        do {
+            before = SYSTEM.getProcessCpuTime();
+            Thread.sleep(1000);
+        } while (SYSTEM.getProcessCpuTime() - before > 100_000_000);
+    }
+
+    static void awaitHarness() throws IOException {
+        System.out.println("ready");
+        if (HARNESS.readLine() == null) throw new IOException("the harness has gone");
     }
 
     private static String run(String[] words) throws Exception {
@@ -74,6 +131,8 @@ public final class Peer {
         return switch (words[0]) {
             case "consume" -> ClientPeer.consume(job);
             case "produce" -> ClientPeer.produce(job);
+            case "latency" -> LatencyPeer.measure(job);
+            case "serve" -> StreamsPeer.serve(job);
             case "streams" -> StreamsPeer.process(job);
             case "restore" -> StreamsPeer.restore(job);
             case "json_read" -> JsonPeer.read(job);
@@ -83,15 +142,21 @@ public final class Peer {
     }
 
     public static void main(String[] arguments) throws IOException {
-        if (arguments.length > 0) {
+        if (List.of(arguments).equals(List.of("version"))) {
             Properties kafka = new Properties();
             kafka.load(Peer.class.getResourceAsStream("/kafka/kafka-version.properties"));
             System.out.println(kafka.get("version") + " with Jackson " + PackageVersion.VERSION + " on JDK "
-                + Runtime.version().feature());
+                + System.getProperty("java.version"));
             return;
         }
-        try (BufferedReader jobs = new BufferedReader(new InputStreamReader(System.in))) {
-            for (String line = jobs.readLine(); line != null; line = jobs.readLine()) {
+        try {
+            if (arguments.length > 0) {
+                System.out.println(run(arguments));
+                return;
+            }
+            for (String line = HARNESS.readLine(); line != null; line = HARNESS.readLine()) {
+                // A run does not pay for the garbage of the one before.
+                System.gc();
                 System.out.println(run(line.split("\t")));
             }
         } catch (Throwable failure) {

@@ -1,5 +1,5 @@
 import java.time.Duration;
-import java.util.Arrays;
+import java.util.Map;
 import java.util.Properties;
 import java.util.concurrent.CompletableFuture;
 import org.apache.kafka.common.serialization.Serdes;
@@ -7,20 +7,40 @@ import org.apache.kafka.streams.KafkaStreams;
 import org.apache.kafka.streams.StoreQueryParameters;
 import org.apache.kafka.streams.StreamsBuilder;
 import org.apache.kafka.streams.errors.StreamsUncaughtExceptionHandler.StreamThreadExceptionResponse;
-import org.apache.kafka.streams.kstream.KStream;
-import org.apache.kafka.streams.kstream.Materialized;
-import org.apache.kafka.streams.kstream.Produced;
-import org.apache.kafka.streams.kstream.TimeWindows;
-import org.apache.kafka.streams.kstream.WindowedSerdes;
 import org.apache.kafka.streams.state.QueryableStoreTypes;
 
-/** Kafka Streams on the topologies of weir_streams.cpp, over plain byte arrays. */
+/** Kafka Streams, with the actions of weir_streams.cpp. It has one stream thread. */
 final class StreamsPeer {
-    private static final Duration WINDOW_SIZE = Duration.ofSeconds(10);
-    private static final int KEPT_BYTES = 50;
+    /** Follows the records through a topology, and starts the stopwatch after the lead-in. */
+    static final class Progress {
+        private final CompletableFuture<Void> gate = new CompletableFuture<>();
+        private final CompletableFuture<Void> done = new CompletableFuture<>();
+        private final Peer.Tally tally = new Peer.Tally();
+        private final long leadIn;
+        private long unfinished;
+        private Peer.Stopwatch stopwatch;
 
-    private static KafkaStreams open(Peer.Job job, StreamsBuilder builder, CompletableFuture<?> done) {
-        boolean exactlyOnce = job.number("exactly_once") != 0;
+        private Progress(Peer.Job job) {
+            leadIn = job.number("lead_in");
+            unfinished = job.number("records");
+        }
+
+        /** For each input record. */
+        void read(byte[] key, byte[] value) {
+            if (tally.records == 0) gate.join();
+            if (tally.records == leadIn) stopwatch = new Peer.Stopwatch();
+            tally.add(key, value);
+        }
+
+        /** For each input record, once it has reached the last sub-topology. */
+        void finish() {
+            if (--unfinished == 0) done.complete(null);
+        }
+    }
+
+    /** A failure completes `done`. */
+    static KafkaStreams open(Peer.Job job, StreamsBuilder builder, CompletableFuture<?> done, Map<String, Object> more) {
+        boolean exactlyOnce = job.is("exactly_once");
         Properties settings = new Properties();
         settings.put("bootstrap.servers", job.text("bootstrap"));
         settings.put("application.id", job.text("run"));
@@ -35,6 +55,11 @@ final class StreamsPeer {
         settings.put("receive.buffer.bytes", -1);
         settings.put("send.buffer.bytes", -1);
         settings.put("restore.consumer.max.poll.records", 10_000);
+        settings.put("num.standby.replicas", job.number("standbys"));
+        settings.put("rocksdb.config.setter", TunedRocksDb.class);
+        // The records' timestamps lie decades back, and the changelogs must last until they are checked.
+        settings.put("windowstore.changelog.additional.retention.ms", Duration.ofDays(365_000).toMillis());
+        settings.putAll(more);
         KafkaStreams streams = new KafkaStreams(builder.build(), settings);
         streams.setUncaughtExceptionHandler(failure -> {
             done.completeExceptionally(failure);
@@ -43,60 +68,52 @@ final class StreamsPeer {
         return streams;
     }
 
-    private static byte[] joined(byte[] left, byte[] right) {
-        byte[] both = Arrays.copyOf(left, 2 * KEPT_BYTES);
-        System.arraycopy(right, 0, both, KEPT_BYTES, KEPT_BYTES);
-        return both;
-    }
-
-    private static void addTopology(Peer.Job job, StreamsBuilder builder, KStream<byte[], byte[]> input) {
-        switch (job.text("topology")) {
-            case "filter-map" -> input.filter((key, value) -> key[key.length - 1] % 2 == 0)
-                .mapValues(value -> Arrays.copyOf(value, KEPT_BYTES))
-                .to(job.output());
-            case "count" -> input.groupByKey().count(Materialized.as("store")).toStream()
-                .to(job.output(), Produced.valueSerde(Serdes.Long()));
-            case "window" -> input.groupByKey().windowedBy(TimeWindows.ofSizeWithNoGrace(WINDOW_SIZE))
-                .count(Materialized.as("store")).toStream()
-                .to(job.output(), Produced.with(
-                    new WindowedSerdes.TimeWindowedSerde<>(Serdes.ByteArray(), WINDOW_SIZE.toMillis()), Serdes.Long()));
-            case "join" -> input
-                .join(builder.<byte[], byte[]>table(job.text("topic") + "-table", Materialized.as("store")),
-                    StreamsPeer::joined)
-                .to(job.output());
-            default -> throw new IllegalArgumentException("there is no topology " + job.text("topology"));
-        }
+    private static void startAndAwaitRunning(KafkaStreams streams, CompletableFuture<Void> failure) throws Exception {
+        CompletableFuture<Void> running = new CompletableFuture<>();
+        streams.setStateListener((to, from) -> {
+            if (to == KafkaStreams.State.RUNNING) running.complete(null);
+        });
+        streams.start();
+        CompletableFuture.anyOf(running, failure).get();
     }
 
     static String process(Peer.Job job) throws Exception {
-        Peer.Tally tally = new Peer.Tally();
-        Peer.Stopwatch[] stopwatch = {null};
-        CompletableFuture<Void> done = new CompletableFuture<>();
-        int wanted = job.number("records");
-        StreamsBuilder builder = new StreamsBuilder();
-        addTopology(job, builder, builder.<byte[], byte[]>stream(job.text("topic")).peek((key, value) -> {
-            if (tally.records == 0) stopwatch[0] = new Peer.Stopwatch();
-            tally.add(key, value);
-            if (tally.records == wanted) done.complete(null);
-        }));
-        try (KafkaStreams streams = open(job, builder, done)) {
-            streams.start();
-            done.get();
+        Progress progress = new Progress(job);
+        try (KafkaStreams streams = open(job, Topologies.of(job, progress), progress.done, Map.of())) {
+            if (job.is("gated")) {
+                startAndAwaitRunning(streams, progress.done);
+                Peer.awaitRest();
+                Peer.awaitHarness();
+            } else {
+                streams.start();
+            }
+            progress.gate.complete(null);
+            progress.done.get();
         }
-        return stopwatch[0].stop().result(tally);
+        return progress.stopwatch.stop().result(progress.tally);
+    }
+
+    /** Runs until it is killed. */
+    static String serve(Peer.Job job) throws Exception {
+        Progress progress = new Progress(job);
+        progress.gate.complete(null);
+        CompletableFuture<Void> failure = new CompletableFuture<>();
+        Map<String, Object> session = Map.of("session.timeout.ms", 6000, "heartbeat.interval.ms", 1000);
+        try (KafkaStreams streams = open(job, Topologies.of(job, progress), failure, session)) {
+            startAndAwaitRunning(streams, failure);
+            Peer.awaitRest();
+            Peer.awaitHarness();
+        }
+        return "";
     }
 
     static String restore(Peer.Job job) throws Exception {
-        CompletableFuture<Void> done = new CompletableFuture<>();
+        CompletableFuture<Void> failure = new CompletableFuture<>();
         StreamsBuilder builder = new StreamsBuilder();
-        builder.table(job.output(), Materialized.as("store"));
-        try (KafkaStreams streams = open(job, builder, done)) {
-            streams.setStateListener((to, from) -> {
-                if (to == KafkaStreams.State.RUNNING) done.complete(null);
-            });
+        builder.table(job.output(), Topologies.store(job));
+        try (KafkaStreams streams = open(job, builder, failure, Map.of())) {
             Peer.Stopwatch stopwatch = new Peer.Stopwatch();
-            streams.start();
-            done.get();
+            startAndAwaitRunning(streams, failure);
             stopwatch.stop();
             Peer.Tally tally = new Peer.Tally();
             var query = StoreQueryParameters.fromNameAndType("store", QueryableStoreTypes.<byte[], byte[]>keyValueStore());
