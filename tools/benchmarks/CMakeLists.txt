@@ -33,3 +33,5 @@ weir_add_benchmark(weir_json weir::streams bench_purchases)
 weir_add_benchmark(weir_streams weir::streams bench_purchases PkgConfig::rocksdb)
 target_sources(bench_weir_streams PRIVATE weir_topologies.cpp)
 target_include_directories(bench_librdkafka SYSTEM PRIVATE ${rdkafka_include})
+
+add_subdirectory(nexmark)

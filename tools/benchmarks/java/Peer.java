@@ -23,10 +23,20 @@ import java.util.stream.Stream;
  */
 public final class Peer {
     static final int KEY_SIZE = 16;
-    private static final BufferedReader HARNESS = new BufferedReader(new InputStreamReader(System.in));
+    static final BufferedReader HARNESS = new BufferedReader(new InputStreamReader(System.in));
     private static final OperatingSystemMXBean SYSTEM = ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class);
 
     record Job(Map<String, String> values) {
+        /** The first word is the action. */
+        static Job of(String[] words) {
+            Job job = new Job(new HashMap<>());
+            for (int i = 1; i < words.length; i++) {
+                String[] parts = words[i].split("=", 2);
+                job.values().put(parts[0], parts[1]);
+            }
+            return job;
+        }
+
         String text(String name) {
             return values.get(name);
         }
@@ -123,11 +133,7 @@ public final class Peer {
     }
 
     private static String run(String[] words) throws Exception {
-        Job job = new Job(new HashMap<>());
-        for (int i = 1; i < words.length; i++) {
-            String[] parts = words[i].split("=", 2);
-            job.values().put(parts[0], parts[1]);
-        }
+        Job job = Job.of(words);
         return switch (words[0]) {
             case "consume" -> ClientPeer.consume(job);
             case "produce" -> ClientPeer.produce(job);
@@ -135,6 +141,7 @@ public final class Peer {
             case "serve" -> StreamsPeer.serve(job);
             case "streams" -> StreamsPeer.process(job);
             case "restore" -> StreamsPeer.restore(job);
+            case "nexmark" -> NexmarkPeer.process(job);
             case "json_read" -> JsonPeer.read(job);
             case "json_write" -> JsonPeer.write(job);
             default -> throw new IllegalArgumentException("there is no action " + words[0]);

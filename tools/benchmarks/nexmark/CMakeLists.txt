@@ -1,0 +1,8 @@
+add_executable(bench_nexmark_data data.cpp generator.cpp model.cpp)
+add_executable(bench_nexmark_weir weir.cpp queries.cpp)
+foreach(program bench_nexmark_data bench_nexmark_weir)
+  weir_configure_target(${program})
+  target_compile_definitions(${program} PRIVATE WEIR_VERSION="${PROJECT_VERSION}")
+endforeach()
+target_link_libraries(bench_nexmark_data PRIVATE bench_topics weir::producer fmt::fmt)
+target_link_libraries(bench_nexmark_weir PRIVATE bench_measurement weir::streams nlohmann_json::nlohmann_json)
