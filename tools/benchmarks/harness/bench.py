@@ -21,23 +21,38 @@ from common import ROOT, ToolError, run, say
 LOADER = "bench_librdkafka"
 
 
+def close_all(programs: dict[Client, Program]) -> None:
+    while programs:
+        programs.popitem()[1].close()
+
+
 def take_turns(workload: Workload, clients: list[Client], cores: list[int],
-               run_once: Callable[[Client, Program, bool], Run]) -> list[Row]:
-    """`run_once` is told whether the run counts. A client that fails in any run has no row, and the others go on."""
+               run_once: Callable[[Client, Program, bool], Run],
+               kept: dict[Client, Program] | None = None) -> list[Row]:
+    """`run_once` is told whether the run counts. A client that fails in any run has no row, and the others go on.
+
+    With `kept`, programs come from there and stay there, and the caller closes them.
+    """
     rows = {client: Row(workload, client.name, []) for client in clients}
+    programs = {} if kept is None else kept
     with contextlib.ExitStack() as stack:
-        programs = {client: stack.enter_context(contextlib.closing(
-            Program([*on_cores(cores), *client.command], client.resident, workload.timeout))) for client in clients}
-        for turn, client in itertools.product(range(-workload.warm_ups, workload.runs), clients):
+        if kept is None:
+            stack.callback(close_all, programs)
+        for client in clients:
+            programs.setdefault(client, Program([*on_cores(cores), *client.command], client.resident, workload.timeout))
+        turns = range(-workload.warm_ups - workload.more_flink_warm_ups, workload.runs)
+        for turn, client in itertools.product(turns, clients):
             # A process that ends after each run has nothing to warm up.
             if client not in rows or (turn < 0 and not client.resident):
+                continue
+            if turn < -workload.warm_ups and client.name != "flink":
                 continue
             try:
                 result = run_once(client, programs[client], turn >= 0)
             except ToolError as error:
                 say(f"{client.name} failed in {workload.name}: {error}")
                 # One that hangs would go on using the core.
-                programs[client].close()
+                programs.pop(client).close()
                 del rows[client]
                 continue
             if turn >= 0:
@@ -73,6 +88,8 @@ class Bench:
     tls: Job = dataclasses.field(default_factory=dict)
     # By Workload.shared_input: the topic, and what a run must find in it.
     _inputs: dict[tuple[object, ...], tuple[str, Run]] = dataclasses.field(default_factory=dict)
+    # Workloads of one family that follow each other share their JVMs, which would take most of their time to warm up.
+    _family_programs: dict[Client, Program] = dataclasses.field(default_factory=dict)
     _numbers: Iterator[int] = dataclasses.field(default_factory=itertools.count)
 
     def measure(self, workload: Workload, clients: list[Client], later: Iterable[Workload]) -> list[Row]:
@@ -88,14 +105,17 @@ class Bench:
 
             def run_once(client: Client, program: Program, counts: bool) -> Run:
                 # The history brings a log to where it is being cleaned. RocksDB compacts without it.
-                history = min(workload.history, 1) if client.name == "java" else workload.history
+                history = min(workload.history, 1) if client.resident else workload.history
                 checks = expected if client.has_changelogs else dataclasses.replace(expected, changelogs=None)
                 with self._run({**job, "history": history}) as job_of_run:
                     return Trial(workload, hands, checks if counts else Expected(), program, job_of_run,
                                  self.tls if workload.tls else {}).run()
 
-            return take_turns(workload, clients, self.cores if workload.threads else self.cores[-1:], run_once)
+            return take_turns(workload, clients, self.cores if workload.threads else self.cores[-1:], run_once,
+                              self._family_programs if workload.family else None)
         finally:
+            if workload.family != next((each.family for each in later), ""):
+                close_all(self._family_programs)
             for key in self._inputs.keys() - {each.shared_input for each in later}:
                 self._drop(self._inputs.pop(key)[0])
 

@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Callable
 
 from benchmarks.harness.building import BUILD, SOURCES, build_program, compile_java, conda_forge, jvm
+from benchmarks.harness.flink import flink_with
 from benchmarks.harness.programs import Client
 from common import ROOT, ToolError, run
 
@@ -40,6 +41,10 @@ def java(heap_mib: int) -> Callable[[], Client]:
                           resident=True)
 
 
+def flink() -> Client:
+    return flink_with(java_classpath().partition(":")[0])
+
+
 WEIR = of_checkout("weir", "bench_weir")
 WEIR_STREAMS = of_checkout("weir", "bench_weir_streams")
 FLOOR = of_checkout("floor", "bench_floor")
@@ -57,7 +62,8 @@ BY_ACTION: dict[str, dict[str, Callable[[], Client]]] = {
     "produce": {**CLIENTS, "floor": FLOOR,
                 "weir-single-sends": of_checkout("weir-single-sends", "bench_weir", "SINGLE_SENDS=1")},
     "latency": CLIENTS,
-    "streams": STREAMS,
+    "streams": {**STREAMS, "flink": flink},
+    "nexmark": {"weir": of_checkout("weir", "bench_nexmark_weir"), "java": JAVA_STREAMS, "flink": flink},
     "restore": STREAMS,
     "start": STREAMS,
     "failover": STREAMS,

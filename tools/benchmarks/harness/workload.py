@@ -54,6 +54,8 @@ class Workload:
     runs: int = 5
     # Runs that a JVM gets first and that do not count.
     warm_ups: int = 1
+    # Flink gets this many more, where its runs are so much shorter than Java's that they warm less.
+    more_flink_warm_ups: int = 0
     # --quick divides the records by this, and counts at most so many runs.
     quick_divisor: int = 4
     quick_runs: int = 3

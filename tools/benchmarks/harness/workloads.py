@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
+from benchmarks.harness.nexmark import NEXMARK
 from benchmarks.harness.workload import Workload
 
 PEERS = ("weir", "librdkafka", "franz-go", "java")
+WITHOUT_FLINK = ("weir", "java")
 
 # On one core, Java's clients get faster for about six runs.
 CONSUME = Workload("consume-100-none", "consume", 6_000_000, warm_ups=5, quick_divisor=2, clients=(*PEERS, "floor"))
@@ -12,10 +14,10 @@ PRODUCE = Workload("produce-100-none", "produce", 3_000_000, warm_ups=5, quick_d
 PRODUCE_1K = replace(PRODUCE, name="produce-1k-none", records=500_000, value_size=1000)
 
 COUNT = Workload("streams-count", "streams", 2_000_000, keys=100_000, zipf=True, topology="count")
-COUNT_EOS = replace(COUNT, name="streams-count-eos", records=1_000_000, exactly_once=True)
+COUNT_EOS = replace(COUNT, name="streams-count-eos", records=1_000_000, exactly_once=True, clients=WITHOUT_FLINK)
 # Java's cache is a tree like its store in memory, so it only costs where it saves no writes.
 JOIN = replace(COUNT, name="streams-join", input="table", topology="join", java_cache=False)
-JSON_MAP = replace(COUNT_EOS, name="json-map", input="purchases", topology="json-map")
+JSON_MAP = replace(COUNT_EOS, name="json-map", input="purchases", topology="json-map", clients=())
 # The lead-in warms Java up.
 MILLION_KEYS = replace(COUNT, name="count-1m-keys", keys=1_000_000, zipf=False, history=4, records=3_000_000,
                        lead_in=1_000_000, java_cache=False, runs=3, warm_ups=0, quick_divisor=1, quick_runs=1)
@@ -35,11 +37,12 @@ COMPARISON = (
     JOIN,
     # In memory, Java's join would search a map for each millisecond of the window.
     Workload("streams-join-streams", "streams", 600_000, input="pairs", topology="join-streams", exactly_once=True,
-             java_in_memory=False),
+             java_in_memory=False, clients=WITHOUT_FLINK),
     Workload("streams-restore", "restore", 1_000_000, java_cache=False, quick_divisor=1),
     MILLION_KEYS,
     JSON_MAP,
     replace(JSON_MAP, name="json-window", topology="json-window"),
+    *NEXMARK,
     Workload("json-read", "json_read", 1_000_000, warm_ups=5, quick_divisor=1),
     Workload("json-write", "json_write", 1_000_000, warm_ups=5, quick_divisor=1),
 )
@@ -87,7 +90,7 @@ SCALING = (
     replace(ONE_THREAD, name="count-4-threads", threads=4, baseline=ONE_THREAD.name),
     TEN_MILLION_KEYS,
     replace(TEN_MILLION_KEYS, name="count-cold-state", cold=True, history=1, records=400_000, lead_in=200_000,
-            exactly_once=True),
+            exactly_once=True, clients=WITHOUT_FLINK),
     replace(COUNT_EOS, name="count-eos-100k-per-second", rate=100_000, runs=1, warm_ups=2),
     replace(COUNT_EOS, name="start-to-first-output", action="start", runs=3, warm_ups=0),
     FAILOVER,
