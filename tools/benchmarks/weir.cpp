@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdlib>
+#include <optional>
 #include <vector>
 
 #include <weir/consumer.hpp>
@@ -36,10 +37,11 @@ Consumer open_consumer(const Job& job, const std::string& topic) {
   return consumer;
 }
 
-Producer open_producer(const Job& job, Properties settings = {}) {
-  settings.insert({{"bootstrap.servers", job.bootstrap}, {"compression.type", job.codec}});
+Producer open_producer(const Job& job, std::optional<std::chrono::milliseconds> linger = {}) {
+  const Properties settings{{"bootstrap.servers", job.bootstrap}, {"compression.type", job.codec}};
   ProducerConfig config = ProducerConfig::from_properties(settings).value();
   config.client = client_config(job);
+  if (linger) config.linger = *linger;
   return Producer::open(config).value();
 }
 
@@ -85,7 +87,7 @@ void require_delivery(const Delivery& delivery) {
 
 void latency(const Job& job) {
   const std::string topic = job.output();
-  Producer producer = open_producer(job, {{"linger.ms", "0"}});
+  Producer producer = open_producer(job, 0ms);
   Consumer consumer = open_consumer(job, topic);
   measure_latency(
       job,
