@@ -60,7 +60,7 @@ class HarnessTest(unittest.TestCase):
 
     def test_every_workload_is_reported(self):
         weir = client("weir", f'case "$0 $*" in serve*|*gated=1*) {WAIT};; esac; {ANSWER}')
-        java = client("java", f'[ $0 = serve ] && {WAIT}; while read -r job; do '
+        java = client("java", f'if [ $0 = serve ]; then {WAIT}; fi; while read -r job; do '
                               f'case $job in *gated=1*) {WAIT};; esac; {ANSWER}; done', resident=True)
         workloads = [replace(each, runs=1, warm_ups=0, lead_in=0) for each in ALL]
         rows = self.measure({workload: [weir, java] for workload in workloads})

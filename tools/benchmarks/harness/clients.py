@@ -47,7 +47,8 @@ FLOOR = of_checkout("floor", "bench_floor")
 JAVA = java(256)
 JAVA_STREAMS = java(2048)
 
-CLIENTS = {"weir": WEIR, "librdkafka": librdkafka, "franz-go": franz_go, "java": JAVA}
+CLIENTS: dict[str, Callable[[], Client]] = {
+    "weir": WEIR, "librdkafka": librdkafka, "franz-go": franz_go, "java": JAVA}
 STREAMS = {"weir": WEIR_STREAMS, "java": JAVA_STREAMS}
 SERDES = {"weir": of_checkout("weir", "bench_weir_json"), "java": JAVA}
 

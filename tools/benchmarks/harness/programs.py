@@ -120,7 +120,8 @@ class Program:
                 process.await_ready()
                 when_ready()
                 process.tell("go")
-            return process.next_line()
+            output = process.next_line()
+        return output
 
     def measure(self, action: str, job: Job, when_ready: Callable[[], object] | None = None) -> Run:
         output = self.do(action, job, when_ready)

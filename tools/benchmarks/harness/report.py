@@ -145,6 +145,7 @@ def figures(row: Row) -> dict[str, float]:
 
 
 def write_json(rows: list[Row], path: Path) -> None:
-    entries = [{"workload": row.workload.name, "client": row.client, **figures(row)}
-               for row in rows if row.workload.records and not row.is_variant]
+    entries: list[dict[str, str | float]] = [
+        {"workload": row.workload.name, "client": row.client, **figures(row)}
+        for row in rows if row.workload.records and not row.is_variant]
     path.write_text(json.dumps(entries, indent=2) + "\n")

@@ -68,7 +68,7 @@ class Trial:
         return result
 
     def _create(self, topic: str) -> Job:
-        job = {**self.job, "topic": topic}
+        job: Job = {**self.job, "topic": topic}
         self.hands.admin.do("create", job)
         return job
 
@@ -99,8 +99,9 @@ class Trial:
 
     def _start(self) -> Run:
         with contextlib.ExitStack() as stack:
-            return self.hands.data_on_broker_core.measure(
+            result = self.hands.data_on_broker_core.measure(
                 "time_first_output", self.job, lambda: stack.callback(self.client.start("serve", self.job).close))
+        return result
 
     def _failover(self) -> Run:
         """The instance that is killed starts first, so it has at least half of the tasks."""
@@ -108,7 +109,7 @@ class Trial:
         with contextlib.ExitStack() as stack:
             instances = []
             for name in ("first", "second"):
-                job = {**self.job, "state_dir": f"{self.job['state_dir']}/{name}"}
+                job: Job = {**self.job, "state_dir": f"{self.job['state_dir']}/{name}"}
                 instances.append(stack.enter_context(contextlib.closing(self.client.start("serve", job))))
                 instances[-1].await_ready()
             filling = stack.enter_context(ThreadPoolExecutor(1)).submit(
