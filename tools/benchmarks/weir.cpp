@@ -60,6 +60,7 @@ void consume(const Job& job) {
 void produce(const Job& job) {
   PayloadFile payloads(job);
   const std::string topic = job.output();
+  const bool one_at_a_time = ::secure_getenv("SINGLE_SENDS") != nullptr;
   std::uint64_t delivered = 0;
   const auto count = [&delivered](const Delivery& delivery) { delivered += delivery.error == nullptr ? 1 : 0; };
   const Stopwatch stopwatch;
@@ -73,7 +74,11 @@ void produce(const Job& job) {
       records.push_back({.topic = topic, .key = key, .value = value});
       tally.add(key, value);
     }
-    for (const ProducerRecord& record : records) producer.send(record, count).value();
+    if (one_at_a_time) {
+      for (const ProducerRecord& record : records) producer.send(record, count).value();
+    } else {
+      producer.send(records, [count](std::size_t, const Delivery& delivery) { count(delivery); }).result.value();
+    }
   }
   producer.flush().value();
   if (delivered != job.records) throw std::runtime_error("some records were not reported as delivered");
