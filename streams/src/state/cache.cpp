@@ -121,10 +121,23 @@ CacheEntry& CacheTable::place(std::string_view key) {
   return **found;
 }
 
+CacheTable::Memory CacheTable::take_memory(std::size_t offset) {
+  if (spares_.empty() || offset != spare_offset_) return Memory(::operator new(offset + entry_size_));
+  Memory memory = std::move(spares_.back());
+  spares_.pop_back();
+  return memory;
+}
+
+// It keeps what one eviction frees.
+void CacheTable::give_memory(Memory memory, std::size_t offset) {
+  if (spares_.empty()) spare_offset_ = offset;
+  if (offset == spare_offset_) spares_.push_back(std::move(memory));
+  while (spares_.size() > ring_.size() / (eviction_divisor - 2) + 1) spares_.pop_back();
+}
+
 CacheEntry& CacheTable::insert(std::string_view key) {
   const std::size_t offset = CacheEntry::offset_after(key.size());
-  Memory memory = offset == spare_offset_ ? std::move(spare_) : nullptr;
-  if (!memory) memory.reset(::operator new(offset + entry_size_));
+  Memory memory = take_memory(offset);
   cache_.construct(static_cast<char*>(memory.get()) + offset + sizeof(CacheEntry));
   char* const place = static_cast<char*>(memory.release()) + offset;
   auto* entry = new (place) CacheEntry;
@@ -162,10 +175,10 @@ void CacheTable::remove(std::size_t position) {
   by_key_.erase(entry);
   bytes_ -= size_of(*entry);
   budget_.used_ -= size_of(*entry);
-  spare_offset_ = CacheEntry::offset_after(entry->key_size);
+  const std::size_t offset = CacheEntry::offset_after(entry->key_size);
   cache_.destroy(entry->row());
   std::destroy_at(entry);
-  spare_.reset(reinterpret_cast<char*>(entry) - spare_offset_);
+  give_memory(Memory(reinterpret_cast<char*>(entry) - offset), offset);
 }
 
 void CacheTable::on_written(CacheEntry& entry, std::span<const HeaderView> headers) {
@@ -223,9 +236,27 @@ void CacheTable::write_below(CacheEntry& entry) {
 
 void CacheTable::sort_flushing_by_last_write() {
   numbered_.clear();
-  for (CacheEntry* entry : flushing_) numbered_.emplace_back(std::uint64_t{entry->write_number}, entry);
-  std::ranges::sort(numbered_, {}, [](const auto& each) { return each.first; });
-  std::ranges::transform(numbered_, flushing_.begin(), [](const auto& each) { return each.second; });
+  for (std::size_t i = 0; i < flushing_.size(); ++i) {
+    prefetch_ahead(flushing_, i);
+    numbered_.emplace_back(std::uint64_t{flushing_[i]->write_number}, flushing_[i]);
+  }
+  // They are in the order of their first writes, so only those that were written again need sorting.
+  rewritten_.clear();
+  auto in_order = numbered_.end();
+  for (auto each = numbered_.rbegin(); each != numbered_.rend(); ++each) {
+    if (in_order == numbered_.end() || each->first < in_order->first) {
+      *--in_order = *each;
+    } else {
+      rewritten_.push_back(*each);
+    }
+  }
+  const auto number_of = [](const Numbered& each) { return each.first; };
+  std::ranges::sort(rewritten_, {}, number_of);
+  auto other = rewritten_.begin();
+  for (CacheEntry*& entry : flushing_) {
+    const bool is_next = other != rewritten_.end() && (in_order == numbered_.end() || other->first < in_order->first);
+    entry = (is_next ? other++ : in_order++)->second;
+  }
 }
 
 bool CacheTable::flush() {

@@ -86,9 +86,12 @@ class CacheTable {
     void operator()(void* memory) const { ::operator delete(memory); }
   };
   using Memory = std::unique_ptr<void, Free>;
+  using Numbered = std::pair<std::uint64_t, CacheEntry*>;
   using Sorted = streams::KeyOrder<CacheEntry>;
 
   bool is_stale(const CacheEntry& entry) const;
+  Memory take_memory(std::size_t offset);
+  void give_memory(Memory memory, std::size_t offset);
   CacheEntry& insert(std::string_view key);
   void fill(CacheEntry& entry);
   void remove(std::size_t position);
@@ -120,13 +123,14 @@ class CacheTable {
   std::size_t hand_ = 0;
   std::vector<CacheEntry*> waiting_;
   std::vector<CacheEntry*> flushing_;
-  std::vector<std::pair<std::uint64_t, CacheEntry*>> numbered_;
+  std::vector<Numbered> numbered_;
+  std::vector<Numbered> rewritten_;
   /// The waiting entries, once the store has been scanned.
   Sorted sorted_;
   /// Where scans have found only waiting deletes.
   streams::Gaps gaps_;
-  /// That of the last entry to be evicted. With no budget there is one of those for each record.
-  Memory spare_;
+  /// That of entries which were evicted, for the next ones. All have one size.
+  std::vector<Memory> spares_;
   std::size_t spare_offset_ = 0;
   std::string buffer_;
 };

@@ -6,6 +6,8 @@
 #include <absl/hash/hash.h>
 #include <absl/strings/string_view.h>
 
+#include "protocol/src/prefetch.hpp"
+
 namespace weir::streams {
 
 /// Hashes and compares entries by their `key()`, so that a set of pointers can be searched with bytes.
@@ -26,12 +28,12 @@ struct ByKey {
 /// How many steps ahead a loop over scattered entries asks for their memory.
 inline constexpr std::size_t prefetch_distance = 8;
 
-/// For a loop that is at `place`. An entry with its key often spans two cache lines.
+/// For a loop that is at `place`. An entry and its key, before or after it, often span two cache lines.
 inline void prefetch_ahead(const auto& entries, std::size_t place) {
   if (place + prefetch_distance >= entries.size()) return;
   const auto* entry = reinterpret_cast<const char*>(entries[place + prefetch_distance]);
-  __builtin_prefetch(entry - 16);
-  __builtin_prefetch(entry + 48);
+  protocol::prefetch(entry - 16);
+  protocol::prefetch(entry + 48);
 }
 
 }  // namespace weir::streams

@@ -39,7 +39,10 @@ class WriteBuffer {
     return found == index_.end() ? nullptr : *found;
   }
   /// Announces a `find()` or `put()`, so that a loop need not wait for each cache miss in turn.
-  void prefetch(std::string_view key) const { index_.prefetch(key); }
+  void prefetch(std::string_view key) const {
+    index_.prefetch(key);
+    protocol::keep_prefetches();
+  }
 
   /// A null value deletes.
   void put(std::string_view key, NullableBytes value, Timestamp timestamp, detail::Origin replaces = {});

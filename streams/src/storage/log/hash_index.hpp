@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "protocol/src/prefetch.hpp"
 #include "streams/src/storage/log/log_record.hpp"
 
 namespace weir::streams {
@@ -39,8 +40,8 @@ class HashIndex {
   void prefetch(std::uint64_t hash) const {
     const Shard& shard = shards_[shard_of(hash)];
     const Slot* const slot = shard.slots.data() + shard.home_of(slot_of(hash, 0));
-    __builtin_prefetch(slot);
-    if (shard.count > 0) __builtin_prefetch(slot + 4);
+    protocol::prefetch(slot);
+    if (shard.count > 0) protocol::prefetch(slot + 4);
   }
 
   void insert(std::uint64_t hash, Place place);

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "protocol/src/prefetch.hpp"
 #include "streams/src/storage/log/log_files.hpp"
 #include "streams/src/storage/log/log_pages.hpp"
 #include "streams/src/storage/log/log_record.hpp"
@@ -67,8 +68,8 @@ class Log {
   void prefetch(Address address) const {
     if (!is_in_memory(address)) return;
     const char* const bytes = pages_.from(address).data();
-    __builtin_prefetch(bytes);
-    __builtin_prefetch(bytes + LogRecord::header_size + 16);
+    protocol::prefetch(bytes);
+    protocol::prefetch(bytes + LogRecord::header_size + 16);
   }
   /// Some records from there on, and at least one. The address must be a record's.
   void read_stretch(Address from, Stretch& stretch) const;
