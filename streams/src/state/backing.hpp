@@ -49,8 +49,8 @@ class Backing {
   virtual bool is_ordered() const { return true; }
   /// Works towards that for a few milliseconds. Any thread may call it, even while the owner reads.
   virtual void order_some() {}
-  /// Announces the owner's reads of these keys, of which `near` was announced as `far` before. Either may be empty.
-  virtual void prefetch(std::string_view /*far*/, std::string_view /*near*/) const {}
+  /// Announces the owner's reads of these keys, which are `prefetch_group` at most.
+  virtual void prefetch(std::span<const std::string_view> keys) const = 0;
   /// Gives about that many bytes of entries. Returns true once all have been given that were not written meanwhile.
   virtual bool copy_some(Bookmark& bookmark, std::size_t bytes, const Sink& sink) const = 0;
 

@@ -1,6 +1,7 @@
 #include "streams/src/state/buffered_backing.hpp"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "streams/src/storage/overlay.hpp"
@@ -26,7 +27,7 @@ class BufferedBacking final : public Backing {
 
   const detail::ByteReader& reader(Reader who) const override { return view_of(who); }
   void end_reading(Reader who) const override { view_of(who).close_reader(); }
-  void prefetch(std::string_view far, std::string_view /*near*/) const override { buffer_.prefetch(far); }
+  void prefetch(std::span<const std::string_view> keys) const override { buffer_.prefetch(keys); }
 
   bool copy_some(Bookmark& bookmark, std::size_t bytes, const Sink& sink) const override {
     for (std::size_t copied = 0; copied < bytes;) {
@@ -42,7 +43,7 @@ class BufferedBacking final : public Backing {
 
   void apply(std::span<const Write> writes) override {
     for (std::size_t i = 0; i < writes.size(); ++i) {
-      if (i + prefetch_distance < writes.size()) buffer_.prefetch(writes[i + prefetch_distance].key);
+      if (i % prefetch_group == 0) prefetch_for(writes.subspan(i, std::min(prefetch_group, writes.size() - i)));
       const Write& write = writes[i];
       if (write.value || !is_complete_ || buffer_.find(write.key) != nullptr) {
         buffer_.put(write.key, write.value, write.timestamp);
@@ -143,6 +144,12 @@ class BufferedBacking final : public Backing {
   const View& view_of(Reader who) const { return who == Reader::owner ? own_view_ : shared_view_; }
   bool writes_through() const { return engine_ && !engine_->writes_behind(); }
   bool must_free(std::size_t coming) const { return share_ && share_->excess(coming) > 0; }
+
+  void prefetch_for(std::span<const Write> writes) const {
+    std::array<std::string_view, prefetch_group> keys;
+    std::ranges::transform(writes, keys.begin(), &Write::key);
+    buffer_.prefetch({keys.data(), writes.size()});
+  }
 
   void release() {
     is_complete_ = false;

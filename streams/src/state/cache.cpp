@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <limits>
 #include <memory>
@@ -9,7 +10,9 @@
 namespace weir::detail {
 namespace {
 
+using streams::ByKey;
 using streams::prefetch_ahead;
+using streams::prefetch_group;
 
 /// The allocator's header, and an entry's places in the index.
 constexpr std::size_t entry_overhead = 32;
@@ -79,14 +82,17 @@ std::optional<StoredEntry> Cache::last_in(const KeyRange& range) const { return 
 CacheTable::CacheTable(Cache& cache, const StoreBinding& binding, std::size_t row_size, bool flat)
     : cache_(cache),
       below_(binding.bytes),
+      prefetching_below_(dynamic_cast<PrefetchingStore*>(&binding.bytes)),
       budget_(binding.budget),
       current_timestamp_(binding.current_timestamp),
       version_(binding.version),
       entry_size_(sizeof(CacheEntry) + row_size),
-      flat_(flat) {}
+      flat_(flat) {
+  if (prefetching_below_ != nullptr) prefetching_below_->on_cached_by(*this);
+}
 
 void CacheTable::clear() {
-  while (!ring_.empty()) remove(ring_.size() - 1);
+  while (!ring_.empty()) discard_newest();
 }
 
 bool CacheTable::is_stale(const CacheEntry& entry) const {
@@ -102,13 +108,14 @@ CacheEntry& CacheTable::load(std::string_view key) {
       ++budget_.hits_;
     }
     (*found)->recently_used = true;
+    latest_ = *found;
     return **found;
   }
   CacheEntry& entry = insert(key);
   try {
     fill(entry);
   } catch (...) {
-    remove(ring_.size() - 1);
+    discard_newest();
     throw;
   }
   return entry;
@@ -118,13 +125,37 @@ CacheEntry& CacheTable::place(std::string_view key) {
   const auto found = by_key_.find(key);
   if (found == by_key_.end()) return insert(key);
   (*found)->recently_used = true;
+  latest_ = *found;
   return **found;
+}
+
+void CacheTable::expect_loads(std::span<const std::string_view> keys) const {
+  std::array<ByKey::Glance, prefetch_group> glances;
+  for (std::size_t i = 0; i < keys.size(); ++i) glances[i] = {ByKey()(keys[i])};
+  streams::prefetch_slots(by_key_, std::span(glances).first(keys.size()));
+  std::array<const CacheEntry*, prefetch_group> present{};
+  std::array<std::string_view, prefetch_group> absent;
+  std::size_t present_count = 0;
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    if (const auto found = by_key_.find(glances[i]); found != by_key_.end()) {
+      present[present_count++] = *found;
+    } else {
+      absent[i - present_count] = keys[i];
+    }
+  }
+  prefetch_ahead(std::span(present).first(present_count), 0);
+  prefetching_below_->expect_reads({absent.data(), keys.size() - present_count});
 }
 
 CacheTable::Memory CacheTable::take_memory(std::size_t offset) {
   if (spares_.empty() || offset != spare_offset_) return Memory(::operator new(offset + entry_size_));
   Memory memory = std::move(spares_.back());
   spares_.pop_back();
+  if (spares_.size() % prefetch_group == 0) {
+    for (std::size_t i = spares_.size() - std::min(spares_.size(), prefetch_group); i < spares_.size(); ++i) {
+      streams::prefetch_entry(static_cast<char*>(spares_[i].get()) + offset);
+    }
+  }
   return memory;
 }
 
@@ -146,6 +177,7 @@ CacheEntry& CacheTable::insert(std::string_view key) {
   if (ring_.empty()) budget_.occupied_.push_back(this);
   ring_.push_back(entry);
   by_key_.insert(entry);
+  latest_ = entry;
   bytes_ += size_of(*entry);
   budget_.used_ += size_of(*entry);
   return *entry;
@@ -168,17 +200,34 @@ void CacheTable::fill(CacheEntry& entry) {
   if (version_ != nullptr) entry.write_number = version & highest_write_number;
 }
 
-void CacheTable::remove(std::size_t position) {
-  CacheEntry* entry = std::exchange(ring_[position], ring_.back());
+CacheEntry& CacheTable::take_from_ring(std::size_t position) {
+  CacheEntry& entry = *std::exchange(ring_[position], ring_.back());
   ring_.pop_back();
   if (ring_.empty()) std::erase(budget_.occupied_, this);
-  by_key_.erase(entry);
-  bytes_ -= size_of(*entry);
-  budget_.used_ -= size_of(*entry);
-  const std::size_t offset = CacheEntry::offset_after(entry->key_size);
-  cache_.destroy(entry->row());
-  std::destroy_at(entry);
-  give_memory(Memory(reinterpret_cast<char*>(entry) - offset), offset);
+  bytes_ -= size_of(entry);
+  budget_.used_ -= size_of(entry);
+  return entry;
+}
+
+// They have left the ring, and are `prefetch_group` at most.
+void CacheTable::discard(std::span<CacheEntry* const> entries) {
+  std::array<ByKey::Known, prefetch_group> known;
+  for (std::size_t i = 0; i < entries.size(); ++i) known[i] = {ByKey()(entries[i]), entries[i]};
+  streams::prefetch_slots(by_key_, std::span(known).first(entries.size()));
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    CacheEntry* const entry = entries[i];
+    by_key_.erase(by_key_.find(known[i]));
+    if (latest_ == entry) latest_ = nullptr;
+    const std::size_t offset = CacheEntry::offset_after(entry->key_size);
+    cache_.destroy(entry->row());
+    std::destroy_at(entry);
+    give_memory(Memory(reinterpret_cast<char*>(entry) - offset), offset);
+  }
+}
+
+void CacheTable::discard_newest() {
+  CacheEntry* const entry = &take_from_ring(ring_.size() - 1);
+  discard({&entry, 1});
 }
 
 void CacheTable::on_written(CacheEntry& entry, std::span<const HeaderView> headers) {
@@ -273,7 +322,7 @@ bool CacheTable::flush() {
     if (listening_ != Listening::no) sort_flushing_by_last_write();
     try {
       for (std::size_t i = 0; i < flushing_.size(); ++i) {
-        prefetch_ahead(flushing_, i);
+        if (i % prefetch_group == 0) expect_writes(i);
         flush_entry(*flushing_[i]);
       }
     } catch (...) {
@@ -286,6 +335,15 @@ bool CacheTable::flush() {
   earliest_waiting_ = end_of_time;
   gaps_.clear();
   return needed;
+}
+
+void CacheTable::expect_writes(std::size_t first) const {
+  prefetch_ahead(flushing_, first);
+  if (prefetching_below_ == nullptr) return;
+  std::array<std::string_view, prefetch_group> keys;
+  const std::size_t count = std::min(prefetch_group, flushing_.size() - first);
+  for (std::size_t i = 0; i < count; ++i) keys[i] = flushing_[first + i]->key();
+  prefetching_below_->expect_writes({keys.data(), count});
 }
 
 void CacheTable::flush_entry(CacheEntry& entry) {
@@ -329,13 +387,17 @@ std::size_t CacheTable::size_of(const CacheEntry& entry) const {
 void CacheTable::evict(std::size_t wanted) {
   if (torn_ || waiting_.size() > ring_.size() / 2) flush();
   const std::size_t target = bytes_ - std::min(bytes_, std::max(wanted, bytes_ / eviction_divisor));
+  std::array<CacheEntry*, prefetch_group> victims{};
+  std::size_t count = 0;
   for (std::size_t steps = 2 * ring_.size(); steps > 0 && bytes_ > target; --steps) {
     if (hand_ >= ring_.size()) hand_ = 0;
     prefetch_ahead(ring_, hand_);
     CacheEntry& entry = *ring_[hand_];
-    if (!is_waiting(entry) && !std::exchange(entry.recently_used, false)) remove(hand_);
+    if (!is_waiting(entry) && !std::exchange(entry.recently_used, false)) victims[count++] = &take_from_ring(hand_);
+    if (count == victims.size()) discard({victims.data(), std::exchange(count, 0)});
     ++hand_;
   }
+  discard({victims.data(), count});
 }
 
 StoredEntry CacheTable::bytes_of(const CacheEntry& entry) {

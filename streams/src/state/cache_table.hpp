@@ -17,6 +17,7 @@
 #include <weir/streams/detail/store/cache.hpp>
 
 #include "streams/src/state/cache_budget.hpp"
+#include "streams/src/state/prefetching_store.hpp"
 #include "streams/src/storage/by_key.hpp"
 #include "streams/src/storage/gaps.hpp"
 #include "streams/src/storage/key_order.hpp"
@@ -76,6 +77,13 @@ class CacheTable {
   std::optional<StoredEntry> first_in(const KeyRange& range);
   std::optional<StoredEntry> last_in(const KeyRange& range);
 
+  /// That of the last `load()` or `place()`, unless it has been evicted.
+  std::optional<std::string_view> latest_key() const { return latest_ ? std::optional(latest_->key()) : std::nullopt; }
+  /// Whether the thread's caches are too large for the processor's.
+  bool gains_by_prefetching() const { return budget_.used() > (512 << 10); }
+  /// Announces loads of up to `prefetch_group` keys.
+  void expect_loads(std::span<const std::string_view> keys) const;
+
   std::size_t bytes() const { return bytes_; }
   void evict(std::size_t wanted);
 
@@ -94,7 +102,10 @@ class CacheTable {
   void give_memory(Memory memory, std::size_t offset);
   CacheEntry& insert(std::string_view key);
   void fill(CacheEntry& entry);
-  void remove(std::size_t position);
+  CacheEntry& take_from_ring(std::size_t position);
+  void discard(std::span<CacheEntry* const> entries);
+  void expect_writes(std::size_t first) const;
+  void discard_newest();
   void write_below(CacheEntry& entry);
   void sort_flushing_by_last_write();
   void flush_entry(CacheEntry& entry);
@@ -105,6 +116,8 @@ class CacheTable {
 
   Cache& cache_;
   ByteStore& below_;
+  /// The same, or null.
+  PrefetchingStore* prefetching_below_;
   CacheBudget& budget_;
   Timestamp& current_timestamp_;
   const std::atomic<std::uint64_t>* version_;
@@ -121,6 +134,7 @@ class CacheTable {
   /// All entries, for the hand that looks for one to evict.
   std::vector<CacheEntry*> ring_;
   std::size_t hand_ = 0;
+  const CacheEntry* latest_ = nullptr;
   std::vector<CacheEntry*> waiting_;
   std::vector<CacheEntry*> flushing_;
   std::vector<Numbered> numbered_;

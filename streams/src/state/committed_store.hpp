@@ -73,7 +73,7 @@ class CommittedStore final : public detail::ByteReader {
   }
 
   /// See `Backing::prefetch()`.
-  void prefetch(std::string_view far, std::string_view near) const { backing_->prefetch(far, near); }
+  void prefetch(std::span<const std::string_view> keys) const { backing_->prefetch(keys); }
 
   /// Takes in the writes, after which the store holds all that its changelog has before `changelog_offset`.
   void commit(const WriteBuffer& writes, std::int64_t changelog_offset);

@@ -69,10 +69,7 @@ class LogBacking final : public Backing {
     is_ordered_ = is_done;
   }
 
-  void prefetch(std::string_view far, std::string_view near) const override {
-    table_->prefetch_slot(far);
-    table_->prefetch_record(near);
-  }
+  void prefetch(std::span<const std::string_view> keys) const override { table_->prefetch(keys); }
 
   // To the end as it is by then, since cleaning moves entries there.
   bool copy_some(Bookmark& bookmark, std::size_t bytes, const Sink& sink) const override {

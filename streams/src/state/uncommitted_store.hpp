@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -35,6 +36,13 @@ class UncommittedStore final : public detail::ByteStore {
     open_->writes.put(key, value, timestamp, origin);
     ++open_->write_count;
   }
+
+  /// Both announce up to `prefetch_group` keys.
+  void expect_reads(std::span<const std::string_view> keys) const {
+    open_->writes.prefetch(keys);
+    committed_.prefetch(keys);
+  }
+  void expect_writes(std::span<const std::string_view> keys) const { open_->writes.prefetch(keys); }
 
   /// Sets the writes so far apart from later ones, for a commit that is about to go to Kafka. None may be sealed yet.
   void seal();

@@ -1,6 +1,7 @@
 #include "streams/src/storage/write_buffer.hpp"
 
 #include <algorithm>
+#include <array>
 #include <new>
 #include <utility>
 
@@ -15,6 +16,7 @@ using Entry = WriteBuffer::Entry;
 
 /// An entry's share of the index, of the list of unsaved entries and of an overlay's order.
 constexpr std::size_t bookkeeping_bytes = 32;
+constexpr std::size_t fewest_worth_prefetching = 64;
 constexpr std::size_t tolerated_garbage = 16 << 10;
 /// Kafka's own limit, which a store without a changelog never runs into.
 constexpr std::size_t largest_size = (std::size_t{1} << 31) - 1;
@@ -24,6 +26,16 @@ std::size_t live_bytes_of(const Entry& entry) {
 }
 
 }  // namespace
+
+void WriteBuffer::prefetch(std::span<const std::string_view> keys) const {
+  std::array<ByKey::Glance, prefetch_group> glances;
+  const std::size_t count = index_.size() < fewest_worth_prefetching ? 0 : std::min(keys.size(), glances.size());
+  for (std::size_t i = 0; i < count; ++i) glances[i] = {ByKey()(keys[i])};
+  prefetch_slots(index_, std::span(glances).first(count));
+  for (std::size_t i = 0; i < count; ++i) {
+    if (const auto found = index_.find(glances[i]); found != index_.end()) prefetch_entry(*found);
+  }
+}
 
 void WriteBuffer::put(std::string_view key, NullableBytes value, Timestamp timestamp, detail::Origin replaces) {
   Entry& entry = write(key, value, timestamp);

@@ -38,11 +38,8 @@ class WriteBuffer {
     const auto found = index_.find(key);
     return found == index_.end() ? nullptr : *found;
   }
-  /// Announces a `find()` or `put()`, so that a loop need not wait for each cache miss in turn.
-  void prefetch(std::string_view key) const {
-    index_.prefetch(key);
-    protocol::keep_prefetches();
-  }
+  /// Announces a `find()` or `put()` of each, so that a loop need not wait for each cache miss in turn.
+  void prefetch(std::span<const std::string_view> keys) const;
 
   /// A null value deletes.
   void put(std::string_view key, NullableBytes value, Timestamp timestamp, detail::Origin replaces = {});

@@ -1,9 +1,9 @@
 #include "streams/src/task/stream_task.hpp"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
-#include <absl/cleanup/cleanup.h>
 #include <fmt/core.h>
 
 #include "protocol/src/invariant.hpp"
@@ -13,11 +13,6 @@
 
 namespace weir::streams {
 namespace {
-
-/// So many records take longer than a miss of the processor's cache.
-constexpr std::size_t look_ahead = 4;
-
-std::string_view key_of(const RecordView* record) { return record != nullptr ? record->key.value_or("") : ""; }
 
 /// For a store whose task does not run here, or not yet.
 std::function<Timestamp()> committed_expiry_limit(TaskId id, const detail::StoreSpec& store,
@@ -215,7 +210,6 @@ std::size_t StreamTask::process(std::size_t limit, const Now& now, TimeSlice& sl
   context_.wall_clock_time = now.wall;
   if (is_fed_ && !progress_) follow_upstream();
   if ((is_fed_ && !progress_) || must_punctuate()) return 0;
-  const absl::Cleanup let_go_of_keys = [this] { stores_.stop_looking_ahead(); };
   std::size_t processed = 0;
   for (; processed < limit && group_.ready(now.steady); ++processed) {
     // What a punctuator finds in the stores must not depend on the size of the batch.
@@ -226,16 +220,28 @@ std::size_t StreamTask::process(std::size_t limit, const Now& now, TimeSlice& sl
       if (slice.is_over()) break;
     }
     const TakenRecord record = group_.take();
-    if (stores_.looks_ahead()) {
-      stores_.look_ahead(key_of(&record.raw), key_of(group_.peek(look_ahead)), key_of(group_.peek(2 * look_ahead)));
-    }
     process_one(record);
+    if (records_announced_-- == 0) announce_records_after(record.raw);
   }
   if (processed > 0) {
     has_uncommitted_work_ = has_unpunctuated_records_ = true;
     group_.release();
   }
   return processed;
+}
+
+void StreamTask::announce_records_after(const RecordView& processed) {
+  records_announced_ = prefetch_group - 1;
+  if (stores_.empty() || !processed.key) return;
+  std::array<std::string_view, prefetch_group> keys;
+  std::size_t count = 0;
+  while (count < keys.size()) {
+    const RecordView* const next = group_.peek(count + 1);
+    if (next == nullptr) break;
+    keys[count++] = next->key.value_or("");
+  }
+  records_announced_ = std::min(records_announced_, count);
+  if (count > 1) stores_.look_ahead(*processed.key, {keys.data(), count});
 }
 
 void StreamTask::process_one(const TakenRecord& record) {

@@ -114,6 +114,7 @@ class StreamTask {
   void take_in(const OffsetMetadata& metadata, CommittedTimes& times);
   void recover_clocks_from_stores();
   void serve_queries();
+  void announce_records_after(const RecordView& processed);
   void process_one(const TakenRecord& record);
   // These return whether there is news for the task's operators, or from them.
   bool follow_upstream();
@@ -131,6 +132,8 @@ class StreamTask {
   const Subtopology& subtopology_;
   TaskStatus status_ = TaskStatus::created;
   /// Since the last seal.
+  /// How many more the stores have heard of.
+  std::size_t records_announced_ = 0;
   bool has_uncommitted_work_ = false;
   bool has_sealed_work_ = false;
   bool has_unpunctuated_records_ = false;

@@ -1,17 +1,14 @@
 #include "streams/src/task/task_store.hpp"
 
-#include <algorithm>
+#include <array>
 
 #include <fmt/core.h>
 
 #include "streams/src/base/failure.hpp"
+#include "streams/src/state/cache_table.hpp"
 
 namespace weir::streams {
 namespace {
-
-/// Prefetching pays if one record in so many gets past the cache.
-constexpr int trust_per_read = 8;
-constexpr int most_trust = 64;
 
 template <class Access>
 auto guarded(RecordCollector& collector, Access access) {
@@ -40,7 +37,6 @@ TaskStore::TaskStore(const detail::StoreSpec& spec, CommittedStore& committed,
 }
 
 std::optional<detail::StoredEntry> TaskStore::get(std::string_view key) const {
-  if (key == expected_key_) trust_ = std::min(trust_ + trust_per_read, most_trust);
   return guarded(collector_, [&] { return uncommitted_.get(key); });
 }
 
@@ -72,6 +68,22 @@ void TaskStore::write(const Write& change, std::span<const HeaderView> headers) 
   }
   guarded(collector_, [&] { uncommitted_.replace(change.key, change.value, change.timestamp, change.replaces); });
   count_load();
+}
+
+void TaskStore::look_ahead(std::string_view processed, std::span<const std::string_view> next) {
+  const auto latest = cache_ != nullptr && cache_->gains_by_prefetching() ? cache_->latest_key() : std::nullopt;
+  if (!latest) return;
+  if (layout_.kind == detail::StoreKind::key_value) {
+    if (*latest == processed) cache_->expect_loads(next);
+    return;
+  }
+  const detail::TimedKey row = layout_.split(*latest, changelog_key_);
+  if (layout_.kind != detail::StoreKind::window || row.key != processed) return;
+  expected_keys_.resize(prefetch_group);
+  std::array<std::string_view, prefetch_group> keys;
+  for (std::size_t i = 0; i < next.size(); ++i)
+    keys[i] = layout_.join({next[i], row.time, row.tail}, expected_keys_[i]);
+  cache_->expect_loads({keys.data(), next.size()});
 }
 
 Error TaskStore::on_unreadable(const Error& error) const {

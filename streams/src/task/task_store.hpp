@@ -3,7 +3,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -12,6 +14,7 @@
 
 #include "streams/src/output/record_collector.hpp"
 #include "streams/src/state/committed_store.hpp"
+#include "streams/src/state/prefetching_store.hpp"
 #include "streams/src/state/uncommitted_store.hpp"
 #include "streams/src/task/uncommitted_load.hpp"
 
@@ -19,7 +22,7 @@ namespace weir::streams {
 
 /// The byte layers of a running task's store: changelog, uncommitted, committed. Destroying it is a rollback.
 /// A failure dooms the collector, so that neither a processor nor an error handler can pass over it.
-class TaskStore final : public detail::ByteStore {
+class TaskStore final : public detail::PrefetchingStore {
  public:
   /// `committed` must be restored.
   TaskStore(const detail::StoreSpec& spec, CommittedStore& committed, const std::optional<TopicPartition>& changelog,
@@ -33,15 +36,9 @@ class TaskStore final : public detail::ByteStore {
   void put_with_headers(std::string_view key, NullableBytes value, Timestamp timestamp,
                         std::span<const HeaderView> headers) override;
 
-  /// Says which key the task's next record has, and those some and twice as many records later. If the store has lately
-  /// been asked for its records' keys, it has their entries brought near.
-  void look_ahead(std::string_view next, std::string_view near, std::string_view far) {
-    expected_key_ = next;
-    if (trust_ == 0) return;
-    --trust_;
-    committed_.prefetch(far, near);
-  }
-  void stop_looking_ahead() { expected_key_ = {}; }
+  /// Gives the key of the record that the task has just processed, and up to `prefetch_group` that follow. If that one
+  /// has led to an entry of this store, theirs are prefetched, in the same window.
+  void look_ahead(std::string_view processed, std::span<const std::string_view> next);
 
   /// Throws if the store is damaged or cannot be saved, even if a processor has swallowed the first such exception.
   void check() { committed_.check(); }
@@ -62,6 +59,9 @@ class TaskStore final : public detail::ByteStore {
 
  private:
   void write(const Write& change, std::span<const HeaderView> headers);
+  void on_cached_by(const detail::CacheTable& cache) override { cache_ = &cache; }
+  void expect_reads(std::span<const std::string_view> keys) const override { uncommitted_.expect_reads(keys); }
+  void expect_writes(std::span<const std::string_view> keys) const override { uncommitted_.expect_writes(keys); }
   Error on_unreadable(const Error& error) const override;
   void count_load() { load_.set(uncommitted_bytes(), replay_allowance()); }
 
@@ -73,9 +73,9 @@ class TaskStore final : public detail::ByteStore {
   std::int64_t sealed_offset_ = 0;
   bool is_persistent_;
   std::string changelog_key_;
-  std::string_view expected_key_;
-  /// For how many more records it prefetches.
-  mutable int trust_ = 0;
+  /// Null if it has none.
+  const detail::CacheTable* cache_ = nullptr;
+  std::vector<std::string> expected_keys_;
   UncommittedLoad::Part load_;
 };
 

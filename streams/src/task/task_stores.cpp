@@ -16,9 +16,7 @@ TaskStores::Store::Store(const detail::StoreSpec& spec, CommittedStore& committe
 
 detail::TypedStore& TaskStores::open(const detail::StoreSpec& spec, CommittedStore& committed,
                                      const std::optional<TopicPartition>& changelog, const Services& services) {
-  Store& store = stores_.emplace_back(spec, committed, changelog, services);
-  if (spec.is_read_by_key && spec.layout.kind == detail::StoreKind::key_value) keyed_stores_.push_back(&store.bytes);
-  return *store.typed;
+  return *stores_.emplace_back(spec, committed, changelog, services).typed;
 }
 
 void TaskStores::flush() {

@@ -4,8 +4,8 @@
 #include <deque>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string_view>
-#include <vector>
 
 #include <weir/streams/detail/store/store_spec.hpp>
 
@@ -29,14 +29,11 @@ class TaskStores {
   detail::TypedStore& open(const detail::StoreSpec& spec, CommittedStore& committed,
                            const std::optional<TopicPartition>& changelog, const Services& services);
 
-  /// See `TaskStore`. The keys must stay valid until the next call of either.
-  void look_ahead(std::string_view next, std::string_view near, std::string_view far) {
-    for (TaskStore* store : keyed_stores_) store->look_ahead(next, near, far);
+  /// See `TaskStore`.
+  void look_ahead(std::string_view processed, std::span<const std::string_view> next) {
+    for (Store& store : stores_) store.bytes.look_ahead(processed, next);
   }
-  void stop_looking_ahead() {
-    for (TaskStore* store : keyed_stores_) store->stop_looking_ahead();
-  }
-  bool looks_ahead() const { return !keyed_stores_.empty(); }
+  bool empty() const { return stores_.empty(); }
 
   /// Empties the caches into the changelogs, which may forward records. Throws if a store is unfit for a commit.
   void flush();
@@ -58,8 +55,6 @@ class TaskStores {
   };
 
   std::deque<Store> stores_;
-  /// Those whose keys may be the records' own.
-  std::vector<TaskStore*> keyed_stores_;
 };
 
 }  // namespace weir::streams

@@ -41,7 +41,7 @@ class HashIndex {
     const Shard& shard = shards_[shard_of(hash)];
     const Slot* const slot = shard.slots.data() + shard.home_of(slot_of(hash, 0));
     protocol::prefetch(slot);
-    if (shard.count > 0) protocol::prefetch(slot + 4);
+    if (shard.count > 0) protocol::prefetch(slot + 5);
   }
 
   void insert(std::uint64_t hash, Place place);

@@ -17,7 +17,10 @@ constexpr Address longest_log = Address{std::numeric_limits<Place>::max()} * Log
 std::optional<Log::Seal> Log::inspect() {
   const auto extents = files_.find();
   // Nothing is in memory, wherever the files end.
-  pages_ = LogPages(std::numeric_limits<Address>::max());
+  pages_ = pages_from(std::numeric_limits<Address>::max());
+  for (std::size_t i = 0; i < extents.size(); ++i) {
+    if (i == 0 || extents[i - 1].end != extents[i].begin) unbroken_from_ = extents[i].begin;
+  }
   for (auto file = extents.rbegin(); file != extents.rend(); ++file) {
     if (auto seal = last_seal_in(*file, file == extents.rbegin())) return seal;
   }
@@ -28,7 +31,7 @@ std::optional<Log::Seal> Log::inspect() {
 std::optional<Log::Seal> Log::open() {
   auto seal = inspect();
   const Address sealed = seal ? seal->end : 0;
-  pages_ = LogPages(sealed);
+  pages_ = pages_from(sealed);
   files_.cut(sealed);
   return seal;
 }
@@ -48,8 +51,13 @@ std::optional<Log::Seal> Log::last_seal_in(LogFiles::Extent file, bool is_last) 
   return seal;
 }
 
+void Log::begin_at(Address address) {
+  if (address < unbroken_from_) files_.condemn("a file is missing or cut short");
+  begin_ = address;
+}
+
 void Log::warm(Address from) {
-  LogPages warmed(from);
+  LogPages warmed = pages_from(from);
   while (warmed.end() < end()) {
     const std::span<char> room = warmed.room();
     warmed.advance(files_.read(warmed.end(), room.first(std::min<std::size_t>(room.size(), end() - warmed.end()))));
@@ -149,7 +157,7 @@ void Log::free_memory(std::size_t bytes) {
 
 void Log::clear() {
   files_.clear();
-  pages_ = LogPages();
+  pages_ = pages_from(0);
   begin_ = 0;
 }
 

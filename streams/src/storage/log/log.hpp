@@ -39,12 +39,15 @@ class Log {
     Address end = 0;
   };
 
-  Log(std::filesystem::path folder, std::shared_ptr<LogSpace> space) : files_(std::move(folder), std::move(space)) {}
+  Log(std::filesystem::path folder, std::shared_ptr<LogSpace> space)
+      : space_(std::move(space)), pages_(pages_from(0)), files_(std::move(folder), space_) {}
 
   /// Finds the last seal and changes nothing. Empty if nothing has been saved. Call one of these two first, and once.
   std::optional<Seal> inspect();
-  /// The same, but it cuts off what follows. The log's beginning is then for its owner to say.
+  /// The same, but it cuts off what follows.
   std::optional<Seal> open();
+  /// Says where the log that was opened begins, as its seal has it. The files must have all from there on.
+  void begin_at(Address address);
   /// Reads the bytes from there on into memory, which must have none yet.
   void warm(Address from);
 
@@ -94,6 +97,7 @@ class Log {
   const LogFiles& files() const { return files_; }
 
  private:
+  LogPages pages_from(Address start) const { return {space_->services().pages, start}; }
   bool is_in_memory(Address address) const { return address >= pages_.begin() && address < end(); }
   LogRecord read_copy(Address address, std::string& buffer) const;
   void copy(Address from, std::span<char> into) const;
@@ -101,7 +105,10 @@ class Log {
   void read_intact(Address from, Address limit, Stretch& stretch) const;
   std::optional<Seal> last_seal_in(LogFiles::Extent file, bool is_last) const;
 
+  std::shared_ptr<LogSpace> space_;
   Address begin_ = 0;
+  /// The files that were found have no gap after it.
+  Address unbroken_from_ = 0;
   /// How many bytes a read from disk asks for at first.
   std::size_t usual_size_ = 256;
   LogPages pages_;

@@ -4,8 +4,6 @@
 
 namespace weir::streams {
 
-void LogPages::add_page() { pages_.push_back(std::make_unique_for_overwrite<char[]>(page_size)); }
-
 void LogPages::append(std::string_view bytes) {
   while (!bytes.empty()) {
     const std::span<char> into = room();

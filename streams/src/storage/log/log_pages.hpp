@@ -2,21 +2,21 @@
 
 #include <cstddef>
 #include <deque>
-#include <memory>
 #include <span>
 #include <string_view>
 #include <vector>
 
 #include "streams/src/storage/log/log_record.hpp"
+#include "streams/src/storage/log/page_pool.hpp"
 
 namespace weir::streams {
 
 /// The latest bytes of a log, in memory. Bytes stay in place until they are dropped.
 class LogPages {
  public:
-  static constexpr std::size_t page_size = 16 << 10;
+  static constexpr std::size_t page_size = PagePool::page_size;
 
-  explicit LogPages(Address start = 0) : begin_(start), end_(start) {}
+  LogPages(PagePool& pool, Address start) : pool_(&pool), begin_(start), end_(start) {}
 
   Address begin() const { return begin_; }
   Address end() const { return end_; }
@@ -29,7 +29,7 @@ class LogPages {
   }
   /// Where to write next. It is never empty.
   std::span<char> room() {
-    if (pages_.empty() || end_ / page_size - begin_ / page_size == pages_.size()) add_page();
+    if (pages_.empty() || end_ / page_size - begin_ / page_size == pages_.size()) pages_.push_back(pool_->take());
     return from(end_);
   }
   void advance(std::size_t written) { end_ += written; }
@@ -40,9 +40,8 @@ class LogPages {
   void drop_before(Address address);
 
  private:
-  void add_page();
-
-  std::deque<std::unique_ptr<char[]>> pages_;
+  PagePool* pool_;
+  std::deque<PagePool::Page> pages_;
   Address begin_;
   Address end_;
 };

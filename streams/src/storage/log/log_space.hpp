@@ -10,6 +10,7 @@
 
 #include "client/src/host/disk.hpp"
 #include "client/src/logger.hpp"
+#include "streams/src/storage/log/page_pool.hpp"
 #include "streams/src/storage/log/saver.hpp"
 
 namespace weir::streams {
@@ -19,6 +20,7 @@ class LogSpace {
  public:
   /// These outlast a folder that is deleted and made again.
   struct Services {
+    PagePool pages{};
     Saver saver{};
     /// How many logs have been found damaged.
     std::atomic<std::int64_t> damage_count = 0;

@@ -5,6 +5,7 @@
 
 #include "client/src/host/host.hpp"
 #include "protocol/src/big_endian.hpp"
+#include "streams/src/storage/by_key.hpp"
 
 namespace weir::streams {
 namespace {
@@ -20,8 +21,6 @@ constexpr std::size_t largest_file = 64 << 20;
 /// Loading reads so many bytes of the log, or 16 times the size of the index. Copies of the index stand in for the
 /// rest.
 constexpr std::size_t tolerated_replay = 4 << 20;
-/// Writes are looked up in groups, whose misses of the processor's cache then overlap.
-constexpr std::size_t group_size = 32;
 
 }  // namespace
 
@@ -50,8 +49,10 @@ auto LogTable::look_up_all(Table& table, const Log::Stretch& stretch) {
     if (record.kind == RecordKind::note) continue;
     const auto lookup = table.look_up(record.key);
     if (lookup.shelf == nullptr || address < lookup.shelf->born) continue;
-    lookup.shelf->index.prefetch(lookup.hash);
     lookups[i] = lookup;
+  }
+  for (const auto& lookup : lookups) {
+    if (lookup.shelf != nullptr) lookup.shelf->index.prefetch(lookup.hash);
   }
   return lookups;
 }
@@ -73,17 +74,22 @@ std::optional<StoredEntry> LogTable::find(Lookup<const Shelf> lookup, std::strin
   return found;
 }
 
-void LogTable::prefetch_slot(std::string_view key) const {
-  if (const auto [shelf, hash] = look_up(key); shelf != nullptr) shelf->index.prefetch(hash);
-}
-
-void LogTable::prefetch_record(std::string_view key) const {
-  const auto [shelf, hash] = look_up(key);
-  if (shelf == nullptr) return;
-  shelf->index.find(hash, [this](Place place) {
-    log_.prefetch(log_.address_of(place));
-    return true;
-  });
+void LogTable::prefetch(std::span<const std::string_view> keys) const {
+  std::array<Lookup<const Shelf>, prefetch_group> lookups;
+  std::size_t count = 0;
+  for (const std::string_view key : keys.first(std::min(keys.size(), prefetch_group))) {
+    if (const auto lookup = look_up(key); lookup.shelf != nullptr) lookups[count++] = lookup;
+  }
+  for (const auto& [shelf, hash] : std::span(lookups).first(count)) shelf->index.prefetch(hash);
+  std::array<Address, prefetch_group> addresses{};
+  std::size_t found = 0;
+  for (const auto& [shelf, hash] : std::span(lookups).first(count)) {
+    shelf->index.find(hash, [&](Place place) {
+      addresses[found++] = log_.address_of(place);
+      return true;
+    });
+  }
+  for (const Address address : std::span(addresses).first(found)) log_.prefetch(address);
 }
 
 std::vector<Write> LogTable::read_live(Address& from, Log::Stretch& stretch) const {
@@ -104,9 +110,9 @@ std::vector<Write> LogTable::read_live(Address& from, Log::Stretch& stretch) con
 }
 
 void LogTable::apply(std::span<const Write> writes, std::vector<Write>* new_or_gone) {
-  std::array<Lookup<Shelf>, group_size> lookups;
+  std::array<Lookup<Shelf>, prefetch_group> lookups;
   while (!writes.empty()) {
-    const auto group = writes.first(std::min(writes.size(), group_size));
+    const auto group = writes.first(std::min(writes.size(), prefetch_group));
     writes = writes.subspan(group.size());
     for (std::size_t i = 0; i < group.size(); ++i) {
       Lookup<Shelf>& lookup = lookups[i] = look_up(group[i].key);
@@ -114,8 +120,8 @@ void LogTable::apply(std::span<const Write> writes, std::vector<Write>* new_or_g
         lookup.shelf = &shelves_[shelf_number_of(group[i].key)];
         lookup.shelf->born = log_.end();
       }
-      lookup.shelf->index.prefetch(lookup.hash);
     }
+    for (std::size_t i = 0; i < group.size(); ++i) lookups[i].shelf->index.prefetch(lookups[i].hash);
     for (std::size_t i = 0; i < group.size(); ++i) {
       lookups[i].shelf->index.find(lookups[i].hash, [&](Place place) {
         if (place != group[i].replaces.place) log_.prefetch(log_.address_of(place));
@@ -225,7 +231,7 @@ std::optional<std::string> LogTable::load(std::size_t memory) {
   }
   hash_seed_ = note->hash_seed;
   index_copies_ = note->index_copies;
-  log_.give_up_before(note->begin);
+  log_.begin_at(note->begin);
   for (const auto& [number, shelf] : note->shelves) shelves_[number] = {shelf.born, shelf.live_bytes};
 
   const Address first = load_index_copies();

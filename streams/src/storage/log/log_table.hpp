@@ -33,9 +33,8 @@ class LogTable {
 
   /// It lies in the log or in `buffer`, and lasts until either changes.
   std::optional<detail::StoredEntry> get(std::string_view key, std::string& buffer) const;
-  /// Announce a `get()`: first the one, and some time later the other.
-  void prefetch_slot(std::string_view key) const;
-  void prefetch_record(std::string_view key) const;
+  /// Announces a `get()` of the first `prefetch_group` of them.
+  void prefetch(std::span<const std::string_view> keys) const;
   /// Gives the live entries of the next stretch of the log, and moves `from` past it. They lie in `stretch`.
   std::vector<Write> read_live(Address& from, Log::Stretch& stretch) const;
 

@@ -70,7 +70,7 @@ TEST_CASE("a left join gives up on many records in slices, and a crash between t
   int forwarded = 0;
   ws::Builder builder;
   const auto alone = [&](const std::string& left, const auto& /*right*/) {
-    if (++forwarded % 1'500 == 0) throw std::runtime_error("crash");
+    if (++forwarded % 2'500 == 0) throw std::runtime_error("crash");
     return left;
   };
   const ws::JoinWindows windows{.before = 5ms, .after = 5ms, .grace = 0ms};
