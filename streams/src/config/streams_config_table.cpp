@@ -123,8 +123,8 @@ Table state_table(Config& config) {
        "Where persistent stores live. Unset means `$STATE_DIRECTORY`, or else `weir-streams` in the XDG state "
        "folder."},
       {"statestore.memory.max.bytes", integer(whole, 1 << 20),
-       "For all stores of an instance: caches, uncommitted writes and RocksDB. The contents of in-memory stores come "
-       "on top. Weir's own key."},
+       "For all stores of an instance: caches, uncommitted writes, indexes and RocksDB. The contents of in-memory "
+       "stores come on top. Weir's own key."},
       {"statestore.cache.max.bytes", integer(cache, 0),
        "For the write-back caches of all threads together. 0 forwards every update.", {"cache.max.bytes.buffering"}},
       {"statestore.uncommitted.max.bytes", integer(uncommitted, 0),

@@ -84,13 +84,15 @@ std::string StoreLayout::first_live_key(Timestamp present) const {
 
 std::string_view StoreLayout::join(const TimedKey& parts, std::string& buffer) const {
   // Each record of a window pays for this, so it writes in place.
-  const auto zeros = static_cast<std::size_t>(std::ranges::count(parts.key, '\0'));
+  const std::string_view plain = parts.key.substr(0, parts.key.find('\0'));
+  const std::string_view rest = parts.key.substr(plain.size());
+  const auto zeros = static_cast<std::size_t>(std::ranges::count(rest, '\0'));
   const std::size_t size = segment_size + parts.key.size() + zeros + key_end.size() + time_size + tail_size(kind);
   if (buffer.size() != size) buffer.resize(size);
   char* out = buffer.data();
   protocol::store_big_endian(out, segment_of(parts.time));
-  out += segment_size;
-  for (const char byte : parts.key) {
+  out = std::ranges::copy(plain, out + segment_size).out;
+  for (const char byte : rest) {
     *out++ = byte;
     if (byte == '\0') *out++ = '\xff';
   }
