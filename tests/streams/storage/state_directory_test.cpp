@@ -298,7 +298,8 @@ void write_sample(StateRig& rig) {
   rig.lease(one_store, ws::StateRegistry::global_task)->at("s").commit(global, std::vector<std::int64_t>{4, 0, 6});
 }
 
-// A fixture is a copy of what write_sample() leaves, less RocksDB's OPTIONS files. Never change one.
+// A fixture is a copy of what write_sample() leaves, less RocksDB's OPTIONS files and the slot's notes of its
+// machine and time. Never change one.
 TEST_CASE("The state directories of all versions can be read", "[state]") {
   StateRig rig;
   const int format = GENERATE(range(0, ws::StateDirectory::format_version + 1));

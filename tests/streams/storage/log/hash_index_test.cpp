@@ -3,9 +3,13 @@
 #include <algorithm>
 #include <random>
 #include <set>
+#include <string>
 #include <utility>
 #include <vector>
 
+#include <absl/strings/escaping.h>
+
+#include "streams/src/storage/log/log_notes.hpp"
 #include "tests/support/catch.hpp"
 
 namespace weir::test::hash_index_test {
@@ -63,6 +67,22 @@ TEST_CASE("A large index takes at most 12 bytes a key, and gives them back", "[s
   for (Place place = 1; place <= count; ++place) index.erase(random(), place);
   CHECK(index.size() == 0);
   CHECK(index.bytes() < 4'000);
+}
+
+// The fixtures of the state directory are too small to have one.
+TEST_CASE("A copy of an index keeps its bytes, and fills only the shelves that it was made from", "[state][log]") {
+  constexpr std::uint64_t hash = 0x3000'0000'0a0b'0c0d;
+  streams::Shelves shelves;
+  shelves[5].born = 64;
+  shelves[5].index.insert(hash, 9);
+  const std::string copy = encode_index_copy(shelves, 3);
+  CHECK(absl::BytesToHexString(copy) == "0000000000000005000000000000004000000000000000010a0b0c0d00000009");
+  for (const streams::Address born : {64U, 128U}) {
+    shelves[5] = {.born = born};
+    REQUIRE(load_index_copy(copy, shelves, 3));
+    CHECK(shelves[5].index.contains(hash, 9) == (born == 64));
+  }
+  CHECK(!load_index_copy(copy.substr(0, 30), shelves, 3));
 }
 
 }  // namespace
