@@ -58,14 +58,13 @@ struct Price {
 WEIR_JSON_SERDE(Price, auction, price);
 
 void select_bids(ws::Builder& /*builder*/, const Events& events, const Ends& ends) {
-  const auto prices =
-      events
-          .filter(
-              [](const Ignored&, const Event& event) { return event.bid && event.bid->auction % watched_every == 0; })
-          .map([](const Ignored&, const Event& event) {
-            return std::pair{event.bid->auction, Price{event.bid->auction, event.bid->price}};
-          });
-  write_results(prices, ends);
+  const auto is_watched = [](const Ignored&, const Event& event) {
+    return event.bid && event.bid->auction % watched_every == 0;
+  };
+  const auto price_of = [](const Ignored&, const Event& event) {
+    return std::pair{event.bid->auction, Price{event.bid->auction, event.bid->price}};
+  };
+  write_results(events.filter(is_watched).map(price_of), ends);
 }
 
 // q3: the auctions of one category whose sellers live in one of three states.
