@@ -34,7 +34,7 @@ std::string describe_refusal(const ProduceResponse::Partition& answer, const Att
   }
   if (!answer.record_errors.empty() && answer.record_errors.front().batch_index_error_message) {
     const ProduceResponse::RecordError& first = answer.record_errors.front();
-    cause += fmt::format(" because of its record {}: {}", first.batch_index, *first.batch_index_error_message);
+    cause += fmt::format(" because of record {} of its batch: {}", first.batch_index, *first.batch_index_error_message);
   } else if (answer.error_message && !answer.error_message->empty()) {
     cause += ": " + *answer.error_message;
   }

@@ -38,6 +38,9 @@ class Backing {
   /// Begins no save, and so is as good as a crash. It may wait for a thread.
   virtual ~Backing() = default;
 
+  /// For messages, such as "a log".
+  virtual std::string_view engine_name() const = 0;
+
   /// Takes up what was saved, and gives its checkpoint. Call it first.
   virtual std::optional<std::string> load() = 0;
 
@@ -45,7 +48,7 @@ class Backing {
   virtual const detail::ByteReader& reader(Reader who) const = 0;
   /// Frees what that reader keeps between reads.
   virtual void end_reading(Reader /*who*/) const {}
-  /// Thread-safe. Once true, it stays so.
+  /// Thread-safe. Only `tidy()` may make it false again.
   virtual bool is_ordered() const { return true; }
   /// Works towards that for a few milliseconds. Any thread may call it, even while the owner reads.
   virtual void order_some() {}
@@ -70,8 +73,8 @@ class Backing {
   virtual void save(std::string_view checkpoint) = 0;
   /// Gives up saved entries if the instance is short of memory, or would be with so many more bytes.
   virtual void free_memory(std::size_t coming) = 0;
-  /// Whether it should move to RocksDB. Once true, it stays so.
-  virtual bool has_outgrown_memory() const { return false; }
+  /// Why it should move to RocksDB, or empty. It is a literal, and once set it stays so.
+  virtual std::string_view outgrown() const { return {}; }
 
   // These may wait for a thread, so no lock may be held. Others may read meanwhile.
 

@@ -19,6 +19,9 @@ class BufferedBacking final : public Backing {
     if (engine_ && budget) share_.emplace(std::move(budget));
   }
 
+  // No other engine takes part in a move.
+  std::string_view engine_name() const override { return "RocksDB"; }
+
   std::optional<std::string> load() override {
     auto checkpoint = engine_ ? engine_->load_checkpoint() : std::nullopt;
     is_complete_ = !checkpoint;

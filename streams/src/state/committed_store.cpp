@@ -33,6 +33,7 @@ CommittedStore::Entry copy_of(const StoredEntry& entry) {
 
 CommittedStore::CommittedStore(Parts parts)
     : name_(std::move(parts.name)),
+      task_(std::move(parts.task)),
       layout_(parts.layout),
       check_restored_(std::move(parts.check_restored)),
       open_overflow_(std::move(parts.open_overflow)),
@@ -274,12 +275,9 @@ void CommittedStore::begin_save() {
 
 void CommittedStore::advance_move() {
   drop_other_copy();
-  const bool must_move = backing_->has_outgrown_memory();
+  const bool must_move = !backing_->outgrown().empty();
   if (!move_ && must_move) {
-    log_.warn(
-        "store {} moves to RocksDB, which is slower: its log is too large, or its index too large for "
-        "statestore.memory.max.bytes",
-        name_);
+    log_.warn("store {} of task {} moves to RocksDB, which is slower: {}", name_, task_, backing_->outgrown());
     auto overflow = open_overflow_();
     if (overflow->load()) overflow->clear();
     move_.emplace(std::move(overflow));
@@ -288,7 +286,8 @@ void CommittedStore::advance_move() {
   if (!move_) return;
   const bool is_whole = move_->advance(*backing_, encode(checkpoint_));
   const auto failure = move_->failure();
-  const bool is_too_large = move_->target().has_outgrown_memory();
+  const std::string_view too_large = move_->target().outgrown();
+  const bool is_too_large = !too_large.empty();
   if (!is_whole && !failure && !is_too_large) return;
   other_copy_ = move_->take_target();
   move_.reset();
@@ -300,8 +299,10 @@ void CommittedStore::advance_move() {
   if ((is_whole && must_move) || is_too_large) on_overflow_();
   drop_other_copy();
   if (failure && must_move) throw Exception(*failure);
-  if (failure) log_.warn("store {} stays in the engine that it was in: {}", name_, failure->message());
-  if (is_whole) log_.info("store {} has moved to another engine", name_);
+  if (failure)
+    log_.warn("store {} of task {} stays in {}: {}", name_, task_, backing_->engine_name(), failure->message());
+  if (is_too_large) log_.warn("store {} of task {} stays in RocksDB, which is slower: {}", name_, task_, too_large);
+  if (is_whole) log_.info("store {} of task {} has moved to {}", name_, task_, backing_->engine_name());
 }
 
 // It must be gone before the store is emptied, or a restart would take it for the later one.

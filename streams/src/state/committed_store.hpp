@@ -45,6 +45,8 @@ class CommittedStore final : public detail::ByteReader {
     /// Hears that the store is there to stay.
     std::function<void()> on_overflow{};
     client::Logger log{};
+    /// For messages.
+    std::string task{};
   };
 
   struct Entry {
@@ -158,6 +160,7 @@ class CommittedStore final : public detail::ByteReader {
   void drop_other_copy();
 
   std::string name_;
+  std::string task_;
   detail::StoreLayout layout_;
   std::function<Result<void>(const RecordView&)> check_restored_;
   std::function<std::unique_ptr<Backing>()> open_overflow_;

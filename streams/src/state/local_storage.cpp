@@ -227,6 +227,7 @@ void LocalStorage::save_history(ChangelogHistory& history) const {
 std::shared_ptr<CommittedStore> LocalStorage::open_store(TaskId task, const detail::StoreSpec& spec) {
   CommittedStore::Parts parts{spec.name, spec.layout, spec.check_restored};
   parts.log = settings_.log;
+  parts.task = to_string(task);
   if (spec.storage.kind() == Storage::Kind::custom) parts.backing = open_custom(task, spec);
   if (is_in_state_directory(spec.storage)) choose_engine(task, spec, parts);
   return std::make_shared<CommittedStore>(std::move(parts));
@@ -251,6 +252,7 @@ void LocalStorage::choose_engine(TaskId task, const detail::StoreSpec& spec, Com
     return text && absl::SimpleAtoi(*text, &limit) && limit >= settings_.memory_max_bytes;
   };
   if (spec.storage.kind() == Storage::Kind::on_disk && spec.is_read_by_key && !has_outgrown()) {
+    if (files::is_there(marker)) files::disk().remove_all(marker);
     parts.backing = open_in_log(task, spec);
     if (has_database()) parts.elsewhere = open_in_database(task, spec.name);
   } else {

@@ -21,12 +21,15 @@ constexpr std::size_t most_bytes_queued = 16 << 20;
 constexpr std::size_t cleaning_pace = 4;
 constexpr std::size_t least_cleaning = 256 << 10;
 constexpr std::size_t bytes_ordered_at_once = 256 << 10;
+constexpr std::int64_t least_order_credit = 4'096;
 /// So the log stays within the 32 GiB that its index can address.
 constexpr std::uint64_t most_live_bytes = std::uint64_t{8} << 30;
 
 class LogBacking final : public Backing {
  public:
   explicit LogBacking(LogBackingParts parts) : parts_(std::move(parts)), share_(parts_.budget) { make_table(); }
+
+  std::string_view engine_name() const override { return "a log"; }
 
   std::optional<std::string> load() override {
     std::optional<std::string> checkpoint;
@@ -54,9 +57,13 @@ class LogBacking final : public Backing {
     if (is_ordered_) return;
     if (!order_) {
       auto order = parts_.open_order();
-      if (order->load()) order->clear();
+      order->load();
       order_ = std::move(order);
+      has_order_ = true;
     }
+    // It may have keys of an earlier process, or those that a failure has left.
+    if (!keeps_order_) order_->clear();
+    keeps_order_ = was_scanned_ = true;
     Bookmark bookmark = ordered_up_to_;
     const bool is_done = copy_some(bookmark, bytes_ordered_at_once, [this](std::span<const Write> entries) {
       std::vector<Write> keys;
@@ -84,14 +91,15 @@ class LogBacking final : public Backing {
   void apply(std::span<const Write> writes) override {
     const Address before = table_->log().end();
     std::vector<Write> new_or_gone;
-    table_->apply(writes, order_ ? &new_or_gone : nullptr);
-    if (order_) order_->apply(new_or_gone);
+    table_->apply(writes, keeps_order_ ? &new_or_gone : nullptr);
+    if (keeps_order_) order_->apply(new_or_gone);
+    order_credit_ -= std::ssize(new_or_gone);
     written_since_tidy_ += table_->log().end() - before;
   }
 
   void expire(std::string_view first_live_key) override {
     table_->expire(first_live_key);
-    if (order_) order_->expire(first_live_key);
+    if (keeps_order_) order_->expire(first_live_key);
     free_memory(0);
   }
 
@@ -104,10 +112,12 @@ class LogBacking final : public Backing {
 
   void tidy() override {
     table_->clean(std::max(cleaning_pace * std::exchange(written_since_tidy_, 0), least_cleaning));
-    if (order_) order_->settle(scratch_checkpoint);
+    if (keeps_order_) tidy_order();
     free_memory(0);
-    has_outgrown_ = has_outgrown_ || share_.must_give_up_index() || table_->live_bytes() > most_live_bytes;
-    if (has_outgrown_) account();
+    if (share_.must_give_up_index())
+      outgrown_ = "its index, of 12 bytes a key, does not fit statestore.memory.max.bytes";
+    if (table_->live_bytes() > most_live_bytes) outgrown_ = "it has more than 8 GiB";
+    if (!outgrown_.empty()) account();
   }
 
   bool needs_save(std::size_t coming) const override {
@@ -124,7 +134,7 @@ class LogBacking final : public Backing {
     table_->log().free_memory(share_.excess(coming + share_.margin()));
     account();
   }
-  bool has_outgrown_memory() const override { return has_outgrown_; }
+  std::string_view outgrown() const override { return outgrown_; }
 
   void keep_up() override {
     LogFiles& files = table_->log().files();
@@ -140,7 +150,7 @@ class LogBacking final : public Backing {
 
   std::optional<Error> damage() const override {
     auto error = table_->log().files().damage();
-    return error || !is_ordered_ ? error : order_->damage();
+    return error || !has_order_ ? error : order_->damage();
   }
 
  private:
@@ -157,7 +167,10 @@ class LogBacking final : public Backing {
     }
 
    private:
-    const detail::ByteReader& keys() const { return backing_.order_->reader(who_); }
+    const detail::ByteReader& keys() const {
+      backing_.was_scanned_.store(true, std::memory_order_relaxed);
+      return backing_.order_->reader(who_);
+    }
 
     std::optional<StoredEntry> with_value(const std::optional<StoredEntry>& ordered) const {
       if (!ordered) return std::nullopt;
@@ -173,9 +186,18 @@ class LogBacking final : public Backing {
 
   void make_table() { table_.emplace(parts_.folder, parts_.space, parts_.has_shelves); }
 
+  // An order that nobody uses goes once keeping it has cost as much as building it did.
+  void tidy_order() {
+    if (was_scanned_.exchange(false)) order_credit_ = static_cast<std::int64_t>(table_->size()) + least_order_credit;
+    if (order_credit_ >= 0) return order_->settle(scratch_checkpoint);
+    is_ordered_ = keeps_order_ = false;
+    ordered_up_to_ = {};
+    order_->clear();
+  }
+
   void account() {
     share_.hold_entries(table_->log().memory());
-    share_.hold_index(table_->index_bytes(), !has_outgrown_);
+    share_.hold_index(table_->index_bytes(), outgrown_.empty());
   }
 
   LogBackingParts parts_;
@@ -183,10 +205,16 @@ class LogBacking final : public Backing {
   /// Always set.
   std::optional<LogTable> table_;
   std::size_t written_since_tidy_ = 0;
-  bool has_outgrown_ = false;
+  std::string_view outgrown_;
 
   /// The keys without their values. Null until the first scan.
   std::unique_ptr<Backing> order_;
+  std::atomic<bool> has_order_ = false;
+  /// Whether writes go to it too.
+  bool keeps_order_ = false;
+  /// How many more keys may come or go without a scan, before it is dropped.
+  std::int64_t order_credit_ = 0;
+  mutable std::atomic<bool> was_scanned_ = false;
   Bookmark ordered_up_to_;
   std::atomic<bool> is_ordered_ = false;
 

@@ -45,7 +45,7 @@ bool StoreMove::advance(const Backing& source, std::string_view checkpoint) {
       const bool has_all = source.copy_some(bookmark_, copied_between_saves, copy);
       target_->settle(scratch_checkpoint);
       target_->keep_up();
-      if (target_->has_outgrown_memory()) return;
+      if (!target_->outgrown().empty()) return;
       is_whole = has_all;
     }
     if (!is_whole) return;

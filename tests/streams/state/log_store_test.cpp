@@ -194,7 +194,7 @@ TEST_CASE("A store whose index outgrows the memory moves to RocksDB, and back on
     CHECK((contents_of(state->at("s")) == numbered(0, keys)));
   };
   run(0, keys);
-  CHECK_THAT(rig.warnings(), mentions("store s moves to RocksDB"));
+  CHECK_THAT(rig.warnings(), mentions("store s of task 0_0 moves to RocksDB"));
   CHECK_THAT(rig.warnings(), mentions("statestore.memory.max.bytes"));
   CHECK(rig.log_files().empty());
   run(keys, keys);
@@ -202,6 +202,22 @@ TEST_CASE("A store whose index outgrows the memory moves to RocksDB, and back on
   rig.memory = 8 << 20;
   run(keys, keys);
   CHECK(!rig.log_files().empty());
+  CHECK(rig.files(".outgrown").empty());
+}
+
+TEST_CASE("A log gives up an order that nobody uses, and builds it again for the next scan", "[state][log]") {
+  StateRig rig;
+  const auto storage = rig.open_storage().value();
+  const auto store = storage->open_store({}, in_log[0].spec);
+  const auto unscanned = storage->open_store({0, 1}, in_log[0].spec);
+  const auto growth_of = [&](ws::CommittedStore& each) {
+    const std::int64_t before = storage->memory_used();
+    for (std::int64_t n = 0; n < 20'000; n += 1000) commit(each, numbered(n, 1000), n + 1);
+    return storage->memory_used() - before;
+  };
+  CHECK(!store->first_in({}));
+  CHECK(growth_of(*store) < growth_of(*unscanned) * 5 / 4);
+  CHECK((contents_of(*store) == numbered(0, 20'000)));
 }
 
 TEST_CASE("The order of a log's keys stays within the memory limit, and follows later writes", "[state][log]") {

@@ -45,8 +45,8 @@ struct Config {
 
   /// Where persistent stores live. Empty takes `$STATE_DIRECTORY`, or else `weir-streams` in the XDG state folder.
   std::string state_dir{};
-  /// For all stores of this instance: their caches, their uncommitted writes, and RocksDB, which gets what those two
-  /// leave. The contents of in-memory stores come on top.
+  /// For all stores of this instance: their caches, their uncommitted writes, and their engines, which get what those
+  /// two leave. The contents of in-memory stores come on top.
   std::int64_t statestore_memory_max_bytes = 256 << 20;
   /// For the write-back caches of all threads together. 0 forwards every update.
   std::int64_t statestore_cache_max_bytes = 10 << 20;

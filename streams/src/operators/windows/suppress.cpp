@@ -62,7 +62,8 @@ std::shared_ptr<TableState> add_suppression(Draft& draft, const SuppressRules& r
                 .changelog_configs = rules.options.buffer.changelog_configs,
                 .changelog_headers = {suppress_version_header()},
                 .check_restored = check_suppress_record,
-                .make = [](const StoreBinding& binding) { return std::make_unique<SuppressBuffer>(binding); }};
+                .make = [](const StoreBinding& binding) { return std::make_unique<SuppressBuffer>(binding); },
+                .is_read_by_key = true};
   if (parent_state.store && parent_state.store->storage.kind() == streams::Storage::Kind::in_memory) {
     state->store->storage = parent_state.store->storage;
   }

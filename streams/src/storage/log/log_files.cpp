@@ -63,7 +63,7 @@ void LogFiles::cut(Address end) {
   saved_ = queued_ = end;
   if (found_end_ > end) {
     space_->services().log.warn(
-        "the state in {} is damaged at its end, perhaps by a crash, so its last {} bytes are "
+        "the state in {} is damaged at its end, perhaps by a crash or a full disk, so its last {} bytes are "
         "restored from the changelog",
         folder_.string(), found_end_ - end);
   }

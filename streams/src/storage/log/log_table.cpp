@@ -283,6 +283,12 @@ void LogTable::clear() {
   index_copies_ = {};
 }
 
+std::size_t LogTable::size() const {
+  std::size_t keys = 0;
+  for (const auto& [number, shelf] : shelves_) keys += shelf.index.size();
+  return keys;
+}
+
 std::uint64_t LogTable::live_bytes() const {
   std::uint64_t bytes = 0;
   for (const auto& [number, shelf] : shelves_) bytes += shelf.live_bytes;

@@ -49,6 +49,7 @@ class LogTable {
   /// See `LogFiles::clear()`.
   void clear();
 
+  std::size_t size() const;
   std::uint64_t live_bytes() const;
   std::size_t index_bytes() const;
   Log& log() { return log_; }

@@ -271,7 +271,7 @@ WindowedTable<K, A> windowed_table(const std::shared_ptr<Draft>& draft, WindowSe
   } else {
     const std::chrono::milliseconds size(setup.rules.length);
     place.state->store = window_store_spec(store, {size});
-    place.state->store->is_read_by_key = setup.rules.kind == WindowKind::time && !setup.rules.final_results;
+    place.state->store->is_read_by_key = setup.rules.kind == WindowKind::time;
     place.key_serde = streams::TimeWindowedSerde<K>(size, store.key_serde);
     setup.open = [](streams::ProcessorContext& context, const std::string& name) -> TimedRows<K, A>& {
       return rows_of(context.window_store<K, A>(name));
