@@ -49,7 +49,7 @@ def workload_names(pattern: str) -> list[str]:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="tools/bench",
                                      description="Measures Weir and its peers in turns, on the same broker and data.")
-    parser.add_argument("--quick", action="store_true", help="use fewer records and fewer runs")
+    parser.add_argument("--quick", action="store_true", help="use fewer records, in one run")
     parser.add_argument("--scaling", action="store_true",
                         help="measure instead TLS, large values and state, partitions, threads, start and failover")
     parser.add_argument("--shrink", type=positive, metavar="N",
@@ -71,9 +71,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def resized(workload: Workload, options: argparse.Namespace) -> Workload:
     if options.quick:
-        # Shorter runs warm less.
-        workload = dataclasses.replace(workload, runs=min(workload.runs, workload.quick_runs),
-                                       warm_ups=workload.warm_ups + (workload.quick_divisor > 1))
+        workload = dataclasses.replace(workload, runs=1, warm_ups=min(workload.warm_ups, 1), more_flink_warm_ups=0)
     divisor = options.shrink or (workload.quick_divisor if options.quick else 1)
     # Rounds up, so that something is left to measure.
     return dataclasses.replace(workload, records=-(-workload.records // divisor), lead_in=workload.lead_in // divisor,

@@ -56,9 +56,8 @@ class Workload:
     warm_ups: int = 1
     # Flink gets this many more, where its runs are so much shorter than Java's that they warm less.
     more_flink_warm_ups: int = 0
-    # --quick divides the records by this, and counts at most so many runs.
+    # --quick divides the records by this.
     quick_divisor: int = 4
-    quick_runs: int = 3
     # The seconds after which a run counts as hung.
     timeout: int = 300
 

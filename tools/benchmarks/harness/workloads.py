@@ -20,7 +20,7 @@ JOIN = replace(COUNT, name="streams-join", input="table", topology="join", java_
 JSON_MAP = replace(COUNT_EOS, name="json-map", input="purchases", topology="json-map", clients=())
 # The lead-in warms Java up.
 MILLION_KEYS = replace(COUNT, name="count-1m-keys", keys=1_000_000, zipf=False, history=4, records=3_000_000,
-                       lead_in=1_000_000, java_cache=False, runs=3, warm_ups=0, quick_divisor=1, quick_runs=1)
+                       lead_in=1_000_000, java_cache=False, runs=3, warm_ups=0, quick_divisor=1)
 
 COMPARISON = (
     CONSUME,
@@ -48,7 +48,7 @@ COMPARISON = (
 )
 
 RESPONSIVENESS = (
-    Workload("latency", "latency", 25_000, rate=10_000, runs=3, warm_ups=3, quick_divisor=1, quick_runs=1),
+    Workload("latency", "latency", 25_000, rate=10_000, runs=3, warm_ups=3, quick_divisor=1),
     Workload("idle-consumer", "idle", 0, runs=1),
     Workload("idle-streams", "idle_streams", 0, topology="count", runs=1),
 )
