@@ -51,6 +51,8 @@ endfunction()
 # Writes weir-<name>.pc from what the target links. A static library's users must link its private dependencies too.
 function(weir_install_pkg_config name)
   set(package_of_OpenSSL::SSL openssl)
+  set(package_of_PkgConfig::curl libcurl)
+  set(package_of_PkgConfig::gssapi mit-krb5-gssapi)
   set(package_of_PkgConfig::isal libisal)
   set(package_of_PkgConfig::lz4 liblz4)
   set(package_of_PkgConfig::re2 re2)
@@ -109,7 +111,7 @@ endforeach()
 
 weir_install_modules(weir-targets protocol assignor client consumer producer testing)
 if(WEIR_STREAMS)
-  weir_install_modules(weir-streams-targets streams)
+  weir_install_modules(weir-streams-targets serde streams)
 endif()
 
 if(WEIR_PROGRAMS)

@@ -48,7 +48,7 @@ function(weir_run_on_model name)
                                                    ENVIRONMENT "WEIR_BOOTSTRAP=model;WEIR_KAFKA_VERSION=")
 endfunction()
 
-foreach(module protocol assignor client consumer producer streams)
+foreach(module protocol assignor client consumer producer serde avro logins schema_registry streams)
   weir_add_test_program(${module}_tests ${module} unit weir::${module})
 endforeach()
 target_link_libraries(streams_tests PRIVATE weir::testing)
@@ -63,7 +63,7 @@ foreach(family windows cogroups window-chains window-regrouping window-joins str
 endforeach()
 weir_add_test_program(limits_tests limits unit weir::consumer)
 # Apart, so that the clients' run under a sanitizer need not build Streams.
-weir_add_test_program(json_limits_tests json_limits unit weir::streams)
+weir_add_test_program(json_limits_tests json_limits unit weir::serde)
 
 # tools/fuzz builds these with Clang. This target is there so that tools/lint knows their flags.
 file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.cpp)
@@ -160,6 +160,11 @@ foreach(name consumer streams time metrics outage loops cli identity local_state
   if(TARGET ${name}_conformance)
     weir_run_on_model(${name} slow)
   endif()
+endforeach()
+
+# Each of these holds the tests and programs that need one kind of outside judge.
+foreach(judged avro kerberos oauth registry)
+  include(${judged}_judges.cmake OPTIONAL)
 endforeach()
 
 add_subdirectory(tools)

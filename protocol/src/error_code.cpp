@@ -40,6 +40,8 @@ constexpr std::array entries{
     Entry{state_damaged, "STATE_DAMAGED"},
     Entry{shutdown_requested, "SHUTDOWN_REQUESTED"},
     Entry{simulation_failed, "SIMULATION_FAILED"},
+    Entry{service_unavailable, "SERVICE_UNAVAILABLE", retriable},
+    Entry{service_refused, "SERVICE_REFUSED"},
     Entry{unknown_server_error, "UNKNOWN_SERVER_ERROR"},
     Entry{none, "NONE"},
     Entry{offset_out_of_range, "OFFSET_OUT_OF_RANGE"},

@@ -62,7 +62,7 @@ TEST_CASE("SCRAM refuses a broker that does not prove itself", "[security]") {
 TEST_CASE("OAUTHBEARER frames its token and acknowledges a refusal", "[security]") {
   const auto with = [](const OAuthToken& token) {
     const auto callback = [token](const std::stop_token&) { return token; };
-    return choose_mechanism({.mechanism = "oauthbearer", .token_callback = callback}).value()("host");
+    return choose_mechanism({.sasl = {.mechanism = "oauthbearer", .token_callback = callback}}, {}).value()("host");
   };
   const auto accepted = with({"a.b.c\n"});
   CHECK(answer(*accepted) == "n,,\1auth=Bearer a.b.c\1\1");

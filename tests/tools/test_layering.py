@@ -16,17 +16,23 @@ PUBLIC_ACCESS = {
     "consumer": {"protocol", "assignor", "client"},
     "producer": {"protocol", "client"},
     "testing": {"protocol", "assignor", "client", "consumer", "producer"},
-    "streams": {"protocol", "assignor", "client", "consumer", "producer", "testing"},
+    "serde": {"protocol"},
+    "avro": {"protocol", "serde"},
+    "logins": {"protocol", "client"},
+    "schema_registry": {"protocol", "client", "serde", "avro", "logins"},
+    "streams": {"protocol", "assignor", "client", "consumer", "producer", "testing", "serde"},
 }
 PRIVATE_ACCESS = {**PUBLIC_ACCESS, "testing": {"protocol", "assignor", "client"},
+                  "schema_registry": {"protocol", "client", "logins"},
                   "streams": {"protocol", "assignor", "client", "testing"}}
 # A streams config embeds the clients' configs, so it reads and checks them with their tables of keys.
 KEY_TABLES = {"consumer/src/consumer_config.hpp", "producer/src/base/producer_config.hpp"}
 # Streams and the model cluster must choose partitions and match patterns as the clients do, and Streams must know
 # what a poll weighs.
 CLIENT_RULES = {"consumer/src/footprint.hpp", "consumer/src/topic_pattern.hpp", "producer/src/base/partitioner.hpp"}
-# No other header includes this one, so only those who use it need the library.
-OPTIONAL_JSON = ("streams/include/weir/streams/json.hpp", "<nlohmann/json.hpp>")
+# Only those who include one of these headers need its library.
+OPTIONAL_LIBRARIES = {"serde/include/weir/streams/json.hpp": "<nlohmann/",
+                      "schema_registry/include/weir/schema_registry/protobuf.hpp": "<google/protobuf/"}
 PROGRAMS = ("tools", "examples")
 
 # A folder includes only itself and those before it.
@@ -36,8 +42,6 @@ FOLDER_ORDER = {
     "producer/src/": ["base", "delivery", "batching", "identity", "sending", "api"],
     "streams/include/weir/streams/detail/": ["store", "graph", "operators"],
 }
-# Its serde needs it, and it includes nothing.
-OUTSIDE_THE_ORDER = {"streams/include/weir/streams/detail/json_type.hpp"}
 
 SYSTEM_HOST = "client/src/host/system/"
 WAYS_OUT = {
@@ -62,7 +66,7 @@ def is_public(path):
 
 def folder_objection(source, target):
     for top, order in FOLDER_ORDER.items():
-        if source.startswith(top) and target.startswith(top) and target not in OUTSIDE_THE_ORDER:
+        if source.startswith(top) and target.startswith(top):
             own, other = (path.removeprefix(top).split("/")[0] for path in (source, target))
             if order.index(other) > order.index(own):
                 return f"{own}/ may not include the later {other}/"
@@ -80,7 +84,7 @@ def objection(source, include, files):
     if target is None:
         if include.startswith(('"', "<weir/")):
             return "no such header"
-        if (source, include) == OPTIONAL_JSON:
+        if source in OPTIONAL_LIBRARIES and include.startswith(OPTIONAL_LIBRARIES[source]):
             return None
         if is_public(source) and not re.fullmatch(r"<[a-z_]+>", include):
             return "a public header includes only the standard library and Weir"
@@ -120,8 +124,7 @@ class LayeringTest(unittest.TestCase):
 
     def test_every_source_has_a_place_in_its_order(self):
         strays = [name for top, order in FOLDER_ORDER.items() for path in (ROOT / top).rglob("*.[ch]pp")
-                  if (name := str(path.relative_to(ROOT))) not in OUTSIDE_THE_ORDER
-                  and name.removeprefix(top).split("/")[0] not in order]
+                  if (name := str(path.relative_to(ROOT))).removeprefix(top).split("/")[0] not in order]
         self.assertEqual(strays, [])
 
     def test_only_the_systems_host_reaches_the_world(self):

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include <weir/kerberos_config.hpp>
 #include <weir/sasl.hpp>
 
 namespace weir {
@@ -58,6 +59,8 @@ struct SaslConfig {
   TokenCallback token_callback{};
   /// Without a callback, OAUTHBEARER sends unsigned tokens for this user. Only development brokers accept them.
   std::string unsecured_principal{};
+
+  KerberosConfig kerberos{};
 
   /// If set, it is used whatever `mechanism` names.
   SaslMechanismFactory custom_mechanism{};

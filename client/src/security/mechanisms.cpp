@@ -10,6 +10,7 @@
 
 #include "client/src/config/text.hpp"
 #include "client/src/host/host.hpp"
+#include "client/src/security/linked_logins.hpp"
 #include "client/src/security/scram.hpp"
 
 namespace weir::client {
@@ -104,10 +105,12 @@ bool is_built_in(std::string_view mechanism) {
   return is("PLAIN") || is("SCRAM-SHA-256") || is("SCRAM-SHA-512") || is("OAUTHBEARER");
 }
 
-Result<SaslMechanismFactory> choose_mechanism(const SaslConfig& config) {
+Result<SaslMechanismFactory> choose_mechanism(const ClientConfig& client, const Logger& logger) {
+  const SaslConfig& config = client.sasl;
   const auto is = [&](std::string_view name) { return same_word(config.mechanism, name); };
   if (config.custom_mechanism && !is("")) return config.custom_mechanism;
   if (is("OAUTHBEARER")) return choose_oauthbearer(config);
+  if (is("GSSAPI") && &weir_kerberos_login != nullptr) return weir_kerberos_login(client, logger);
   if (!is_built_in(config.mechanism)) {
     const std::string problem = is("")         ? "not set, and its default in Java, Kerberos, is not supported"
                                 : is("GSSAPI") ? "GSSAPI, but Kerberos is not supported"

@@ -24,7 +24,7 @@ Result<Security> Security::load(const ClientConfig& config, const Logger& logger
 
   const SaslConfig& sasl = config.sasl;
   if (uses_sasl(config.security_protocol)) {
-    auto factory = choose_mechanism(sasl);
+    auto factory = choose_mechanism(config, logger);
     if (!factory) return factory.error();
     security.sasl = {absl::AsciiStrToUpper(sasl.mechanism), std::move(*factory)};
   } else if (!sasl.mechanism.empty() || !sasl.username.empty() || sasl.token_callback) {

@@ -102,10 +102,7 @@ Table unsigned_token_switch(const SaslConfig& sasl) {
 Setting mechanism(ClientConfig& config) {
   Setting setting = text(config.sasl.mechanism);
   setting.allowed = "PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER or the name of a custom mechanism";
-  return with_objection(std::move(setting), [&config](std::string_view name) {
-    const bool is_kerberos = uses_sasl(config.security_protocol) && same_word(name, "GSSAPI");
-    return is_kerberos ? "Kerberos is not supported; use SCRAM or OAUTHBEARER" : "";
-  });
+  return setting;
 }
 
 Setting jaas(SaslConfig& sasl) {

@@ -153,15 +153,20 @@ Result<void> set_versions_and_ciphers(SSL_CTX* context, const SslConfig& config)
 
 }  // namespace
 
+Result<void> configure_tls(SSL_CTX& context, const SslConfig& config) {
+  for (const auto set : {set_versions_and_ciphers, set_trust, set_identity}) {
+    if (auto done = set(&context, config); !done) return done;
+  }
+  return {};
+}
+
 Result<TlsContext> TlsContext::load(const SslConfig& config) {
   ERR_clear_error();
   TlsContext tls;
   tls.checks_host_ = config.endpoint_identification;
   tls.context_ = {SSL_CTX_new(TLS_client_method()), SSL_CTX_free};
   if (!tls.context_) return Error(ErrorCode::system_error, take_openssl_error()).with_context("cannot set up TLS");
-  for (const auto set : {set_versions_and_ciphers, set_trust, set_identity}) {
-    if (auto done = set(tls.context_.get(), config); !done) return done.error();
-  }
+  if (auto done = configure_tls(*tls.context_, config); !done) return done.error();
   return tls;
 }
 

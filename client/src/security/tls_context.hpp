@@ -12,6 +12,9 @@ struct ssl_ctx_st;
 
 namespace weir::client {
 
+/// Gives a new context of OpenSSL the config's versions, ciphers, trust and identity. Fails with `invalid_config`.
+Result<void> configure_tls(ssl_ctx_st& context, const SslConfig& config);
+
 /// What a client's TLS connections share: whom they trust, and who they are.
 class TlsContext {
  public:

@@ -25,18 +25,6 @@ class BatchObserver;
 class Lease;
 }  // namespace detail
 
-/// A record to send. `send()` copies the bytes, so the views need to last only for that call.
-struct ProducerRecord {
-  std::string_view topic{};
-  /// Empty leaves it to the partitioner, which by default chooses as Java does.
-  std::optional<std::int32_t> partition{};
-  NullableBytes key{};
-  NullableBytes value{};
-  std::span<const HeaderView> headers{};
-  /// Empty means now.
-  std::optional<Timestamp> timestamp{};
-};
-
 /// Whether a record is in the log.
 enum class Persistence {
   persisted,      ///< The broker acknowledged it.

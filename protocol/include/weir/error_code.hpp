@@ -30,6 +30,10 @@ enum class ErrorCode : std::int16_t {
   state_damaged = -119,        ///< A store's files cannot be used. A rebuild from the changelogs mends that.
   shutdown_requested = -120,   ///< Another instance has asked the whole application to shut down.
   simulation_failed = -121,    ///< A simulation has found something wrong.
+  /// A service beside Kafka, such as a schema registry or an issuer of tokens, does not answer now.
+  service_unavailable = -122,
+  /// Such a service refuses the login or the request. It is no fault of a record.
+  service_refused = -123,
 
   unknown_server_error = -1,
   none = 0,  ///< A broker's word for success. A call that succeeds has no `Error`.

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <iterator>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -83,6 +84,18 @@ class HeadersView {
   const char* bytes_ = nullptr;
   std::uint32_t size_in_bytes_ = 0;
   std::uint32_t count_ = 0;
+};
+
+/// A record to send. `send()` copies the bytes, so the views need to last only for that call.
+struct ProducerRecord {
+  std::string_view topic{};
+  /// Empty leaves it to the partitioner, which by default chooses as Java does.
+  std::optional<std::int32_t> partition{};
+  NullableBytes key{};
+  NullableBytes value{};
+  std::span<const HeaderView> headers{};
+  /// Empty means now.
+  std::optional<Timestamp> timestamp{};
 };
 
 /// A record that owns its bytes.

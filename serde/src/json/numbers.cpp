@@ -1,4 +1,4 @@
-#include "streams/src/serde/json/numbers.hpp"
+#include "serde/src/json/numbers.hpp"
 
 #include <bit>
 #include <cmath>

@@ -1,6 +1,6 @@
 // The only file that uses simdjson.
 
-#include "streams/src/serde/json/reader.hpp"
+#include "serde/src/json/reader.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -21,10 +21,10 @@
 
 #include <weir/streams/detail/json_type.hpp>
 
-#include "streams/src/serde/json/characters.hpp"
-#include "streams/src/serde/json/failure.hpp"
-#include "streams/src/serde/json/limits.hpp"
-#include "streams/src/serde/json/numbers.hpp"
+#include "serde/src/json/characters.hpp"
+#include "serde/src/json/failure.hpp"
+#include "serde/src/json/limits.hpp"
+#include "serde/src/json/numbers.hpp"
 
 namespace weir::detail {
 namespace {

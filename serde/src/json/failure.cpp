@@ -1,4 +1,4 @@
-#include "streams/src/serde/json/failure.hpp"
+#include "serde/src/json/failure.hpp"
 
 #include <algorithm>
 #include <cstdint>

@@ -1,8 +1,8 @@
-#include "streams/src/serde/json/limits.hpp"
+#include "serde/src/json/limits.hpp"
 
 #include <fmt/core.h>
 
-#include "streams/src/serde/json/failure.hpp"
+#include "serde/src/json/failure.hpp"
 
 namespace weir::detail {
 

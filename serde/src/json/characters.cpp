@@ -1,10 +1,10 @@
-#include "streams/src/serde/json/characters.hpp"
+#include "serde/src/json/characters.hpp"
 
 #include <algorithm>
 #include <cstddef>
 
-#include "streams/src/serde/json/failure.hpp"
-#include "streams/src/serde/json/reader.hpp"
+#include "serde/src/json/failure.hpp"
+#include "serde/src/json/reader.hpp"
 
 namespace weir::detail {
 

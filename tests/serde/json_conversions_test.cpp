@@ -12,7 +12,7 @@
 
 #include <weir/streams/json.hpp>
 
-#include "tests/streams/serde/json_helpers.hpp"
+#include "tests/serde/json_helpers.hpp"
 #include "tests/support/catch.hpp"
 
 namespace weir::test::json {

@@ -15,10 +15,10 @@
 
 #include <weir/streams/detail/json_type.hpp>
 
-#include "streams/src/serde/json/failure.hpp"
-#include "streams/src/serde/json/limits.hpp"
-#include "streams/src/serde/json/numbers.hpp"
-#include "streams/src/serde/json/reader.hpp"
+#include "serde/src/json/failure.hpp"
+#include "serde/src/json/limits.hpp"
+#include "serde/src/json/numbers.hpp"
+#include "serde/src/json/reader.hpp"
 
 namespace weir::detail {
 namespace {

@@ -1,0 +1,3 @@
+find_package(nlohmann_json 3.11 REQUIRED)
+
+weir_add_module(avro PUBLIC weir::serde PRIVATE absl::strings $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
