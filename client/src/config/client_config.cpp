@@ -82,7 +82,6 @@ Table foreign_table() {
        {"any"}},
       {"metadata.cluster.check.enable", "a client always keeps to one cluster; open a new one to change", {"true"}},
       {"metric.reporters", "call metrics() for a snapshot", {"org.apache.kafka.common.metrics.JmxReporter"}},
-      {"sasl.oauthbearer.", "tokens come from ClientConfig::sasl.token_callback"},
       {"socket.timeout.ms", "set request.timeout.ms"},
       {"statistics.interval.ms", "call metrics() for a snapshot", {"0"}},
   }};

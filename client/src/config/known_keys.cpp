@@ -32,10 +32,11 @@ constexpr std::string_view table_keys = R"(
     enable.ssl.certificate.verification ensure.explicit.internal.resource.naming errors.dead.letter.queue.topic.name
     exclude.internal.topics fetch.buffer.max.bytes fetch.max.bytes fetch.max.wait.ms fetch.message.max.bytes
     fetch.min.bytes fetch.wait.max.ms group.id group.instance.id group.member.max.bytes group.protocol
-    group.protocol.type group.remote.assignor heartbeat.interval.ms interceptor.classes isolation.level
-    key.deserializer key.deserializer.encoding key.serializer key.serializer.encoding linger.ms log.level log_level
-    max.block.ms max.in.flight max.in.flight.requests.per.connection max.partition.fetch.bytes max.poll.interval.ms
-    max.poll.records max.request.size max.task.idle.ms max.timestamp.ahead.ms max.warmup.replicas message.max.bytes
+    group.protocol.type group.remote.assignor heartbeat.interval.ms https.ca.location https.ca.pem
+    interceptor.classes isolation.level key.deserializer key.deserializer.encoding key.serializer
+    key.serializer.encoding linger.ms log.level log_level max.block.ms max.in.flight
+    max.in.flight.requests.per.connection max.partition.fetch.bytes max.poll.interval.ms max.poll.records
+    max.request.size max.task.idle.ms max.timestamp.ahead.ms max.warmup.replicas message.max.bytes
     message.send.max.retries message.timeout.ms metadata.broker.list metadata.cluster.check.enable
     metadata.max.age.ms metadata.max.idle.ms metadata.recovery.rebootstrap.trigger.ms metadata.recovery.strategy
     metric.reporters num.standby.replicas num.stream.threads offset.store.method partition.assignment.strategy
@@ -46,48 +47,69 @@ constexpr std::string_view table_keys = R"(
     queuing.strategy receive.buffer.bytes receive.message.max.bytes reconnect.backoff.max.ms reconnect.backoff.ms
     record.headers.max refill.changelogs repartition.purge.interval.ms replication.factor request.required.acks
     request.timeout.ms retries retry.backoff.max.ms retry.backoff.ms rocksdb.config.setter
-    sasl.client.callback.handler.class sasl.jaas.config sasl.login.callback.handler.class sasl.login.class
-    sasl.mechanism sasl.mechanisms sasl.oauthbearer.config sasl.oauthbearer.extensions
-    sasl.oauthbearer.jwt.retriever.class sasl.oauthbearer.jwt.validator.class
-    sasl.oauthbearer.metadata.authentication.type sasl.oauthbearer.method sasl.oauthbearer.token.endpoint.url
-    sasl.password sasl.username security.protocol security.providers send.buffer.bytes serializer.encoding
-    session.timeout.ms share.acknowledgement.mode share.acquire.mode socket.connection.setup.timeout.ms
-    socket.receive.buffer.bytes socket.send.buffer.bytes socket.timeout.ms ssl.ca.location ssl.ca.pem
-    ssl.certificate.location ssl.certificate.pem ssl.cipher.suites ssl.crl.location ssl.curves.list
-    ssl.enabled.protocols ssl.endpoint.identification.algorithm ssl.engine.factory.class ssl.engine.location
-    ssl.key.location ssl.key.password ssl.key.pem ssl.keymanager.algorithm ssl.keystore.certificate.chain
-    ssl.keystore.key ssl.keystore.location ssl.keystore.password ssl.keystore.type ssl.protocol ssl.provider
-    ssl.providers ssl.secure.random.implementation ssl.sigalgs.list ssl.trustmanager.algorithm
-    ssl.truststore.certificates ssl.truststore.location ssl.truststore.password ssl.truststore.type
-    state.cleanup.delay.ms state.cleanup.dir.max.age.ms state.dir statestore.cache.max.bytes
-    statestore.memory.max.bytes statestore.uncommitted.max.bytes statistics.interval.ms task.assignor.class
-    task.timeout.ms test.mock.num.brokers topic.acks topic.auto.commit.enable topic.auto.commit.interval.ms
-    topic.auto.offset.reset topic.blacklist topic.compression.codec topic.compression.level topic.delivery.timeout.ms
-    topic.enable.auto.commit topic.message.timeout.ms topic.metadata.refresh.interval.ms topic.offset.store.method
-    topic.partitioner topic.queuing.strategy topic.request.required.acks topic.request.timeout.ms
-    topology.optimization transaction.timeout.ms transaction.two.phase.commit.enable transactional.id
-    value.deserializer value.deserializer.encoding value.serializer value.serializer.encoding
-    windowstore.changelog.additional.retention.ms)";
+    sasl.client.callback.handler.class sasl.jaas.config sasl.kerberos.keytab sasl.kerberos.kinit.cmd
+    sasl.kerberos.principal sasl.kerberos.service.name sasl.login.callback.handler.class sasl.login.class
+    sasl.login.connect.timeout.ms sasl.login.read.timeout.ms sasl.login.refresh.window.factor
+    sasl.login.retry.backoff.max.ms sasl.login.retry.backoff.ms sasl.mechanism sasl.mechanisms
+    sasl.oauthbearer.assertion.algorithm sasl.oauthbearer.assertion.claim.aud
+    sasl.oauthbearer.assertion.claim.exp.seconds sasl.oauthbearer.assertion.claim.iss
+    sasl.oauthbearer.assertion.claim.jti.include sasl.oauthbearer.assertion.claim.nbf.seconds
+    sasl.oauthbearer.assertion.claim.sub sasl.oauthbearer.assertion.file sasl.oauthbearer.assertion.jwt.template.file
+    sasl.oauthbearer.assertion.private.key.file sasl.oauthbearer.assertion.private.key.passphrase
+    sasl.oauthbearer.assertion.private.key.pem sasl.oauthbearer.assertion.template.file
+    sasl.oauthbearer.client.credentials.client.id sasl.oauthbearer.client.credentials.client.secret
+    sasl.oauthbearer.client.id sasl.oauthbearer.client.secret sasl.oauthbearer.config sasl.oauthbearer.extensions
+    sasl.oauthbearer.grant.type sasl.oauthbearer.header.urlencode sasl.oauthbearer.jwt.retriever.class
+    sasl.oauthbearer.jwt.validator.class sasl.oauthbearer.metadata.authentication.type sasl.oauthbearer.method
+    sasl.oauthbearer.scope sasl.oauthbearer.token.endpoint.url sasl.password sasl.username security.protocol
+    security.providers send.buffer.bytes serializer.encoding session.timeout.ms share.acknowledgement.mode
+    share.acquire.mode socket.connection.setup.timeout.ms socket.receive.buffer.bytes socket.send.buffer.bytes
+    socket.timeout.ms ssl.ca.location ssl.ca.pem ssl.certificate.location ssl.certificate.pem ssl.cipher.suites
+    ssl.crl.location ssl.curves.list ssl.enabled.protocols ssl.endpoint.identification.algorithm
+    ssl.engine.factory.class ssl.engine.location ssl.key.location ssl.key.password ssl.key.pem
+    ssl.keymanager.algorithm ssl.keystore.certificate.chain ssl.keystore.key ssl.keystore.location
+    ssl.keystore.password ssl.keystore.type ssl.protocol ssl.provider ssl.providers ssl.secure.random.implementation
+    ssl.sigalgs.list ssl.trustmanager.algorithm ssl.truststore.certificates ssl.truststore.location
+    ssl.truststore.password ssl.truststore.type state.cleanup.delay.ms state.cleanup.dir.max.age.ms state.dir
+    statestore.cache.max.bytes statestore.memory.max.bytes statestore.uncommitted.max.bytes statistics.interval.ms
+    task.assignor.class task.timeout.ms test.mock.num.brokers topic.acks topic.auto.commit.enable
+    topic.auto.commit.interval.ms topic.auto.offset.reset topic.blacklist topic.compression.codec
+    topic.compression.level topic.delivery.timeout.ms topic.enable.auto.commit topic.message.timeout.ms
+    topic.metadata.refresh.interval.ms topic.offset.store.method topic.partitioner topic.queuing.strategy
+    topic.request.required.acks topic.request.timeout.ms topology.optimization transaction.timeout.ms
+    transaction.two.phase.commit.enable transactional.id value.deserializer value.deserializer.encoding
+    value.serializer value.serializer.encoding windowstore.changelog.additional.retention.ms)";
 
 // Those that change neither results nor security, and that nobody would miss: they tune buffers, timers, metrics or
-// logs that Weir lacks, pick among partitions for records without a key, or matter only beside a key that is refused.
+// logs that Weir lacks, pick among partitions for records without a key, matter only to brokers or beside a key that is
+// refused, or are for a schema registry's serdes.
 constexpr std::string_view harmless_keys = R"(
     api.version.fallback.ms api.version.request api.version.request.timeout.ms auto.include.jmx.reporter
     auto.register.schemas bootstrap.resolve.timeout.ms broker.address.ttl broker.version.fallback
     buffer.memory.allocation.strategy built.in.metrics.version builtin.features client.software.name
-    client.software.version consume.callback.max.messages coordinator.query.interval.ms default.list.key.serde.inner
-    default.list.key.serde.type default.list.value.serde.inner default.list.value.serde.type enable.metrics.push
-    enable.random.seed enable.sparse.connections enable.transactional.statestores enabled_events
-    fetch.error.backoff.ms fetch.queue.backoff.ms https.ca.location https.ca.pem internal.leave.group.on.close
+    client.software.version consume.callback.max.messages context.name.strategy coordinator.query.interval.ms
+    default.list.key.serde.inner default.list.key.serde.type default.list.value.serde.inner
+    default.list.value.serde.type derive.type enable.metrics.push enable.random.seed enable.sparse.connections
+    enable.transactional.statestores enabled_events fetch.error.backoff.ms fetch.queue.backoff.ms
+    http.connect.timeout.ms http.read.timeout.ms id.compatibility.strict internal.leave.group.on.close
     internal.termination.signal internal.throw.on.fetch.stable.offset.unsupported key.converter
-    key.subject.name.strategy latest.compatibility.strict log.connection.close log.queue log.summary.interval.ms
-    log.thread.name message.copy.max.bytes metadata.request.timeout.ms metrics.num.samples metrics.recording.level
-    metrics.sample.window.ms normalize.schemas offset.store.path offset.store.sync.interval.ms
-    partitioner.adaptive.partitioning.enable partitioner.availability.timeout.ms produce.offset.report
-    queue.buffering.backpressure.threshold reconnect.backoff.jitter.ms socket.blocking.max.ms
-    socket.connection.setup.timeout.max.ms socket.keepalive.enable socket.max.fails socket.nagle.disable
-    ssl.ca.certificate.stores ssl.engine.id sticky.partitioning.linger.ms test.mock.broker.rtt
-    topology.description.push.enabled upgrade.from use.latest.version use.schema.id value.converter
+    key.subject.name.strategy latest.cache.size latest.cache.ttl.sec latest.compatibility.strict log.connection.close
+    log.queue log.summary.interval.ms log.thread.name max.retries max.schemas.per.subject message.copy.max.bytes
+    metadata.request.timeout.ms metrics.num.samples metrics.recording.level metrics.sample.window.ms
+    normalize.schemas offset.store.path offset.store.sync.interval.ms partitioner.adaptive.partitioning.enable
+    partitioner.availability.timeout.ms produce.offset.report propagate.schema.tags proxy.host proxy.port
+    queue.buffering.backpressure.threshold reconnect.backoff.jitter.ms reference.subject.name.strategy
+    retries.max.wait.ms retries.wait.ms sasl.kerberos.min.time.before.relogin sasl.kerberos.ticket.renew.jitter
+    sasl.kerberos.ticket.renew.window.factor sasl.login.refresh.buffer.seconds sasl.login.refresh.min.period.seconds
+    sasl.login.refresh.window.jitter sasl.oauthbearer.allow.unverified.audience
+    sasl.oauthbearer.allow.unverified.issuer sasl.oauthbearer.clock.skew.seconds sasl.oauthbearer.expected.audience
+    sasl.oauthbearer.expected.issuer sasl.oauthbearer.jwks.endpoint.refresh.ms
+    sasl.oauthbearer.jwks.endpoint.retry.backoff.max.ms sasl.oauthbearer.jwks.endpoint.retry.backoff.ms
+    sasl.oauthbearer.jwks.endpoint.url sasl.oauthbearer.scope.claim.name sasl.oauthbearer.sub.claim.name
+    schema.format schema.reflection skip.known.types socket.blocking.max.ms socket.connection.setup.timeout.max.ms
+    socket.keepalive.enable socket.max.fails socket.nagle.disable ssl.ca.certificate.stores ssl.engine.id
+    sticky.partitioning.linger.ms test.mock.broker.rtt topology.description.push.enabled upgrade.from
+    use.deprecated.format use.latest.version use.latest.with.metadata use.schema.guid use.schema.id value.converter
     value.subject.name.strategy window.size.ms windowed.inner.class.serde)";
 
 // What librdkafka reads behind "topic.", except compression.type, which topics have too.
@@ -103,8 +125,9 @@ constexpr std::string_view librdkafka_topic_keys = R"(
 // family.
 constexpr std::string_view open_families = R"(
     avro. basic.auth. bearer.auth. client.tag. config.providers. confluent. json. kcat. key.converter.
-    key.deserializer. key.serializer. rack.aware.assignment. sasl.kerberos. sasl.login. sasl.oauthbearer.
-    schema.registry. specific. spring. topic. value.converter. value.deserializer. value.serializer.)";
+    key.deserializer. key.schema.id. key.serializer. rack.aware.assignment. request.header. rule. schema.id.
+    schema.registry. specific. spring. subject.name. topic. value.converter. value.deserializer. value.schema.id.
+    value.serializer.)";
 
 constexpr std::array<std::string_view, 6> streams_prefixes{"consumer.",        "main.consumer.", "restore.consumer.",
                                                            "global.consumer.", "producer.",      "admin."};

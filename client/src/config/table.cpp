@@ -95,8 +95,8 @@ Result<void> read(const Table& table, const Properties& properties, const std::v
   std::vector<Match> matches = find_matches(table, properties, prefixes);
   // Of keys that overlap, the narrower and then the later must come last. The others keep the table's order.
   std::ranges::sort(matches, {}, [](const Match& match) {
-    return match.key->overlaps ? std::tuple(match.rank + 1, match.entry, match.key)
-                               : std::tuple<std::size_t, const Entry*, const Key*>(0, nullptr, match.key);
+    const Key& key = *match.key;
+    return std::tuple(key.prevails, key.overlaps ? match.rank + 1 : 0, key.overlaps ? match.entry : nullptr, &key);
   });
 
   Entries entries;

@@ -23,6 +23,8 @@ struct Key {
   std::vector<std::string_view> synonyms{};
   /// Whether another key sets the same member. Such keys are read in the order in which they were written.
   bool overlaps = false;
+  /// Whether it is read after those, and so wins over them wherever it was written.
+  bool prevails = false;
 };
 
 /// A condition on several keys.

@@ -57,8 +57,9 @@ std::vector<std::string> split_list(std::string_view text) {
 }
 
 bool has_secret_setting(std::string_view value) {
-  constexpr std::array<std::string_view, 6> key_endings{".password",   "client.secret",    "sasl.jaas.config",
-                                                        "ssl.key.pem", "ssl.keystore.key", "basic.auth.user.info"};
+  constexpr std::array<std::string_view, 9> key_endings{
+      ".password",        ".passphrase", "private.key.pem",  "bearer.auth.token",   "client.secret",
+      "sasl.jaas.config", "ssl.key.pem", "ssl.keystore.key", "basic.auth.user.info"};
   for (std::size_t end = value.find_first_of(key_separators); end != npos;
        end = value.find_first_of(key_separators, end + 1)) {
     const std::string_view before = value.substr(0, end);

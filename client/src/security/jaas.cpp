@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "client/src/config/text.hpp"
+#include "client/src/security/login_modules.hpp"
 
 namespace weir::client {
 namespace {
@@ -77,33 +78,6 @@ Result<std::vector<Token>> tokenize(std::string_view text) {
   return tokens;
 }
 
-Result<void> check_module(std::string_view name) {
-  if (name.ends_with("Krb5LoginModule")) return malformed("Kerberos is not supported; use SCRAM or OAUTHBEARER");
-  if (name.ends_with(".PlainLoginModule") || name.ends_with(".ScramLoginModule") ||
-      name.ends_with(".OAuthBearerLoginModule")) {
-    return {};
-  }
-  return malformed("Weir cannot run another login module; supply it as ClientConfig::sasl.custom_mechanism");
-}
-
-Result<void> apply_option(std::string_view name, const std::string& value, SaslConfig& config) {
-  if (name == "username") {
-    config.username = value;
-  } else if (name == "password") {
-    config.password = value;
-  } else if (name == "unsecuredLoginStringClaim_sub") {
-    config.unsecured_principal = value;
-  } else if (name == "tokenauth") {
-    if (same_word(value, "true")) return malformed("delegation tokens are not supported; use a SCRAM user");
-  } else if (name != "serviceName" && !name.starts_with("user_")) {
-    // Those two come with a login that was copied from a broker's file, and mean nothing to a client.
-    return malformed(
-        "only the options username, password and unsecuredLoginStringClaim_sub are supported; OAuth tokens come from "
-        "ClientConfig::sasl.token_callback");
-  }
-  return {};
-}
-
 }  // namespace
 
 Result<void> read_jaas(std::string_view text, SaslConfig& config) {
@@ -111,7 +85,8 @@ Result<void> read_jaas(std::string_view text, SaslConfig& config) {
   if (!read) return read.error();
   std::vector<Token>& tokens = *read;
   if (tokens.empty()) return {};
-  if (auto known = check_module(tokens[0].text); !known) return known;
+  const Result<LoginModule> module = login_module_named(tokens[0].text);
+  if (!module) return module.error();
 
   const auto is_flag = [&](std::string_view flag) { return tokens.size() > 1 && same_word(tokens[1].text, flag); };
   if (!is_flag("required") && !is_flag("requisite") && !is_flag("sufficient") && !is_flag("optional")) {
@@ -123,13 +98,14 @@ Result<void> read_jaas(std::string_view text, SaslConfig& config) {
   tokens.pop_back();
   if (std::ranges::count(tokens, ';', &Token::sign) > 0) return malformed("it goes on after a semicolon");
 
+  JaasOptions options;
   for (std::size_t i = 2; i < tokens.size(); i += 3) {
     if (i + 2 >= tokens.size() || tokens[i].sign != 0 || tokens[i + 1].sign != '=' || tokens[i + 2].sign != 0) {
       return malformed("an option is not name=\"value\"");
     }
-    if (auto applied = apply_option(tokens[i].text, tokens[i + 2].text, config); !applied) return applied;
+    options.push_back({std::move(tokens[i].text), std::move(tokens[i + 2].text)});
   }
-  return {};
+  return apply_options(*module, options, config);
 }
 
 }  // namespace weir::client

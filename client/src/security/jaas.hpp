@@ -6,7 +6,7 @@
 
 namespace weir::client {
 
-/// Takes the login from `sasl.jaas.config`. An error says what is wrong without repeating any of the text.
+/// Takes the login from `sasl.jaas.config`. An error says what is wrong without repeating any value.
 Result<void> read_jaas(std::string_view text, SaslConfig& config);
 
 }  // namespace weir::client

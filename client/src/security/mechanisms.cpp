@@ -49,7 +49,7 @@ class OAuthBearer final : public SaslMechanism {
   static constexpr char separator = '\x01';
 
   static Result<std::optional<std::string>> present(const Result<OAuthToken>& token) {
-    if (!token) return token.error().with_context("the token callback failed");
+    if (!token) return token.error();
     // A token that was read from a file tends to end with a line break.
     const std::string_view value = trim(token->value);
     if (value.empty() || !std::ranges::all_of(value, absl::ascii_isgraph)) {
@@ -87,38 +87,60 @@ OAuthToken unsecured_token(const std::string& principal) {
   return {fmt::format("{}.{}.", absl::WebSafeBase64Escape(R"({"alg":"none"})"), absl::WebSafeBase64Escape(claims))};
 }
 
-Result<SaslMechanismFactory> choose_oauthbearer(const SaslConfig& config) {
-  TokenCallback callback = config.token_callback;
-  if (!callback && config.unsecured_principal.empty()) {
-    return bad_config("sasl.mechanism is OAUTHBEARER, which needs tokens: set ClientConfig::sasl.token_callback");
+/// `login` is null in a program without weir::logins.
+Result<SaslMechanismFactory> use_linked(const LinkedLogin* login, std::string_view name, const ClientConfig& client,
+                                        const Logger& logger) {
+  if (login != nullptr) return (*login)(client, logger);
+  return bad_config(fmt::format("{} needs the library weir::logins: link this program with it", name));
+}
+
+Result<SaslMechanismFactory> choose_oauthbearer(const ClientConfig& client, const Logger& logger) {
+  const SaslConfig& config = client.sasl;
+  TokenCallback callback;
+  if (config.token_callback) {
+    // Shared rather than copied for each login, so that it keeps its state.
+    callback = [own = std::make_shared<TokenCallback>(config.token_callback)](const std::stop_token& stop) {
+      Result<OAuthToken> token = (*own)(stop);
+      return token ? token : token.error().with_context("the token callback failed");
+    };
+  } else if (config.aws.signs_tokens) {
+    return use_linked(&weir_aws_msk_login, "a login with Amazon MSK IAM", client, logger);
+  } else if (config.oidc.is_set()) {
+    return use_linked(&weir_oidc_login, "a login with OIDC", client, logger);
+  } else if (!config.unsecured_principal.empty()) {
+    callback = [user = config.unsecured_principal](const std::stop_token&) { return unsecured_token(user); };
+  } else {
+    return bad_config(
+        "sasl.mechanism is OAUTHBEARER, which needs tokens: set sasl.oauthbearer.token.endpoint.url or "
+        "ClientConfig::sasl.token_callback");
   }
-  if (!callback) callback = [user = config.unsecured_principal](const auto&) { return unsecured_token(user); };
-  // Shared rather than copied for each login, so that a callback keeps its state.
-  auto shared = [one = std::make_shared<TokenCallback>(std::move(callback))](const auto& stop) { return (*one)(stop); };
-  return [shared](const std::string&) { return std::make_unique<OAuthBearer>(shared); };
+  return [callback](const std::string&) { return make_oauthbearer(callback); };
 }
 
 }  // namespace
 
+std::unique_ptr<SaslMechanism> make_oauthbearer(TokenCallback callback) {
+  return std::make_unique<OAuthBearer>(std::move(callback));
+}
+
 bool is_built_in(std::string_view mechanism) {
   const auto is = [&](std::string_view name) { return same_word(mechanism, name); };
-  return is("PLAIN") || is("SCRAM-SHA-256") || is("SCRAM-SHA-512") || is("OAUTHBEARER");
+  return is("PLAIN") || is("SCRAM-SHA-256") || is("SCRAM-SHA-512") || is("OAUTHBEARER") || is("AWS_MSK_IAM") ||
+         is("GSSAPI");
 }
 
 Result<SaslMechanismFactory> choose_mechanism(const ClientConfig& client, const Logger& logger) {
   const SaslConfig& config = client.sasl;
   const auto is = [&](std::string_view name) { return same_word(config.mechanism, name); };
   if (config.custom_mechanism && !is("")) return config.custom_mechanism;
-  if (is("OAUTHBEARER")) return choose_oauthbearer(config);
-  if (is("GSSAPI") && &weir_kerberos_login != nullptr) return weir_kerberos_login(client, logger);
+  if (is("OAUTHBEARER")) return choose_oauthbearer(client, logger);
+  if (is("AWS_MSK_IAM")) return use_linked(&weir_aws_msk_login, "a login with Amazon MSK IAM", client, logger);
+  if (is("GSSAPI")) return use_linked(&weir_kerberos_login, "a login with Kerberos", client, logger);
   if (!is_built_in(config.mechanism)) {
-    const std::string problem = is("")         ? "not set, and its default in Java, Kerberos, is not supported"
-                                : is("GSSAPI") ? "GSSAPI, but Kerberos is not supported"
-                                               : quote(config.mechanism) + ", which is not built in";
     return bad_config(fmt::format(
-        "sasl.mechanism is {}: set it to PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER, or supply the mechanism "
-        "as ClientConfig::sasl.custom_mechanism",
-        problem));
+        "sasl.mechanism is {}: set it to PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER, AWS_MSK_IAM or GSSAPI, or "
+        "supply the mechanism as ClientConfig::sasl.custom_mechanism",
+        is("") ? "not set" : quote(config.mechanism) + ", which is not built in"));
   }
 
   if (config.username.empty() || config.password.empty()) {

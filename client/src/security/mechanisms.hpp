@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string_view>
 
 #include <weir/client_config.hpp>
@@ -8,7 +9,10 @@
 
 namespace weir::client {
 
+/// Those of weir::logins count too.
 bool is_built_in(std::string_view mechanism);
+
+std::unique_ptr<SaslMechanism> make_oauthbearer(TokenCallback callback);
 
 /// The mechanism that `client` names. Fails with `invalid_config` if there is none, or it lacks its credentials.
 Result<SaslMechanismFactory> choose_mechanism(const ClientConfig& client, const Logger& logger);

@@ -23,7 +23,6 @@ bool asks_for_security(std::string_view key, std::string_view value) {
   const auto has = [&plain](std::string_view part) { return plain.find(part) != std::string::npos; };
   if (has("schema.registry.")) return false;
   if (plain.ends_with(protocol_key) || resembles(key, protocol_key)) return !same_word(value, "PLAINTEXT");
-  if (plain.starts_with("sasl.kerberos.")) return true;
   const bool is_wrapped = !streams_prefix_of(plain).empty() || plain.starts_with("spring.kafka.");
   return is_wrapped && (has(".ssl.") || has(".sasl.") || has(".jaas."));
 }
@@ -48,10 +47,8 @@ Result<void> check_unread_security(const Properties& properties, const ClientCon
                                "security.protocol=PLAINTEXT",
                                origin, quote(key)));
     }
-    if (key.substr(prefix.size()).starts_with("sasl.kerberos.")) {
-      log.warn("{}ignoring {}: Kerberos is not supported; use SCRAM or OAUTHBEARER", origin, quote(key));
-    } else if ((key == "sasl.mechanism" || key == "sasl.mechanisms") && value == config.sasl.mechanism &&
-               uses_sasl(config.security_protocol) && !is_built_in(value)) {
+    if ((key == "sasl.mechanism" || key == "sasl.mechanisms") && value == config.sasl.mechanism &&
+        uses_sasl(config.security_protocol) && !is_built_in(value)) {
       // No error yet, as the application may go on to supply it.
       log.warn("{}the mechanism {} is not built in, and needs ClientConfig::sasl.custom_mechanism", origin,
                quote(value));
