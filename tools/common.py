@@ -2,10 +2,12 @@
 
 import contextlib
 import fcntl
+import hashlib
 import os
+import shutil
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -22,16 +24,34 @@ def cache_directory(name: str) -> Path:
     return path
 
 
+def cached(kind: str, name: str, create: Callable[[Path], None]) -> Path:
+    """A folder in `cache_directory(kind)`. If it is missing, `create` makes it elsewhere, and only success moves it."""
+    cache = cache_directory(kind)
+    folder, partial = cache / name, cache / f"{name}.partial"
+    with locked(cache):
+        if not folder.exists():
+            shutil.rmtree(partial, ignore_errors=True)
+            create(partial)
+            partial.rename(folder)
+    return folder
+
+
+def digest(*files: Path) -> str:
+    """A short name for what these files hold."""
+    return hashlib.sha256(b" ".join(file.read_bytes() for file in files)).hexdigest()[:8]
+
+
 def say(message: str) -> None:
     """Reports progress. Standard output is kept for results."""
     print(message, file=sys.stderr, flush=True)
 
 
-def run(command: Sequence[str | Path], timeout: float | None = None) -> str:
+def run(command: Sequence[str | Path], timeout: float | None = None,
+        environment: Mapping[str, str] | None = None) -> str:
     """Returns a command's standard output. If it fails, the error has the end of all that it wrote."""
     try:
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace",
-                              timeout=timeout)
+                              timeout=timeout, env={**os.environ, **(environment or {})})
     except (OSError, subprocess.TimeoutExpired) as error:
         raise ToolError(f"cannot run {command[0]}: {error}") from error
     if done.returncode != 0:

@@ -105,7 +105,7 @@ class DockerTest(WithDirectory):
                 raise ToolError("no such image")
 
         options = argparse.Namespace(nodes=None, version=None, benchmark=False, secure=False, feature=[], set=[],
-                                     launcher=launcher)
+                                     launcher=launcher, oidc=None, kerberos=None)
         with mock.patch.object(DockerLauncher, "engine_answers", return_value=True), \
                 mock.patch.object(Cluster, "create", create), contextlib.redirect_stderr(io.StringIO()) as messages:
             return cli.create(self.directory, options), messages.getvalue()

@@ -6,15 +6,16 @@ import os
 import re
 import signal
 import sys
-import time
 from pathlib import Path
 
 from common import ROOT, ToolError, locked, say
-from kafka import jars, wheel
+from kafka import jars, security, wheel
 from kafka.cluster import Cluster
-from kafka.config import DEFAULT_VERSION, FIRST_WITH_FEATURES, FIRST_WITH_IMAGE, LAST_PATCH, OLDEST, new_spec, release
+from kafka.config import (DEFAULT_VERSION, FIRST_WITH_FEATURES, FIRST_WITH_IMAGE, FIRST_WITH_OIDC, LAST_PATCH, OLDEST,
+                          new_spec, release)
 from kafka.launchers import DockerLauncher, Status
-from kafka.process import Process
+from kafka.logins import Login
+from kafka.process import running_process, watch
 
 FAULTS = {
     "kill": "crash a node with SIGKILL",
@@ -51,10 +52,10 @@ def partition_count(text: str) -> int:
     return int(text)
 
 
-def running_process(text: str) -> Process:
-    if text.isdecimal() and (process := Process.find(int(text))):
-        return process
-    raise argparse.ArgumentTypeError(f"there is no process '{text}'")
+def seconds(text: str) -> int:
+    if not text.isdecimal() or not 1 <= int(text) <= 10**8:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a number from 1 to 100000000")
+    return int(text)
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -67,6 +68,10 @@ def parse_arguments() -> argparse.Namespace:
                        help=f"default: WEIR_KAFKA_VERSION, or else {DEFAULT_VERSION}")
     start.add_argument("--secure", action="store_true",
                        help="add TLS and SASL listeners, users and ACLs, and write a client file for each listener")
+    start.add_argument("--oidc", type=Path, metavar="FOLDER",
+                       help="--secure, and listeners for the tokens of the Keycloak that tools/service runs in FOLDER")
+    start.add_argument("--kerberos", type=Path, metavar="FOLDER",
+                       help="--secure, and listeners for the tickets of the KDC that tools/service runs in FOLDER")
     start.add_argument("--benchmark", action="store_true", help="tune the JVM for speed rather than a quick start")
     start.add_argument("--feature", type=feature_level, action="append", default=[], metavar="NAME=LEVEL",
                        help="format the storage with this feature level; may be repeated, and needs the jars")
@@ -84,6 +89,9 @@ def parse_arguments() -> argparse.Namespace:
     topic = commands.add_parser("create-topic", help="create a topic")
     topic.add_argument("name", metavar="NAME")
     topic.add_argument("--partitions", type=partition_count, default=1, metavar="N", help="default: 1")
+    certificate = commands.add_parser("certificate", help="write a new key and client certificate for alice")
+    certificate.add_argument("stem", type=Path, metavar="STEM", help="the files are STEM.key and STEM.pem")
+    certificate.add_argument("--seconds", type=seconds, default=3600, metavar="N", help="its lifetime; default: 3600")
     classpath = commands.add_parser("classpath", help="print the Java class path of Kafka's tools and Streams")
     classpath.add_argument("--version", type=version_number, default=DEFAULT_VERSION)
     classpath.add_argument("--compile", type=Path, metavar="SOURCE", help="compile this Java file or folder and add it")
@@ -91,10 +99,17 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
+def logins_of(options: argparse.Namespace) -> tuple[Login, ...]:
+    services = ((options.oidc, "keycloak", "OAUTHBEARER"), (options.kerberos, "kdc", "GSSAPI"))
+    return tuple(Login.load(folder, service, mechanism) for folder, service, mechanism in services if folder)
+
+
 def create(directory: Path, options: argparse.Namespace) -> Cluster:
+    logins = logins_of(options)
+
     def create_with(launcher: str) -> Cluster:
         spec = new_spec(options.nodes or 1, options.version or DEFAULT_VERSION, launcher, options.benchmark,
-                        options.secure)
+                        options.secure, logins)
         nodes = "1 node" if len(spec.nodes) == 1 else f"{len(spec.nodes)} nodes"
         say(f"Starting Kafka {spec.version} {'in Docker' if launcher == 'docker' else 'from its jars'}, {nodes}")
         spec = dataclasses.replace(spec, features=tuple(options.feature), settings=tuple(options.set))
@@ -106,7 +121,11 @@ def create(directory: Path, options: argparse.Namespace) -> Cluster:
         raise ToolError("the image formats its storage without --feature; leave out --docker")
     if options.feature and release(options.version or DEFAULT_VERSION) < FIRST_WITH_FEATURES:
         raise ToolError(f"Kafka {options.version} has no feature levels to choose; leave out --feature")
-    if options.launcher == "local" or options.feature:
+    if logins and options.launcher == "docker":
+        raise ToolError("--oidc and --kerberos need the jars; leave out --docker")
+    if options.oidc and release(options.version or DEFAULT_VERSION) < FIRST_WITH_OIDC:
+        raise ToolError(f"--oidc needs Kafka 3.4 or newer, not {options.version}")
+    if options.launcher == "local" or options.feature or logins:
         return create_with("local")
     if release(options.version or DEFAULT_VERSION) < FIRST_WITH_IMAGE:
         if options.launcher == "docker":
@@ -137,12 +156,15 @@ def require_same(cluster: Cluster, options: argparse.Namespace) -> None:
         if wanted and wanted != actual:
             raise ToolError(f"the cluster in {cluster.directory} has {name}={actual}, not {wanted}; "
                             "run `tools/broker down` first, or set WEIR_BROKER_DIR for a second cluster")
+    if any(login not in spec.logins for login in logins_of(options)):
+        raise ToolError(f"the cluster in {cluster.directory} was not started for that Keycloak or KDC; "
+                        "run `tools/broker down` first")
 
 
 def up(directory: Path, options: argparse.Namespace) -> None:
     directory.mkdir(parents=True, exist_ok=True)
     if options.owner:
-        watch(directory, options.owner)
+        watch(directory, options.owner, lambda: down(directory))
     with locked(directory):
         cluster = Cluster.find(directory)
         if cluster and len(cluster.nodes_in(Status.DOWN)) == len(cluster.spec.nodes):
@@ -168,29 +190,18 @@ def down(directory: Path) -> None:
                 cluster.destroy()
 
 
-def watch(directory: Path, owner: Process) -> None:
-    """Leaves a detached process behind, which takes the directory's cluster down after `owner` has ended."""
-    if os.fork() != 0:
-        return
-    try:
-        os.setsid()
-        nothing = os.open(os.devnull, os.O_RDWR)
-        for descriptor in range(3):
-            os.dup2(nothing, descriptor)
-        os.closerange(3, 1024)
-        while owner.state() and directory.exists():
-            time.sleep(0.5)
-        down(directory)
-        directory.rmdir()
-    finally:
-        os._exit(0)
-
-
 def existing(directory: Path) -> Cluster:
     cluster = Cluster.find(directory)
     if not cluster:
         raise ToolError(f"there is no cluster in {directory}; `tools/broker up` starts one")
     return cluster
+
+
+def issue_certificate(directory: Path, stem: Path, lifetime_seconds: int) -> None:
+    cluster = existing(directory)
+    if not cluster.spec.secure:
+        raise ToolError(f"the cluster in {directory} has no CA; `tools/broker up --secure` makes one")
+    security.issue_certificate(cluster.security_directory, stem, lifetime_seconds)
 
 
 def fault(directory: Path, command: str, node_id: int) -> None:
@@ -215,6 +226,8 @@ def main() -> None:
             down(directory)
         elif options.command == "create-topic":
             existing(directory).create_topic(options.name, options.partitions)
+        elif options.command == "certificate":
+            issue_certificate(directory, options.stem, options.seconds)
         elif options.command == "classpath" and options.compile:
             print(jars.classpath_with(options.compile.resolve(), options.version))
         elif options.command == "classpath":

@@ -11,13 +11,14 @@ from pathlib import Path
 
 from common import ToolError
 from kafka import security
+from kafka.logins import Login
 
 HOST = "127.0.0.1"
 DEFAULT_VERSION = "4.4.0"
 # What a version without its third number stands for, where that is not the first release.
 LAST_PATCH = {"2.8": "2.8.2", "4.0": "4.0.2"}
 OLDEST, FIRST_WITHOUT_ZOOKEEPER, FIRST_WITH_IMAGE = (2, 8), (3, 3), (3, 7)
-FIRST_WITH_FEATURES = (3, 8)
+FIRST_WITH_OIDC, FIRST_WITH_FEATURES = (3, 4), (3, 8)
 
 # Below Linux's ephemeral range, so that no outgoing connection takes the port of a node while that is down.
 PORTS = range(20000, 32000)
@@ -88,6 +89,7 @@ class Spec:
     features: tuple[str, ...] = ()
     # Each is "key=value", and outranks what is generated.
     settings: tuple[str, ...] = ()
+    logins: tuple[Login, ...] = ()
 
     @property
     def bootstrap(self) -> str:
@@ -109,6 +111,10 @@ class Spec:
     def secure(self) -> bool:
         return bool(self.nodes[0].secure_ports)
 
+    @property
+    def secure_listeners(self) -> tuple[security.Listener, ...]:
+        return security.listeners(self.logins) if self.secure else ()
+
     def node(self, node_id: int) -> Node:
         for node in self.nodes:
             if node.id == node_id:
@@ -127,6 +133,7 @@ class Spec:
             fields["nodes"] = tuple(Node(**node) for node in fields["nodes"])
             fields["features"] = tuple(fields.get("features", ()))
             fields["settings"] = tuple(fields.get("settings", ()))
+            fields["logins"] = tuple(Login(**login) for login in fields.get("logins", ()))
             return Spec(**fields)
         except FileNotFoundError:
             return None
@@ -134,14 +141,15 @@ class Spec:
             raise ToolError(f"{path} does not describe a cluster: {error!r}") from error
 
 
-def new_spec(node_count: int, version: str, launcher: str, benchmark: bool, secure: bool = False) -> Spec:
-    names = [listener.name for listener in security.LISTENERS] if secure else []
+def new_spec(node_count: int, version: str, launcher: str, benchmark: bool, secure: bool = False,
+             logins: tuple[Login, ...] = ()) -> Spec:
+    names = [listener.name for listener in security.listeners(logins)] if secure or logins else []
     ports = iter(free_ports((2 + len(names)) * node_count))
     nodes = tuple(Node(index + 1, next(ports), next(ports), {name: next(ports) for name in names})
                   for index in range(node_count))
     # The zero byte keeps the id from starting with a dash, which Kafka's scripts would take for an option.
     cluster_id = base64.urlsafe_b64encode(b"\0" + uuid.uuid4().bytes[1:]).decode().rstrip("=")
-    return Spec(cluster_id, version, launcher, benchmark, nodes)
+    return Spec(cluster_id, version, launcher, benchmark, nodes, logins=logins)
 
 
 def behind_proxy(spec: Spec) -> Spec:
@@ -171,14 +179,17 @@ def free_ports(count: int) -> list[int]:
 
 
 def secure_address(node: Node, listener: security.Listener) -> str:
-    return f"{'localhost' if listener.certificate else HOST}:{node.secure_ports[listener.name]}"
+    # Certificates and Kerberos know the broker by this name.
+    return f"{'localhost' if listener.certificate or listener.login else HOST}:{node.secure_ports[listener.name]}"
 
 
 def write_client_files(spec: Spec, directory: Path) -> None:
     bootstrap = {listener.name: ",".join(secure_address(node, listener) for node in spec.nodes)
-                 for listener in security.LISTENERS}
-    for name, settings in security.client_files(directory, bootstrap).items():
+                 for listener in spec.secure_listeners}
+    for name, settings in security.client_files(directory, bootstrap, spec.logins).items():
         (directory / name).write_text(as_properties(settings))
+    if spec.logins:
+        (directory / "java.options").write_text("".join(f'"{option}"\n' for option in login_options(spec)))
 
 
 def server_properties(spec: Spec, node: Node, data_directory: str, extra: security.Settings | None = None) -> str:
@@ -211,7 +222,7 @@ def server_properties(spec: Spec, node: Node, data_directory: str, extra: securi
         **(extra or {}),
         **dict(setting.split("=", 1) for setting in spec.settings),
     }
-    for listener in security.LISTENERS if spec.secure else ():
+    for listener in spec.secure_listeners:
         add_listener(settings, listener.name, listener.protocol, node.secure_ports[listener.name],
                      secure_address(node, listener))
     if node.proxy_port:
@@ -260,10 +271,15 @@ def as_properties(settings: dict[str, str | int]) -> str:
     return "".join(f"{key}={value}\n" for key, value in settings.items())
 
 
+def login_options(spec: Spec) -> list[str]:
+    return [option for login in spec.logins for option in login.java_options]
+
+
 def jvm_options(spec: Spec) -> list[str]:
     """A test broker starts fast and idles cheaply. A benchmark's gets the optimising compiler and a fixed heap."""
     if spec.benchmark:
         tuning = ["-Xms1g", "-Xmx1g", "-XX:+UseG1GC"]
     else:
         tuning = ["-Xms128m", "-Xmx1g", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
-    return [*tuning, "-XX:-UsePerfData", "-Djava.awt.headless=true", "-Djava.net.preferIPv4Stack=true"]
+    return [*tuning, "-XX:-UsePerfData", "-Djava.awt.headless=true", "-Djava.net.preferIPv4Stack=true",
+            *login_options(spec)]

@@ -35,7 +35,8 @@ class Launcher(abc.ABC):
     def write_config(self, node: Node, data_directory: str) -> None:
         path = self.config_file(node)
         path.parent.mkdir(parents=True, exist_ok=True)
-        extra = security.broker_settings(self.directory / security.DIRECTORY) if self.spec.secure else None
+        certificates = self.directory / security.DIRECTORY
+        extra = security.broker_settings(certificates, self.spec.logins) if self.spec.secure else None
         path.write_text(server_properties(self.spec, node, data_directory, extra))
         # A container reads it as another user.
         path.parent.chmod(0o755)

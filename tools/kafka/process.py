@@ -1,8 +1,11 @@
 """Processes that outlive the command which started them."""
 
+import argparse
 import contextlib
 import os
 import signal
+import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -55,3 +58,27 @@ class Process:
         if self.state():
             with contextlib.suppress(ProcessLookupError):
                 os.kill(self.pid, number)
+
+
+def running_process(text: str) -> Process:
+    if text.isdecimal() and (process := Process.find(int(text))):
+        return process
+    raise argparse.ArgumentTypeError(f"there is no process '{text}'")
+
+
+def watch(directory: Path, owner: Process, take_down: Callable[[], None]) -> None:
+    """Leaves a detached process behind. After `owner` has ended, it calls `take_down` and removes the empty folder."""
+    if os.fork() != 0:
+        return
+    try:
+        os.setsid()
+        nothing = os.open(os.devnull, os.O_RDWR)
+        for descriptor in range(3):
+            os.dup2(nothing, descriptor)
+        os.closerange(3, 1024)
+        while owner.state() and directory.exists():
+            time.sleep(0.5)
+        take_down()
+        directory.rmdir()
+    finally:
+        os._exit(0)

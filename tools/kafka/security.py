@@ -1,9 +1,14 @@
 """The listeners, throw-away certificates and users of a secure cluster, and client files for them."""
 
+import shutil
+import tempfile
+import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from common import install, run
+from kafka.logins import Login
 
 DIRECTORY = "security"
 PASSWORD = "store-secret"
@@ -11,6 +16,7 @@ PASSWORD = "store-secret"
 USERS = {"alice": "alice-secret", "guest": "guest-secret"}
 GUEST_PREFIX = "guest-"
 SESSION_LIFETIME_MS = 5000
+NEW_KEY = ("-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes")
 
 MODULES = {
     "PLAIN": "org.apache.kafka.common.security.plain.PlainLoginModule",
@@ -28,11 +34,12 @@ class Listener:
     certificate: str | None = None
     mechanisms: tuple[str, ...] = ()
     wants_client_certificate: bool = False
+    login: Login | None = None
 
     @property
     def protocol(self) -> str:
         transport = "SSL" if self.certificate else "PLAINTEXT"
-        return f"SASL_{transport}" if self.mechanisms else transport
+        return f"SASL_{transport}" if self.mechanisms or self.login else transport
 
 
 LISTENERS = (
@@ -47,11 +54,15 @@ LISTENERS = (
 )
 
 
+def listeners(logins: Sequence[Login]) -> tuple[Listener, ...]:
+    return (*LISTENERS, *(Listener(login.listener + suffix, certificate, login=login)
+                          for login in logins for suffix, certificate in (("", None), ("_SSL", "broker"))))
+
+
 def create_certificates(directory: Path) -> None:
     install("openssl")
     directory.mkdir(mode=0o700)
-    new_key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes"]
-    run(["openssl", "req", "-x509", *new_key, "-days", "365", "-subj", "/CN=Weir test CA",
+    run(["openssl", "req", "-x509", *NEW_KEY, "-days", "365", "-subj", "/CN=Weir test CA",
          "-keyout", directory / "ca.key", "-out", directory / "ca.pem"])
     local = "DNS:localhost,IP:127.0.0.1"
     for serial, (name, hosts, days) in enumerate((("broker", local, 365), ("expired", local, 0),
@@ -59,7 +70,7 @@ def create_certificates(directory: Path) -> None:
                                                   ("alice", "DNS:alice.invalid", 365)), start=1):
         request, extensions = directory / f"{name}.csr", directory / f"{name}.ext"
         extensions.write_text(f"subjectAltName={hosts}\nauthorityKeyIdentifier=keyid\n")
-        run(["openssl", "req", "-new", *new_key, "-subj", f"/CN={name}", "-keyout", directory / f"{name}.key",
+        run(["openssl", "req", "-new", *NEW_KEY, "-subj", f"/CN={name}", "-keyout", directory / f"{name}.key",
              "-out", request])
         run(["openssl", "x509", "-req", "-in", request, "-extfile", extensions, "-days", str(days),
              "-set_serial", str(serial), "-CA", directory / "ca.pem", "-CAkey", directory / "ca.key",
@@ -70,23 +81,42 @@ def create_certificates(directory: Path) -> None:
          "-passout", f"pass:{PASSWORD}", "-out", directory / "alice.p12"])
 
 
+def issue_certificate(directory: Path, stem: Path, lifetime_seconds: int) -> None:
+    """Writes STEM.key and STEM.pem for alice. Of OpenSSL 3.0's commands, only `ca` can count in less than days."""
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        (scratch / "index").touch()
+        (scratch / "ca.cnf").write_text(f"[authority]\ndatabase={scratch}/index\nnew_certs_dir={scratch}\n"
+                                        "rand_serial=yes\ndefault_md=sha256\npolicy=names\n"
+                                        "[names]\ncommonName=supplied\n[client]\nextendedKeyUsage=clientAuth\n")
+        run(["openssl", "req", "-new", *NEW_KEY, "-subj", "/CN=alice", "-keyout", scratch / "key",
+             "-out", scratch / "request"])
+        end = time.strftime("%Y%m%d%H%M%SZ", time.gmtime(time.time() + lifetime_seconds))
+        run(["openssl", "ca", "-batch", "-notext", "-config", scratch / "ca.cnf", "-name", "authority",
+             "-extensions", "client", "-cert", directory / "ca.pem", "-keyfile", directory / "ca.key",
+             "-enddate", end, "-in", scratch / "request", "-out", scratch / "pem"])
+        for suffix in ("key", "pem"):
+            Path(shutil.copy(scratch / suffix, f"{stem}.{suffix}.partial")).replace(f"{stem}.{suffix}")
+
+
 def jaas(mechanism: str, options: dict[str, str]) -> str:
     return " ".join([MODULES[mechanism], "required", *(f'{key}="{value}"' for key, value in options.items())]) + ";"
 
 
-def broker_settings(directory: Path) -> Settings:
+def broker_settings(directory: Path, logins: Sequence[Login]) -> Settings:
     """Certificates are written inline, so that a container needs no further file."""
     def inline(name: str) -> str:
         return (directory / name).read_text().replace("\n", "\\n")
 
     options = {"PLAIN": {f"user_{user}": password for user, password in USERS.items()},
                "OAUTHBEARER": {"unsecuredLoginStringClaim_sub": "broker"}}
+    users = dict.fromkeys(["ANONYMOUS", "alice", "CN=alice", *(user for each in logins for user in each.users)])
     settings: Settings = {
         "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
-        "super.users": "User:ANONYMOUS;User:alice;User:CN=alice",
+        "super.users": ";".join(f"User:{user}" for user in users),
         "connections.max.reauth.ms": SESSION_LIFETIME_MS,
     }
-    for listener in LISTENERS:
+    for listener in listeners(logins):
         own: Settings = {}
         if listener.certificate:
             own |= {"ssl.keystore.type": "PEM", "ssl.keystore.key": inline(f"{listener.certificate}.key"),
@@ -98,6 +128,8 @@ def broker_settings(directory: Path) -> Settings:
             own["sasl.enabled.mechanisms"] = ",".join(listener.mechanisms)
         for mechanism in listener.mechanisms:
             own[f"{mechanism.lower()}.sasl.jaas.config"] = jaas(mechanism, options.get(mechanism, {}))
+        if listener.login:
+            own |= {"sasl.enabled.mechanisms": listener.login.mechanism, **listener.login.listener_settings}
         settings |= {f"listener.name.{listener.name.lower()}.{key}": value for key, value in own.items()}
     return settings
 
@@ -110,10 +142,10 @@ def login(mechanism: str, user: str) -> Settings:
     return {"sasl.mechanism": mechanism, "sasl.jaas.config": jaas(mechanism, options)}
 
 
-def client_files(directory: Path, bootstrap: dict[str, str]) -> dict[str, Settings]:
+def client_files(directory: Path, bootstrap: dict[str, str], logins: Sequence[Login]) -> dict[str, Settings]:
     """By file name, in Java's keys. `bootstrap` has each listener's servers."""
     files: dict[str, Settings] = {}
-    for listener in LISTENERS:
+    for listener in listeners(logins):
         name = listener.name.lower().replace("_", "-")
         settings: Settings = {"bootstrap.servers": bootstrap[listener.name], "security.protocol": listener.protocol}
         if listener.certificate:
@@ -121,7 +153,10 @@ def client_files(directory: Path, bootstrap: dict[str, str]) -> dict[str, Settin
         if listener.wants_client_certificate:
             settings |= {"ssl.keystore.type": "PKCS12", "ssl.keystore.location": str(directory / "alice.p12"),
                          "ssl.keystore.password": PASSWORD}
-        if len(listener.mechanisms) > 1:
+        if listener.login:
+            settings["sasl.mechanism"] = listener.login.mechanism
+            files |= {f"{name}-{client}": {**settings, **own} for client, own in listener.login.clients.items()}
+        elif len(listener.mechanisms) > 1:
             files |= {f"{name}-{each.lower()}": settings | login(each, "alice") for each in listener.mechanisms}
         else:
             files[name] = settings | (login(listener.mechanisms[0], "alice") if listener.mechanisms else {})

@@ -1,0 +1,1 @@
+"""The outside judges of the tests, which tools/service runs."""
