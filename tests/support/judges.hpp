@@ -17,7 +17,8 @@ namespace weir::test {
 std::string judge_python();
 
 /// `schema.registry.url` of an Apicurio Registry: "http://127.0.0.1:PORT/apis/ccompat/v6". It asks for no login, has no
-/// GUIDs, minds whitespace in lookups, and checks no compatibility until a level is set.
+/// GUIDs, minds whitespace in lookups, and checks no compatibility until a level is set. It guesses a schema's type
+/// from its text, so a JSON Schema needs `$schema` or `properties`.
 std::string registry_url();
 
 /// That registry is away for as long as this lives, and then returns on the same port with all its schemas.
@@ -43,7 +44,8 @@ class RegistryOutage {
 ///   stranger      has "stranger-secret", and its tokens are for another audience, so brokers refuse them.
 ///   rs256, es256  sign a client assertion with the id as issuer and subject, and a `jti` that is accepted once.
 ///   grant         may use the JWT bearer grant, signed by RS256 with the issuer "https://issuer.invalid", the subject
-///                 "alice", a `jti`, and at most 300 s to live. Keycloak wants the client's id and "grant-secret" too.
+///                 "alice", a `jti`, and at most 300 s to live. Keycloak wants the client's id and "grant-secret" too,
+///                 which Java's client does not send.
 std::string keycloak_issuer();
 std::string keycloak_token_url();
 /// "rs256.key", "es256.key" or "grant.key", each PKCS#8 in PEM; or "server.log", which says why a login failed.

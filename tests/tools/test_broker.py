@@ -1,22 +1,30 @@
-"""The parts of tools/broker that need no Kafka."""
+"""The parts of tools/broker and tools/service that need no Kafka and no other judge."""
 
 import argparse
 import contextlib
 import io
 import signal
 import socket
+import ssl
 import subprocess
+import sys
 import tempfile
+import time
 import unittest
+import warnings
 from pathlib import Path
 from unittest import mock
 
 from common import ToolError
-from kafka import cli, config
+from kafka import cli, config, security
 from kafka.cluster import Cluster
 from kafka.config import Node, Spec
 from kafka.launchers import DockerLauncher
+from kafka.logins import Login
 from kafka.process import Process
+from services import kdc, keycloak
+from services.registry import Registry
+from services.service import SERVER, answers
 
 NODES = (Node(1, 21001, 22001), Node(2, 21002, 22002), Node(3, 21003, 22003))
 
@@ -76,6 +84,98 @@ class ConfigTest(WithDirectory):
         path.write_text("{")
         with self.assertRaisesRegex(ToolError, "cluster.json does not describe a cluster"):
             Spec.load(path)
+
+
+class LoginTest(WithDirectory):
+    def test_one_broker_has_listeners_and_client_files_for_certificates_tokens_and_tickets(self):
+        logins = (keycloak.login("http://127.0.0.1:1/realms/weir", self.directory), kdc.login(self.directory))
+        cluster = Cluster(config.new_spec(1, "4.4.0", "local", False, logins=logins), self.directory)
+        node, = cluster.spec.nodes
+        security.create_certificates(cluster.security_directory)
+        config.write_client_files(cluster.spec, cluster.security_directory)
+        cluster.launcher.write_config(node, "/data")
+
+        broker = properties(cluster.launcher.config_file(node).read_text())
+        self.assertTrue(all("://127.0.0.1:" in listener for listener in broker["listeners"].split(",")))
+        for name, listener, protocol, mechanism in [("mtls", "MTLS", "SSL", None),
+                                                    ("oidc-brief", "OIDC", "SASL_PLAINTEXT", "OAUTHBEARER"),
+                                                    ("kerberos-ssl-brief", "KERBEROS_SSL", "SASL_SSL", "GSSAPI")]:
+            client = properties((cluster.security_directory / f"{name}.properties").read_text())
+            self.assertEqual((client["security.protocol"], client.get("sasl.mechanism")), (protocol, mechanism))
+            self.assertIn(f"{listener}://{client['bootstrap.servers']}", broker["advertised.listeners"].split(","))
+            self.assertIn(f"{listener}:{protocol}", broker["listener.security.protocol.map"].split(","))
+            self.assertEqual(broker.get(f"listener.name.{listener.lower()}.sasl.enabled.mechanisms"), mechanism)
+
+        cluster.spec.save(self.directory / "cluster.json")
+        self.assertEqual(Spec.load(self.directory / "cluster.json"), cluster.spec)
+
+    def test_the_folder_of_another_service_is_named(self):
+        kdc.login(self.directory).save(self.directory)
+        self.assertEqual(Login.load(self.directory, "kdc", "GSSAPI"), kdc.login(self.directory))
+        for folder in (self.directory, self.directory / "absent"):
+            with self.assertRaisesRegex(ToolError, "not the folder that `tools/service up keycloak` has written"):
+                Login.load(folder, "keycloak", "OAUTHBEARER")
+
+    def test_a_certificate_lasts_the_seconds_that_were_asked_for(self):
+        authority, certificate = self.directory / "security", self.directory / "new.pem"
+        security.create_certificates(authority)
+        before = int(time.time())
+        security.issue_certificate(authority, self.directory / "new", 600)
+        line = subprocess.check_output(["openssl", "x509", "-noout", "-enddate", "-in", certificate], text=True)
+        self.assertIn(ssl.cert_time_to_seconds(line.strip().partition("=")[2]) - 600,
+                      range(before, int(time.time()) + 1))
+        subprocess.check_output(["openssl", "verify", "-purpose", "sslclient", "-CAfile", authority / "ca.pem",
+                                 certificate])
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_cert_chain(certificate, self.directory / "new.key")
+
+
+class FileServer(Registry):
+    """Python's own web server in the place of Apicurio."""
+
+    module = "http.server"
+
+    def start(self):
+        self.port, own_port = config.free_ports(2)
+        (self.directory / "ports").write_text(f"{self.port} {own_port}")
+        self.spawn(SERVER, [sys.executable, "-m", self.module, "--bind", config.HOST, str(own_port)])
+        self.forward()
+        self.wait_until_serving(SERVER, lambda: answers(own_port, "/"))
+        return str(self.port)
+
+
+class ServiceTest(WithDirectory):
+    def setUp(self):
+        super().setUp()
+        self.enterContext(warnings.catch_warnings(action="ignore", category=ResourceWarning))
+        self.service = FileServer(self.directory / "registry")
+        self.addCleanup(self.service.down)
+
+    def test_the_same_server_is_back_at_the_same_address_after_a_cut_and_a_pause(self):
+        address = self.service.up()
+        server = self.service.running()
+        self.service.cut()
+        with self.assertRaises(ConnectionRefusedError):
+            socket.create_connection((config.HOST, self.service.port))
+        self.service.pause()
+        self.assertEqual(server.state(), "T")
+        self.assertEqual(self.service.up(), address)
+        self.assertTrue(answers(self.service.port, "/"))
+        self.assertEqual(self.service.running(), server)
+        self.service.down()
+        self.assertIsNone(server.state())
+        self.assertFalse(self.service.directory.exists())
+
+    def test_a_server_that_exits_leaves_its_last_words_and_nothing_else(self):
+        self.service.module = "absent"
+        with self.assertRaisesRegex(ToolError, "No module named absent"):
+            self.service.up()
+        self.assertFalse(self.service.directory.exists())
+
+    def test_a_folder_of_someone_else_is_left_alone(self):
+        self.service.directory.mkdir()
+        with self.assertRaisesRegex(ToolError, "in the way"):
+            self.service.up()
+        self.assertTrue(self.service.directory.exists())
 
 
 class DockerTest(WithDirectory):

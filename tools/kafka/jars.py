@@ -1,10 +1,9 @@
 """Kafka's own jars, which Maven resolves once for each version."""
 
 import hashlib
-import shutil
 from pathlib import Path
 
-from common import ToolError, cache_directory, install, locked, run, say
+from common import ToolError, cached, digest, install, run, say
 
 HERE = Path(__file__).resolve().parent
 POM = HERE / "pom.xml"
@@ -16,11 +15,7 @@ RIVAL_LOGGERS = "slf4j-log4j12,slf4j-reload4j"
 def classpath(version: str) -> str:
     """The class path of the broker, its tools and Kafka Streams. The `*` in it is for Java to expand."""
     install("java")
-    cache = cache_directory("kafka")
-    jars = cache / f"{version}-{hashlib.sha256(POM.read_bytes()).hexdigest()[:8]}"
-    with locked(cache):
-        if not jars.exists():
-            download(version, jars)
+    jars = cached("kafka", f"{version}-{digest(POM)}", lambda folder: download(version, folder))
     return f"{HERE / 'resources'}:{jars}/*"
 
 
@@ -35,26 +30,20 @@ def classpath_with(source: Path, version: str) -> str:
     sources = sorted(folder.glob("*.java"))
     libraries = classpath(version)
     inputs = [version.encode(), *(path.read_bytes() for path in sources)]
-    cache = cache_directory("java")
-    classes = cache / f"{source.stem}-{hashlib.sha256(b' '.join(inputs)).hexdigest()[:16]}"
-    with locked(cache):
-        if not classes.exists():
-            partial = classes.with_suffix(".partial")
-            shutil.rmtree(partial, ignore_errors=True)
-            run(["javac", "-J-XX:TieredStopAtLevel=1", "-proc:none", "-encoding", "UTF-8", "-cp", libraries,
-                 "-sourcepath", folder, "-d", partial, *(sources if source.is_dir() else [source])], timeout=600)
-            partial.rename(classes)
+
+    def compile_into(classes: Path) -> None:
+        run(["javac", "-J-XX:TieredStopAtLevel=1", "-proc:none", "-encoding", "UTF-8", "-cp", libraries,
+             "-sourcepath", folder, "-d", classes, *(sources if source.is_dir() else [source])], timeout=600)
+
+    classes = cached("java", f"{source.stem}-{hashlib.sha256(b' '.join(inputs)).hexdigest()[:16]}", compile_into)
     return f"{classes}:{libraries}"
 
 
 def download(version: str, jars: Path) -> None:
-    say(f"Downloading Kafka {version} with Maven into {jars}")
-    partial = jars.with_name(jars.name + ".partial")
-    shutil.rmtree(partial, ignore_errors=True)
+    say(f"Downloading Kafka {version} with Maven")
     try:
         run(["mvn", "--batch-mode", "--quiet", "--file", POM, f"-Dkafka.version={version}", COPY_DEPENDENCIES,
-             "-DincludeScope=runtime", f"-DexcludeArtifactIds={RIVAL_LOGGERS}", f"-DoutputDirectory={partial}"],
+             "-DincludeScope=runtime", f"-DexcludeArtifactIds={RIVAL_LOGGERS}", f"-DoutputDirectory={jars}"],
             timeout=1800)
     except ToolError as error:
         raise ToolError(f"cannot download Kafka {version}: {error}") from error
-    partial.rename(jars)
