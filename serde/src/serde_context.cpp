@@ -5,6 +5,11 @@
 
 namespace weir {
 
+void SerdeHeaders::reset(const HeadersView& fetched) {
+  reset();
+  fetched_ = fetched;
+}
+
 void SerdeHeaders::reset(std::span<const HeaderView> given) {
   fetched_ = {};
   given_ = given;

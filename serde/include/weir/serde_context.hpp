@@ -22,7 +22,8 @@ class SerdeHeaders {
   explicit SerdeHeaders(const HeadersView& fetched) : fetched_(fetched) {}
   explicit SerdeHeaders(std::span<const HeaderView> given) : given_(given) {}
 
-  /// Starts on another record, and keeps the memory.
+  /// These start on another record, and keep the memory.
+  void reset(const HeadersView& fetched);
   void reset(std::span<const HeaderView> given = {});
 
   /// The last header with this key, if there is one.

@@ -13,6 +13,7 @@
 #include "client/src/host/host.hpp"
 #include "streams/src/config/streams_config.hpp"
 #include "streams/src/instance/global_thread.hpp"
+#include "streams/src/serde/service_wait.hpp"
 #include "streams/src/storage/state_directory.hpp"
 
 namespace weir::streams {
@@ -271,6 +272,7 @@ void Instance::purge_until_stopped() {
 }
 
 void Instance::keep_global_stores_until_stopped() try {
+  const ServiceWait service_wait(log_, services_.stop, services_.abort);
   keep_global_stores(services_, restore_progress_,
                      [this](bool loaded) { lifecycle_.set_global_stores_loaded(loaded); });
 } catch (...) {
@@ -302,6 +304,7 @@ void Instance::stream_until_stopped(std::int32_t index) {
 Result<void> Instance::run_stream_thread(std::int32_t index, const std::stop_token& stop) {
   InstanceServices services = services_;
   services.stop = stop;
+  const ServiceWait service_wait(log_, stop, services.abort);
   std::optional<StreamThread> thread;
   Result<void> outcome;
   const std::int64_t known_damage = registry_.damage_count();

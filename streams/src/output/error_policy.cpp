@@ -7,6 +7,7 @@
 
 #include "streams/src/base/failure.hpp"
 #include "streams/src/config/streams_config.hpp"
+#include "streams/src/serde/service_wait.hpp"
 
 namespace weir::streams {
 namespace {
@@ -76,7 +77,7 @@ void ErrorPolicy::discard() {
 }
 
 void ErrorPolicy::decide(Stage stage, const Failure& failure) {
-  const Result<Handling> handling = ask(stage, failure);
+  const Result<Handling> handling = is_service_failure(failure.error) ? Handling::fail : ask(stage, failure);
   const Error error = with_place(handling ? failure.error : handling.error(), failure);
   if (handling && *handling == Handling::skip) {
     ++skipped_records_;

@@ -5,6 +5,7 @@
 
 #include "protocol/src/invariant.hpp"
 #include "streams/src/base/lost_changelog.hpp"
+#include "streams/src/serde/packed_headers.hpp"
 
 namespace weir::streams {
 namespace {
@@ -81,6 +82,11 @@ RecordCollector::Changelog& RecordCollector::open_changelog(const TopicPartition
   return changelog;
 }
 
+void RecordCollector::Changelog::write_like(const detail::StoreSpec& store) {
+  for (const Header& header : store.changelog_headers) headers.push_back({header.key, header.value});
+  unpacks_headers = store.keeps_headers;
+}
+
 void RecordCollector::Changelog::on_delivery(const Delivery& first, std::int32_t record_count) {
   if (first.error != nullptr) return collector->fail(*first.error);
   if (first.offset < 0) return;
@@ -98,6 +104,10 @@ void RecordCollector::log(Changelog& changelog, std::string_view key, NullableBy
                           std::span<const HeaderView> headers) {
   throw_if_failed();
   begin_transaction();
+  if (value && changelog.unpacks_headers) {
+    value = unpack_headers(*value, unpacked_headers_).value();
+    headers = unpacked_headers_;
+  }
   if (value && headers.empty()) headers = changelog.headers;
   const auto& [topic, partition] = changelog.partition;
   const auto sent = producer_->send_observed({topic, partition, key, value, headers, timestamp}, changelog, wait_);

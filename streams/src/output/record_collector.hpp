@@ -7,6 +7,8 @@
 #include <optional>
 #include <stop_token>
 
+#include <weir/streams/detail/store/store_spec.hpp>
+
 #include "streams/src/ports/clients.hpp"
 
 namespace weir::streams {
@@ -25,6 +27,8 @@ class RecordCollector {
   /// It hears of its records' deliveries, a batch at a time.
   struct Changelog final : weir::detail::BatchObserver {
     void on_delivery(const Delivery& first, std::int32_t record_count) override;
+    /// `store` must outlive it.
+    void write_like(const detail::StoreSpec& store);
 
     RecordCollector* collector = nullptr;
     TopicPartition partition{};
@@ -33,6 +37,8 @@ class RecordCollector {
     std::int64_t next_offset = 0;
     /// For each record that has a value, and no headers of its own.
     std::vector<HeaderView> headers{};
+    /// Whether the headers that are packed into a value become those of its record.
+    bool unpacks_headers = false;
     /// One past the last record that has been delivered since it was opened, or 0.
     std::int64_t delivered_end = 0;
   };
@@ -105,6 +111,7 @@ class RecordCollector {
   std::optional<Error> failure_;
   std::map<TopicPartition, Changelog> changelogs_;
   std::map<std::string, std::int32_t, std::less<>> partition_counts_;
+  std::vector<HeaderView> unpacked_headers_;
   /// Null from the end of a failed transaction to the next `prepare()`.
   std::unique_ptr<OutputProducer> producer_;
 };

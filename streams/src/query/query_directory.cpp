@@ -92,7 +92,8 @@ class QueryDirectory::Source final : public detail::QuerySource {
 
   static std::int32_t partition_of(const detail::QueryKey& key, std::int32_t count) {
     if (key.partitioner) return key.partitioner(count);
-    return static_cast<std::int32_t>(producer::hash_key(Partitioner::murmur2, key.bytes).value() % count);
+    const std::string& bytes = key.bytes_in_record ? *key.bytes_in_record : key.bytes;
+    return static_cast<std::int32_t>(producer::hash_key(Partitioner::murmur2, bytes).value() % count);
   }
 
   bool has_expired(std::string_view storage_key, Timestamp present) const {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "streams/src/base/failure.hpp"
+#include "streams/src/serde/packed_headers.hpp"
 #include "streams/src/state/buffered_backing.hpp"
 
 namespace weir::streams {
@@ -36,6 +37,7 @@ CommittedStore::CommittedStore(Parts parts)
       task_(std::move(parts.task)),
       layout_(parts.layout),
       check_restored_(std::move(parts.check_restored)),
+      keeps_headers_(parts.keeps_headers),
       open_overflow_(std::move(parts.open_overflow)),
       on_overflow_(std::move(parts.on_overflow)),
       log_(std::move(parts.log)),
@@ -116,6 +118,7 @@ Result<void> CommittedStore::restore(std::span<const RecordView> records, std::i
     const auto lock = lock_out_readers();
     std::array<Write, writes_at_once> some;
     std::array<std::string, writes_at_once> key_buffers;
+    std::vector<std::string> value_buffers(keeps_headers_ ? writes_at_once : 0);
     std::size_t count = 0;
     for (const RecordView& record : records) {
       if (!record.key) continue;
@@ -128,7 +131,8 @@ Result<void> CommittedStore::restore(std::span<const RecordView> records, std::i
         next_offset = record.offset;
         break;
       }
-      some[count++] = {*key, record.value, record.timestamp};
+      const NullableBytes value = keeps_headers_ ? packed_value(record, value_buffers[count]) : record.value;
+      some[count++] = {*key, value, record.timestamp};
       if (count == some.size()) apply({some.data(), std::exchange(count, 0)});
     }
     apply({some.data(), count});

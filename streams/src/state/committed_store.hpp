@@ -47,6 +47,8 @@ class CommittedStore final : public detail::ByteReader {
     client::Logger log{};
     /// For messages.
     std::string task{};
+    /// See `StoreSpec::keeps_headers`.
+    bool keeps_headers = false;
   };
 
   struct Entry {
@@ -163,6 +165,7 @@ class CommittedStore final : public detail::ByteReader {
   std::string task_;
   detail::StoreLayout layout_;
   std::function<Result<void>(const RecordView&)> check_restored_;
+  bool keeps_headers_;
   std::function<std::unique_ptr<Backing>()> open_overflow_;
   std::function<void()> on_overflow_;
   client::Logger log_;

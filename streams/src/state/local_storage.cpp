@@ -226,6 +226,7 @@ void LocalStorage::save_history(ChangelogHistory& history) const {
 
 std::shared_ptr<CommittedStore> LocalStorage::open_store(TaskId task, const detail::StoreSpec& spec) {
   CommittedStore::Parts parts{spec.name, spec.layout, spec.check_restored};
+  parts.keeps_headers = spec.keeps_headers;
   parts.log = settings_.log;
   parts.task = to_string(task);
   if (spec.storage.kind() == Storage::Kind::custom) parts.backing = open_custom(task, spec);

@@ -44,6 +44,7 @@ void TaskState::open(std::span<const PlannedStore> stores) {
 std::shared_ptr<CommittedStore> TaskState::open_store(const detail::StoreSpec& spec) {
   if (storage_ != nullptr) return storage_->open_store(task_, spec);
   CommittedStore::Parts parts{spec.name, spec.layout, spec.check_restored};
+  parts.keeps_headers = spec.keeps_headers;
   if (spec.storage.kind() == Storage::Kind::custom) {
     parts.backing = make_buffered_backing(open_custom_engine(spec.storage, {spec.name, task_}), nullptr);
   }

@@ -42,7 +42,7 @@ void ChangelogRefill::begin(const TopicPartition& partition, RestoredChangelog& 
   set_mark_in(offsets_, partition.topic, {tag_of(identity.topic_id), end});
 
   RecordCollector::Changelog& changelog = services_.collector.open_changelog(partition, source.bounds.end);
-  for (const Header& header : source.spec->changelog_headers) changelog.headers.push_back({header.key, header.value});
+  changelog.write_like(*source.spec);
   parts_.push_back({source, changelog});
 }
 

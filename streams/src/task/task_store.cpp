@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "streams/src/base/failure.hpp"
+#include "streams/src/serde/service_wait.hpp"
 #include "streams/src/state/cache_table.hpp"
 
 namespace weir::streams {
@@ -32,7 +33,7 @@ TaskStore::TaskStore(const detail::StoreSpec& spec, CommittedStore& committed,
       load_(load) {
   if (!changelog) return;
   changelog_ = &collector.open_changelog(*changelog, committed.changelog_offset());
-  for (const Header& header : spec.changelog_headers) changelog_->headers.push_back({header.key, header.value});
+  changelog_->write_like(spec);
   count_load();
 }
 
@@ -87,10 +88,13 @@ void TaskStore::look_ahead(std::string_view processed, std::span<const std::stri
 }
 
 Error TaskStore::on_unreadable(const Error& error) const {
-  Error failure = error.with_context(
-      fmt::format("the store '{}' holds an entry that its serde cannot read; give it a serde that reads what it stored "
-                  "before, or start over with `weir streams reset`",
-                  committed_.name()));
+  Error failure =
+      is_service_failure(error)
+          ? error
+          : error.with_context(fmt::format(
+                "the store '{}' holds an entry that its serde cannot read; give it a serde that reads what it stored "
+                "before, or start over with `weir streams reset`",
+                committed_.name()));
   collector_.doom(failure);
   return failure;
 }

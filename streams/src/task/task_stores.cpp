@@ -12,7 +12,8 @@ TaskStores::Store::Store(const detail::StoreSpec& spec, CommittedStore& committe
                        .current_timestamp = services.current_timestamp,
                        .highest_time = committed.times().highest,
                        .expiry_limit = &committed.expiry_limit(),
-                       .update_copies = services.update_copies})) {}
+                       .update_copies = services.update_copies,
+                       .serde_topic = spec.serde_topic})) {}
 
 detail::TypedStore& TaskStores::open(const detail::StoreSpec& spec, CommittedStore& committed,
                                      const std::optional<TopicPartition>& changelog, const Services& services) {

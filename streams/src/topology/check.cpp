@@ -143,7 +143,7 @@ class Checker {
 }  // namespace
 
 std::string changelog_of(const StoreSpec& store, const std::string& application_id) {
-  return store.logging ? fmt::format("{}-{}-changelog", application_id, store.name) : "";
+  return store.logging ? detail::changelog_name(application_id, store.name) : "";
 }
 
 Result<void> check_graph(const Graph& graph, const std::string& application_id) {

@@ -19,6 +19,7 @@ using Names = std::set<std::string>;
 
 /// Adds the application id to internal topics, and takes the changelogs from global stores.
 Graph completed(Graph graph, const std::string& application_id) {
+  for (auto& store : graph.stores) store.serde_topic = detail::changelog_name(application_id, store.name);
   for (auto& node : graph.nodes) {
     if (node.repartition) node.topics.front().insert(0, application_id + "-");
     if (!is_global(graph, node)) continue;
@@ -86,6 +87,7 @@ Result<Plan> make_plan(const Topology& topology, const std::string& application_
   for (const NodeGroup& group : node_groups(graph)) {
     Subtopology subtopology = make_subtopology(graph, group, application_id);
     if (is_global(graph, *group.back())) {
+      subtopology.stores.front().spec.serde_topic = group.front()->topics.front();
       plan.globals.push_back({static_cast<std::int32_t>(plan.subtopologies.size()), group.front()->topics.front(),
                               std::move(subtopology), group.back()->copies_topic});
       plan.subtopologies.emplace_back();

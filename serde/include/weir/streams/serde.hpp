@@ -13,6 +13,7 @@
 
 #include <weir/record.hpp>
 #include <weir/result.hpp>
+#include <weir/serde_context.hpp>
 #include <weir/topic_partition.hpp>
 
 namespace weir::streams {
@@ -21,6 +22,8 @@ namespace weir::streams {
 ///
 ///     void serialize(const T& value, std::string& out);            // appends to `out`, or throws
 ///     Result<void> deserialize(std::string_view bytes, T& value);  // overwrites `value`, which is reused
+///
+/// Both may take a `const SerdeContext&` as a third argument, for the topic and the headers.
 ///
 /// Neither sees null: a type that may be null is `std::optional<T>`, which uses the serde of `T`. Several threads may
 /// call a serde at once. `T` must be default-constructible.
@@ -40,11 +43,15 @@ class AnySerde;
 template <class K>
 struct Windowed;
 
-template <class S, class T>
-concept SerdeOf = requires(const S& serde, const T& value, T& target, std::string& out, std::string_view bytes) {
-  serde.serialize(value, out);
-  { serde.deserialize(bytes, target) } -> std::same_as<Result<void>>;
+template <class S, class T, class... Context>
+concept SerdeWith = requires(const S& serde, const T& value, T& target, std::string& out, std::string_view bytes,
+                             const Context&... context) {
+  serde.serialize(value, out, context...);
+  { serde.deserialize(bytes, target, context...) } -> std::same_as<Result<void>>;
 };
+
+template <class S, class T>
+concept SerdeOf = SerdeWith<S, T> || SerdeWith<S, T, SerdeContext>;
 
 }  // namespace weir::streams
 
@@ -79,28 +86,81 @@ const NonNull<T>* non_null(const T& value) {
   }
 }
 
-template <class T>
+/// A serde without its type. By default, the calls with a context are those without one.
 class ErasedSerde {
  public:
+  ErasedSerde(bool takes_context, std::size_t window_bytes)
+      : takes_context_(takes_context), window_bytes_(window_bytes) {}
   virtual ~ErasedSerde() = default;
-  virtual void serialize(const T& value, std::string& out) const = 0;
-  virtual Result<void> deserialize(std::string_view bytes, T& value) const = 0;
-  virtual std::size_t window_bytes() const = 0;
+
+  virtual void serialize(const void* value, std::string& out) const = 0;
+  virtual Result<void> deserialize(std::string_view bytes, void* value) const = 0;
+  virtual void serialize_in(const SerdeContext& context, const void* value, std::string& out) const;
+  virtual Result<void> deserialize_in(const SerdeContext& context, std::string_view bytes, void* value) const;
+
+  bool takes_context() const { return takes_context_; }
+  std::size_t window_bytes() const { return window_bytes_; }
+
+ private:
+  bool takes_context_;
+  std::size_t window_bytes_;
 };
 
+template <class S>
+constexpr std::size_t window_bytes_of() {
+  if constexpr (requires { S::window_bytes; }) return S::window_bytes;
+  return 0;
+}
+
+/// A serde that wraps another has a member that tells, since it learns that only at run time.
 template <class T, class S>
-class SerdeHolder final : public ErasedSerde<T> {
+bool takes_context(const S& serde) {
+  if constexpr (requires { serde.wraps_serde_with_context(); }) return serde.wraps_serde_with_context();
+  return streams::SerdeWith<S, T, SerdeContext>;
+}
+
+Error context_is_missing();
+
+template <class T, class S>
+class SerdeHolder : public ErasedSerde {
  public:
-  explicit SerdeHolder(S serde) : serde_(std::move(serde)) {}
-  void serialize(const T& value, std::string& out) const override { serde_.serialize(value, out); }
-  Result<void> deserialize(std::string_view bytes, T& value) const override { return serde_.deserialize(bytes, value); }
-  std::size_t window_bytes() const override {
-    if constexpr (requires { S::window_bytes; }) return S::window_bytes;
-    return 0;
+  explicit SerdeHolder(S serde)
+      : ErasedSerde(detail::takes_context<T>(serde), window_bytes_of<S>()), serde_(std::move(serde)) {}
+
+  void serialize([[maybe_unused]] const void* value, [[maybe_unused]] std::string& out) const final {
+    if constexpr (streams::SerdeWith<S, T>) {
+      serde_.serialize(*static_cast<const T*>(value), out);
+    } else {
+      throw Exception(context_is_missing());
+    }
   }
+
+  Result<void> deserialize([[maybe_unused]] std::string_view bytes, [[maybe_unused]] void* value) const final {
+    if constexpr (streams::SerdeWith<S, T>) {
+      return serde_.deserialize(bytes, *static_cast<T*>(value));
+    } else {
+      return context_is_missing();
+    }
+  }
+
+ protected:
+  const S& serde() const { return serde_; }
 
  private:
   S serde_;
+};
+
+template <class T, class S>
+class ContextSerdeHolder final : public SerdeHolder<T, S> {
+ public:
+  using SerdeHolder<T, S>::SerdeHolder;
+
+  void serialize_in(const SerdeContext& context, const void* value, std::string& out) const override {
+    this->serde().serialize(*static_cast<const T*>(value), out, context);
+  }
+  Result<void> deserialize_in(const SerdeContext& context, std::string_view bytes, void* value) const override {
+    return this->serde().deserialize(bytes, *static_cast<T*>(value), context);
+  }
 };
 
 /// Big-endian.
@@ -129,23 +189,30 @@ class NullableSerde {
   using Value = NonNull<T>;
 
  public:
+  // Each of these three may be given a SerdeContext last.
+
   /// The bytes of `value`, which live in `buffer`, or null.
-  NullableBytes write(const T& value, std::string& buffer) const {
+  template <class... Context>
+  NullableBytes write(const T& value, std::string& buffer, const Context&... context) const {
     const Value* present = non_null(value);
     if (present == nullptr) return std::nullopt;
     buffer.clear();
-    append(*present, buffer);
+    append(*present, buffer, context...);
     return buffer;
   }
 
-  void append(const Value& value, std::string& out) const { serde().serialize(value, out); }
+  void append(const Value& value, std::string& out) const { serde().serialize(std::addressof(value), out); }
+  void append(const Value& value, std::string& out, const SerdeContext& context) const {
+    serde().serialize_in(context, std::addressof(value), out);
+  }
 
   /// Fails on null unless `T` is an optional or `Ignored`.
-  Result<void> read(NullableBytes bytes, T& value) const {
+  template <class... Context>
+  Result<void> read(NullableBytes bytes, T& value, const Context&... context) const {
     if constexpr (is_optional<T>) {
-      if (bytes) return serde().deserialize(*bytes, value ? *value : value.emplace());
+      if (bytes) return read_present(*bytes, value ? *value : value.emplace(), context...);
     } else if (bytes) {
-      return serde().deserialize(*bytes, value);
+      return read_present(*bytes, value, context...);
     }
     if constexpr (is_optional<T> || is_ignored<T>) {
       value = T{};
@@ -161,6 +228,10 @@ class NullableSerde {
   }
 
   bool is_missing() const { return serde_ == nullptr; }
+  bool takes_context() const { return !is_missing() && serde_->takes_context(); }
+  /// For wrapping it in another one of the same type.
+  std::shared_ptr<const ErasedSerde>& erased() { return serde_; }
+  const std::shared_ptr<const ErasedSerde>& erased() const { return serde_; }
   /// How many bytes at the end of a key are its window.
   std::size_t window_bytes() const { return is_missing() ? 0 : serde_->window_bytes(); }
 
@@ -170,14 +241,21 @@ class NullableSerde {
   template <class>
   friend class NullableSerde;
 
-  const ErasedSerde<Value>& serde() const {
+  Result<void> read_present(std::string_view bytes, Value& value) const {
+    return serde().deserialize(bytes, std::addressof(value));
+  }
+  Result<void> read_present(std::string_view bytes, Value& value, const SerdeContext& context) const {
+    return serde().deserialize_in(context, bytes, std::addressof(value));
+  }
+
+  const ErasedSerde& serde() const {
     if (is_missing()) [[unlikely]] {
       throw_missing_serde();
     }
     return *serde_;
   }
 
-  std::shared_ptr<const ErasedSerde<Value>> serde_;
+  std::shared_ptr<const ErasedSerde> serde_;
   bool chosen_ = false;
 };
 
@@ -219,7 +297,9 @@ class AnySerde : public detail::NullableSerde<T> {
  private:
   template <class S>
   void hold(S serde) {
-    this->serde_ = std::make_shared<detail::SerdeHolder<Value, S>>(std::move(serde));
+    using Holder = std::conditional_t<SerdeWith<S, Value, SerdeContext>, detail::ContextSerdeHolder<Value, S>,
+                                      detail::SerdeHolder<Value, S>>;
+    this->serde_ = std::make_shared<Holder>(std::move(serde));
   }
 };
 

@@ -23,16 +23,19 @@ class ReadOnlyKeyValueStore {
 
   /// Without a `partition`, it looks in that of the key.
   Result<Answer<V>> get(const K& key, std::optional<std::int32_t> partition = {}) const {
-    const detail::QueryKey bytes = queries_.query_key(key);
-    return queries_.get(bytes, bytes.bytes, partition);
+    const Result<detail::QueryKey> bytes = queries_.query_key(key);
+    if (!bytes) return bytes.error();
+    return queries_.get(*bytes, bytes->bytes, partition);
   }
 
   Result<Page<K, V>> all(const PageOptions& page = {}) const { return prefix({}, page); }
 
   /// Includes both ends. It is empty if the bytes of `from` come after those of `to`.
   Result<Page<K, V>> range(const K& from, const K& to, const PageOptions& page = {}) const {
-    return queries_.scan(
-        detail::Cursor::of_range(queries_.query_key(from).bytes, queries_.query_key(to).bytes, page.order), page);
+    const Result<detail::QueryKey> first = queries_.query_key(from);
+    const Result<detail::QueryKey> last = first ? queries_.query_key(to) : first;
+    if (!last) return last.error();
+    return queries_.scan(detail::Cursor::of_range(first->bytes, last->bytes, page.order), page);
   }
 
   /// The entries whose serialized keys begin with `bytes`.

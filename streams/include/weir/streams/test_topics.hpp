@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include <weir/serde.hpp>
 #include <weir/streams/topology.hpp>
 
 namespace weir::streams {
@@ -64,7 +65,6 @@ class TestTopics {
   virtual const weir::Record* peek(const std::string& topic) const = 0;
   /// Its bytes live as long as this does.
   virtual const weir::Record& take(const std::string& topic) = 0;
-  static void check_read(const Result<void>& read, const char* part, const weir::Record& record);
 };
 
 }  // namespace weir::detail
@@ -80,24 +80,24 @@ class TestInputTopic {
   void pipe(const K& key, const V& value, std::optional<Timestamp> timestamp = {}) { pipe({key, value, timestamp}); }
 
   void pipe(const TestRecord<K, V>& record) {
-    std::string key;
-    std::string value;
-    topics_->pipe(topic_, {key_serde_.write(record.key, key), value_serde_.write(record.value, value), record.timestamp,
-                           record.headers, record.partition});
+    std::vector<HeaderView> given;
+    for (const Header& header : record.headers) given.push_back({header.key, header.value});
+    const ProducerRecord bytes = writer_.write(topic_, record.key, record.value, given).value();
+    TestRecord<NullableBytes, NullableBytes> raw{bytes.key, bytes.value, record.timestamp, {}, record.partition};
+    for (const HeaderView& header : bytes.headers) {
+      raw.headers.push_back({std::string(header.key), std::optional<std::string>(header.value)});
+    }
+    topics_->pipe(topic_, raw);
   }
 
  private:
   friend detail::TestTopics;
   TestInputTopic(detail::TestTopics& topics, std::string topic, AnySerde<K> key_serde, AnySerde<V> value_serde)
-      : topics_(&topics),
-        topic_(std::move(topic)),
-        key_serde_(std::move(key_serde)),
-        value_serde_(std::move(value_serde)) {}
+      : topics_(&topics), topic_(std::move(topic)), writer_(std::move(key_serde), std::move(value_serde)) {}
 
   detail::TestTopics* topics_;
   std::string topic_;
-  AnySerde<K> key_serde_;
-  AnySerde<V> value_serde_;
+  RecordWriter<K, V> writer_;
 };
 
 /// Reads what a topology has written to all partitions of a topic. Each record is read once, however
@@ -111,8 +111,7 @@ class TestOutputTopic {
   TestRecord<K, V> read() {
     const weir::Record& raw = topics_->take(topic_);
     TestRecord<K, V> record{.timestamp = raw.timestamp, .headers = raw.headers, .partition = raw.partition};
-    detail::TestTopics::check_read(key_serde_.read(raw.key, record.key), "key", raw);
-    detail::TestTopics::check_read(value_serde_.read(raw.value, record.value), "value", raw);
+    reader_.read(raw, record.key, record.value).value();
     return record;
   }
 
@@ -152,15 +151,11 @@ class TestOutputTopic {
  private:
   friend detail::TestTopics;
   TestOutputTopic(detail::TestTopics& topics, std::string topic, AnySerde<K> key_serde, AnySerde<V> value_serde)
-      : topics_(&topics),
-        topic_(std::move(topic)),
-        key_serde_(std::move(key_serde)),
-        value_serde_(std::move(value_serde)) {}
+      : topics_(&topics), topic_(std::move(topic)), reader_(std::move(key_serde), std::move(value_serde)) {}
 
   detail::TestTopics* topics_;
   std::string topic_;
-  AnySerde<K> key_serde_;
-  AnySerde<V> value_serde_;
+  RecordReader<K, V> reader_;
 };
 
 }  // namespace weir::streams

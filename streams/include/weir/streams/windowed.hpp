@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <compare>
+#include <concepts>
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -38,13 +39,13 @@ streams::Window window_from(Timestamp start, std::int64_t size);
 /// Takes the time off the end of `bytes`.
 Result<Timestamp> take_last_time(std::string_view& bytes);
 
-template <class K>
-void append_key(const streams::AnySerde<K>& serde, const K& key, std::string& out) {
+template <class K, class... Context>
+void append_key(const streams::AnySerde<K>& serde, const K& key, std::string& out, const Context&... context) {
   if (out.empty()) {
-    serde.write(key, out);
+    serde.write(key, out, context...);
   } else {
     std::string buffer;
-    out.append(*serde.write(key, buffer));
+    out.append(*serde.write(key, buffer, context...));
   }
 }
 
@@ -62,16 +63,20 @@ class TimeWindowedSerde {
   explicit TimeWindowedSerde(std::chrono::milliseconds size, AnySerde<K> key_serde = {})
       : size_(size), key_serde_(std::move(key_serde)) {}
 
-  void serialize(const Windowed<K>& value, std::string& out) const {
-    detail::append_key(key_serde_, value.key, out);
+  bool wraps_serde_with_context() const { return key_serde_.takes_context(); }
+
+  template <std::same_as<SerdeContext>... Context>
+  void serialize(const Windowed<K>& value, std::string& out, const Context&... context) const {
+    detail::append_key(key_serde_, value.key, out, context...);
     Serde<Timestamp>::serialize(value.window.start, out);
   }
 
-  Result<void> deserialize(std::string_view bytes, Windowed<K>& value) const {
+  template <std::same_as<SerdeContext>... Context>
+  Result<void> deserialize(std::string_view bytes, Windowed<K>& value, const Context&... context) const {
     const auto start = detail::take_last_time(bytes);
     if (!start) return start.error();
     value.window = detail::window_from(*start, size_.count());
-    return key_serde_.read(bytes, value.key);
+    return key_serde_.read(bytes, value.key, context...);
   }
 
  private:
@@ -88,19 +93,23 @@ class SessionWindowedSerde {
 
   explicit SessionWindowedSerde(AnySerde<K> key_serde = {}) : key_serde_(std::move(key_serde)) {}
 
-  void serialize(const Windowed<K>& value, std::string& out) const {
-    detail::append_key(key_serde_, value.key, out);
+  bool wraps_serde_with_context() const { return key_serde_.takes_context(); }
+
+  template <std::same_as<SerdeContext>... Context>
+  void serialize(const Windowed<K>& value, std::string& out, const Context&... context) const {
+    detail::append_key(key_serde_, value.key, out, context...);
     Serde<Timestamp>::serialize(value.window.end, out);
     Serde<Timestamp>::serialize(value.window.start, out);
   }
 
-  Result<void> deserialize(std::string_view bytes, Windowed<K>& value) const {
+  template <std::same_as<SerdeContext>... Context>
+  Result<void> deserialize(std::string_view bytes, Windowed<K>& value, const Context&... context) const {
     for (Timestamp* time : {&value.window.start, &value.window.end}) {
       const auto taken = detail::take_last_time(bytes);
       if (!taken) return taken.error();
       *time = *taken;
     }
-    return key_serde_.read(bytes, value.key);
+    return key_serde_.read(bytes, value.key, context...);
   }
 
  private:

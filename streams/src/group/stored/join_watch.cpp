@@ -34,8 +34,7 @@ void JoinWatch::inspect(const Records& records) {
       if (allowance == join.allowances.end()) continue;
       KeySample& side = *std::ranges::find(join.sides, share.partition.topic, &KeySample::topic);
       for (const RecordView& record : share.records) {
-        if (record.key && !record.key->empty())
-          has_news |= side.keys[std::string(*record.key)].insert(record.partition).second;
+        has_news |= side.add(record.key, SerdeHeaders(record.headers), record.partition);
         if (--allowance->second > 0) continue;
         join.allowances.erase(allowance);
         break;

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "streams/src/group/stored/partitioning.hpp"
+#include "streams/src/group/stored/rewritten_key.hpp"
 #include "streams/src/group/stored/survey.hpp"
 
 namespace weir::streams {
@@ -17,13 +18,14 @@ struct KeyFormat {
   detail::KeyCodec codec{};
   /// What a store puts after the serde's bytes.
   std::size_t suffix = 0;
+  bool has_headers = false;
 };
 
 std::map<std::string, KeyFormat> key_formats(const TopologyFacts& facts) {
   constexpr std::size_t time_and_sequence = 12;
   constexpr std::size_t end_and_start = 16;
   std::map<std::string, KeyFormat> formats;
-  for (const auto& [topic, repartition] : facts.repartitions) formats[topic] = {repartition.key_codec};
+  for (const auto& [topic, repartition] : facts.repartitions) formats[topic] = {repartition.key_codec, 0, true};
   for (const auto& [topic, store] : facts.stores) {
     formats[topic] = {store.key_codec};
     if (store.kind == detail::StoreKind::window) formats[topic].suffix = time_and_sequence;
@@ -61,26 +63,35 @@ TopicReader::Stretches read_tails(Survey& survey, const std::set<std::string>& t
   }
 }
 
-/// What `writer` makes of the key that `format` reads in `bytes`. Empty if that fails.
-std::optional<std::string> rewrite(std::string_view bytes, const KeyFormat& format,
-                                   const detail::KeyCodec& writer) try {
-  if (bytes.size() < format.suffix) return std::nullopt;
-  const auto key = format.codec.read(bytes.substr(0, bytes.size() - format.suffix));
-  if (!key) return std::nullopt;
-  std::string written;
-  writer.write(key.get(), written);
-  return written;
-} catch (...) {
-  return std::nullopt;
+std::vector<HeaderView> header_views_of(const weir::Record& record) {
+  std::vector<HeaderView> views;
+  for (const Header& header : record.headers) views.push_back({header.key, header.value});
+  return views;
 }
 
-[[noreturn]] void refuse_serde(const Survey& survey, const std::string& topic, const std::string& evidence) {
+/// What `writer` makes of the key that `format` reads in `record`. Empty if that fails.
+std::optional<std::string> rewrite(const weir::Record& record, const KeyFormat& format,
+                                   const detail::KeyCodec& writer) {
+  if (!record.key || record.key->size() < format.suffix) return std::nullopt;
+  const std::vector<HeaderView> views = header_views_of(record);
+  SerdeHeaders headers(views);
+  const std::string_view bytes = std::string_view(*record.key).substr(0, record.key->size() - format.suffix);
+  return rewritten_key({record.topic, bytes, format.has_headers ? &headers : nullptr}, format.codec, writer,
+                       record.topic);
+}
+
+[[noreturn]] void refuse_serde(const Survey& survey, const std::string& topic, const std::string& evidence,
+                               bool takes_context = false) {
   const std::string cause = fmt::format(
       "the keys in {} were written by another serde than this topology has there ({}), so equal keys would get two "
       "rows; "
       "pass the serde that wrote them as the key_serde of that store or repartition, which after Java may be its "
-      "default.key.serde. To go on regardless, run {}",
-      topic, evidence, survey.accept_command(topic));
+      "default.key.serde.{} To go on regardless, run {}",
+      topic, evidence,
+      takes_context ? " With a schema registry, even a key schema that differs only in a doc or a property has another "
+                      "id, and so other bytes."
+                    : "",
+      survey.accept_command(topic));
   throw Exception(Error(ErrorCode::invalid_topology, cause).with_topic(topic));
 }
 
@@ -88,10 +99,11 @@ void check_format(const Survey& survey, const KeyFormat& format, const std::vect
                   const TopicPartition& partition) {
   for (const weir::Record& record : records) {
     if (!record.key || !record.value) continue;
-    const auto again = rewrite(*record.key, format, format.codec);
+    const auto again = rewrite(record, format, format.codec);
     if (again && again->size() + format.suffix == record.key->size() && record.key->starts_with(*again)) continue;
     refuse_serde(survey, partition.topic,
-                 fmt::format("see offset {} of partition {}", record.offset, partition.partition));
+                 fmt::format("see offset {} of partition {}", record.offset, partition.partition),
+                 format.codec.takes_context);
   }
 }
 
@@ -99,7 +111,8 @@ void add_keys(const Survey& survey, const TopicReader::Stretches& tails, KeySamp
   for (const TopicPartition& partition : survey.partitions_of(sample.topic)) {
     if (sample.is_hashed_by_streams || !tails.contains(partition)) continue;
     for (const weir::Record& record : tails.at(partition)) {
-      if (record.key && !record.key->empty()) sample.keys[*record.key].insert(partition.partition);
+      const std::vector<HeaderView> headers = header_views_of(record);
+      sample.add(record.key, SerdeHeaders(headers), partition.partition);
     }
   }
 }
@@ -117,7 +130,7 @@ void check_origin(const Survey& survey, const TopicReader::Stretches& tails, con
   for (const TopicPartition& partition : survey.partitions_of(changelog)) {
     if (!tails.contains(partition)) continue;
     for (const weir::Record& record : tails.at(partition)) {
-      const auto key = record.key ? rewrite(*record.key, format, store.origin_codec) : std::nullopt;
+      const auto key = rewrite(record, format, store.origin_codec);
       if (key && !key->empty()) rows.keys[*key].insert(partition.partition);
     }
   }

@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "producer/src/base/partitioner.hpp"
+#include "streams/src/group/stored/rewritten_key.hpp"
 
 namespace weir::streams {
 namespace {
@@ -85,7 +86,53 @@ Tally tally_against(const KeySample& side, const KeySample& other, std::int32_t 
   return shared;
 }
 
+std::optional<Error> compare_sides(const std::vector<KeySample>& sides, std::int32_t partitions,
+                                   const std::string& application_id, std::string_view reason) {
+  // repartition() hashes as Java does, so it mends the side that does not.
+  std::vector<const KeySample*> suspects;
+  for (const KeySample& side : sides) {
+    const bool is_like_java = tally_by_hash(side, known_hashes[0], partitions).misplaced == 0;
+    suspects.insert(is_like_java ? suspects.end() : suspects.begin(), &side);
+  }
+  for (const KeySample* side : suspects) {
+    for (const KeySample& other : sides) {
+      const Tally tally = side == &other ? Tally{} : tally_against(*side, other, partitions);
+      if (!tally.is_mismatch()) continue;
+      const std::string cause = fmt::format(
+          "the joined topics {0} and {1} are not partitioned alike{5}: {2} of {3} sampled keys of {0} are in another "
+          "partition than {1} has them in, and would never meet their partners; call repartition() on the stream of "
+          "{0} before the join. If the keys are meant to lie so, run `weir streams accept {4} {0} --execute`",
+          side->topic, other.topic, tally.misplaced, tally.keys, application_id, reason);
+      return Error(ErrorCode::invalid_topology, cause).with_topic(side->topic);
+    }
+  }
+  return std::nullopt;
+}
+
+/// A changelog of `subtopology` with keys of this type, or else that of its first join of streams. It may be empty.
+std::string own_topic_for(const std::type_info& type, const SubtopologyLayout& subtopology,
+                          const TopologyFacts& facts) {
+  std::string of_join;
+  for (const auto& changelog : subtopology.changelogs) {
+    const StoreFacts& store = facts.stores.at(changelog.name);
+    if (store.key_codec.type == nullptr) {
+      if (of_join.empty() && store.kind == detail::StoreKind::window) of_join = changelog.name;
+    } else if (*store.key_codec.type == type && store.key_codec.takes_context) {
+      return changelog.name;
+    }
+  }
+  return of_join;
+}
+
 }  // namespace
+
+bool KeySample::add(NullableBytes key, SerdeHeaders headers, std::int32_t partition) {
+  if (!key || key->empty() || !keys[std::string(*key)].insert(partition).second) return false;
+  if (own_topic.empty()) return true;
+  if (const auto own = rewritten_key({topic, *key, &headers}, codec, codec, own_topic))
+    own_keys[*own].insert(partition);
+  return true;
+}
 
 std::vector<std::vector<KeySample>> joined_sides(const TopologyLayout& layout, const TopologyFacts& facts) {
   std::vector<std::vector<KeySample>> joins;
@@ -97,6 +144,10 @@ std::vector<std::vector<KeySample>> joined_sides(const TopologyLayout& layout, c
         const auto own = facts.repartitions.find(topic);
         has_input |= own == facts.repartitions.end();
         sides.push_back({topic, own != facts.repartitions.end() && !own->second.has_partitioner});
+        if (const auto codec = facts.input_codecs.find(topic); codec != facts.input_codecs.end()) {
+          sides.back().codec = codec->second;
+          sides.back().own_topic = own_topic_for(*codec->second.type, subtopology, facts);
+        }
       }
       if (has_input && sides.size() > 1) joins.push_back(std::move(sides));
     }
@@ -111,25 +162,12 @@ bool defies_hash_of(const KeySample& side, const KeySample& other, std::int32_t 
 std::optional<Error> find_misplaced_keys(const std::vector<KeySample>& sides, std::int32_t partitions,
                                          const std::string& application_id) {
   if (partitions < 2) return std::nullopt;
-  // repartition() hashes as Java does, so it mends the side that does not.
-  std::vector<const KeySample*> suspects;
-  for (const KeySample& side : sides) {
-    const bool is_like_java = tally_by_hash(side, known_hashes[0], partitions).misplaced == 0;
-    suspects.insert(is_like_java ? suspects.end() : suspects.begin(), &side);
-  }
-  for (const KeySample* side : suspects) {
-    for (const KeySample& other : sides) {
-      const Tally tally = side == &other ? Tally{} : tally_against(*side, other, partitions);
-      if (!tally.is_mismatch()) continue;
-      const std::string cause = fmt::format(
-          "the joined topics {0} and {1} are not partitioned alike: {2} of {3} sampled keys of {0} are in another "
-          "partition than {1} has them in, and would never meet their partners; call repartition() on the stream of "
-          "{0} before the join. If the keys are meant to lie so, run `weir streams accept {4} {0} --execute`",
-          side->topic, other.topic, tally.misplaced, tally.keys, application_id);
-      return Error(ErrorCode::invalid_topology, cause).with_topic(side->topic);
-    }
-  }
-  return std::nullopt;
+  if (auto refusal = compare_sides(sides, partitions, application_id, "")) return refusal;
+  if (std::ranges::all_of(sides, [](const KeySample& side) { return side.own_keys.empty(); })) return std::nullopt;
+  std::vector<KeySample> as_read;
+  for (const KeySample& side : sides) as_read.push_back({side.topic, side.is_hashed_by_streams, side.own_keys});
+  return compare_sides(as_read, partitions, application_id,
+                       ", since equal keys have other bytes there, such as another schema's id");
 }
 
 }  // namespace weir::streams

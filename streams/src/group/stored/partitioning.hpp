@@ -19,6 +19,15 @@ struct KeySample {
   /// Whether Streams itself writes it by Java's hash, so that it needs no keys.
   bool is_hashed_by_streams = false;
   std::map<std::string, std::set<std::int32_t>> keys{};
+
+  /// A serde with a context may read one key from different bytes, such as those with two schemas' ids. So its keys
+  /// are also kept as it writes them in `own_topic`, which the application writes such keys to anyway.
+  detail::KeyCodec codec{};
+  std::string own_topic{};
+  std::map<std::string, std::set<std::int32_t>> own_keys{};
+
+  /// Returns whether that is news.
+  bool add(NullableBytes key, SerdeHeaders headers, std::int32_t partition);
 };
 
 /// An empty sample for each topic of each set of joined topics that has one of the user's. `layout` has its patterns

@@ -27,6 +27,9 @@ void add_endpoint(const detail::NodeSpec& node, TopologyFacts& facts) {
     if (node.kind == detail::NodeKind::source) topic.key_codec = node.key_codec;
   } else if (node.kind == detail::NodeKind::source) {
     facts.sources.insert(node.topics.begin(), node.topics.end());
+    for (const std::string& topic : node.topics) {
+      if (node.key_codec.takes_context) facts.input_codecs[topic] = node.key_codec;
+    }
   } else if (node.kind == detail::NodeKind::sink) {
     facts.sinks.insert(node.topics.begin(), node.topics.end());
     facts.computes_sinks |= node.topics.empty();
@@ -38,7 +41,8 @@ void find_origin(const Subtopology& subtopology, StoreFacts& store) {
   const auto source = std::ranges::find(subtopology.nodes, detail::NodeKind::source, &detail::NodeSpec::kind);
   const std::type_info* type = source->key_codec.type;
   if (source->topics.size() != 1 || type == nullptr || store.key_codec.type == nullptr) return;
-  if (*type != *store.key_codec.type) return;
+  // Only a serde that reads any bytes needs this check. One with a context would write to the input's subject for it.
+  if (*type != *store.key_codec.type || source->key_codec.takes_context) return;
   store.origin = source->topics.front();
   store.origin_codec = source->key_codec;
 }

@@ -39,6 +39,8 @@ struct TopologyFacts {
   /// These two are by topic.
   std::map<std::string, StoreFacts> stores{};
   std::map<std::string, RepartitionFacts> repartitions{};
+  /// How the named input topics' keys are read, where that takes a context.
+  std::map<std::string, detail::KeyCodec> input_codecs{};
   /// The user's topics that it names.
   std::set<std::string> sources{};
   std::set<std::string> sinks{};

@@ -8,6 +8,7 @@
 
 #include <weir/streams/detail/operators/foreign_key_join.hpp>
 
+#include "producer/src/base/partitioner.hpp"
 #include "streams/src/operators/joins/raw_store.hpp"
 #include "streams/src/operators/joins/subscription_serdes.hpp"
 
@@ -127,9 +128,14 @@ std::optional<std::int32_t> destination(const Answer& answer) { return answer.le
 template <class V>
 std::string add_topic(Draft& draft, const std::vector<std::string>& parents, const RepartitionNames& names,
                       const streams::AnySerde<V>& serde, const ForeignKeyJoinSpec::Input& table) {
-  const auto partitioner = [chosen = table.partitioner](std::string_view /*topic*/, const RawKey& key, const V& value,
-                                                        std::int32_t count) -> streams::PartitionChoice {
-    const auto partition = chosen && key.bytes ? chosen(*key.bytes, count) : destination(value);
+  const auto partitioner = [chosen = table.partitioner, in_record = table.bytes_in_record, topics = table.topics,
+                            own_name_size = names.topic.size()](std::string_view topic, const RawKey& key,
+                                                                const V& value, std::int32_t count) {
+    const auto key_topic = [&] { return std::string(topic.substr(0, topic.size() - own_name_size)) + topics->keys; };
+    auto partition = chosen && key.bytes ? chosen(*key.bytes, key_topic(), count) : destination(value);
+    if (!partition && in_record && key.bytes) {
+      partition = (producer::murmur2(in_record(*key.bytes, key_topic())) & 0x7fffffff) % count;
+    }
     return partition ? *partition : streams::PartitionChoice();
   };
   Repartition nodes = topic_nodes<RawKey, V>({.value_serde = serde, .partitioner = partitioner});
@@ -229,6 +235,8 @@ std::string add_foreign_key_join(Draft& draft, const ForeignKeyJoinSpec& join) {
                                    join.answer_subscribers(store));
 
   const auto response = name("RESPONSE", "-subscription-response");
+  *join.left.topics = {registration + "-topic-pk", registration + "-topic-vh"};
+  *join.right.topics = {registration + "-topic-fk", response + "-topic"};
   const auto answers = add_topic<Answer>(draft, {on_subscription, on_change},
                                          name_ends(response, "-subscription-response"), AnswerSerde{}, join.left);
   return draft.add(

@@ -10,9 +10,9 @@
 namespace weir::detail {
 namespace {
 
-StoreSpec window_store(const StreamJoinSpec& join, const std::string& base, const std::string& clock) {
+StoreSpec window_store(const StreamJoinSpec& join, const std::string& name, const std::string& clock) {
   StoreSpec store = join.store;
-  store.name = base + "-store";
+  store.name = name;
   store.clock = clock;
   store.expiry_delay = expiry_delay_of(join.windows);
   store.window_size = saturated_sum(join.windows.before.count(), join.windows.after.count());
@@ -85,6 +85,7 @@ std::string add_stream_join(Draft& draft, const StreamJoinSpec& join) {
   check(draft, join, merge);
   draft.copartition({join.left.node, join.right.node});
 
+  const JoinStores stores{left_name(join.store.name) + "-store", right_name(join.store.name) + "-store"};
   const auto enter = [&](const StreamJoinSpec::Input& input, const std::string& node, const StoreSpec& store) {
     draft.add_store(store);
     draft.add({.name = node,
@@ -92,13 +93,12 @@ std::string add_stream_join(Draft& draft, const StreamJoinSpec& join) {
                .stores = {store.name},
                .keeps_null_keys = !is_inner,
                .needs = Needs::every_update},
-              input.enter(store.name));
+              input.enter(store.name, stores));
     draft.enter_join(input.stream, node);
-    return store.name;
   };
-  const std::string clock = left_name(join.store.name) + "-store";
-  const auto left_store = enter(join.left, left_entrance, window_store(join, left_name(join.store.name), clock));
-  const auto right_store = enter(join.right, right_entrance, window_store(join, right_name(join.store.name), clock));
+  const std::string& clock = stores.left;
+  enter(join.left, left_entrance, window_store(join, stores.left, clock));
+  enter(join.right, right_entrance, window_store(join, stores.right, clock));
   const StoreSpec shared = is_inner ? StoreSpec{} : unmatched_store(join, left_generated);
   if (!is_inner) draft.add_store(shared);
 
@@ -108,9 +108,9 @@ std::string add_stream_join(Draft& draft, const StreamJoinSpec& join) {
     return draft.add(step, make_operator<JoinPairing>(JoinPairing::Spec{join.kind, side, join.windows,
                                                                         join.idle_timeout, clock, store, shared.name}));
   };
-  const auto left = pair(JoinSide::left, left_name(join.name), left_entrance, right_store);
-  const auto right = pair(JoinSide::right, right_name(join.name), right_entrance, left_store);
-  return draft.add({merge, {left, right}}, join.join_pairs);
+  const auto left = pair(JoinSide::left, left_name(join.name), left_entrance, stores.right);
+  const auto right = pair(JoinSide::right, right_name(join.name), right_entrance, stores.left);
+  return draft.add({merge, {left, right}}, join.join_pairs(stores));
 }
 
 }  // namespace weir::detail

@@ -7,6 +7,7 @@
 
 #include "streams/src/base/failure.hpp"
 #include "streams/src/restore/store_fitness.hpp"
+#include "streams/src/serde/packed_headers.hpp"
 
 namespace weir::streams {
 
@@ -40,7 +41,8 @@ bool GlobalTask::start(const std::vector<ChangelogBounds>& partitions, const Now
       {.bytes = uncommitted_,
        .budget = no_cache_,
        .current_timestamp = context_.timestamp,
-       .update_copies = services_.config.processing_exception_handler.always() != Handling::fail});
+       .update_copies = services_.config.processing_exception_handler.always() != Handling::fail,
+       .serde_topic = group_.topic});
   context_.stores[committed_.name()] = typed_.get();
   context_.timestamp = context_.wall_clock_time = now.wall;
   graph_.init();
@@ -68,7 +70,7 @@ void GlobalTask::process(const PartitionRecords& run, const Now& now) {
   for (const RecordView& record : run.records) {
     if ((group_.copies_topic && !record.key) || !load(record)) continue;
     if (group_.copies_topic) {
-      uncommitted_.put(*record.key, record.value, record.timestamp);
+      copy(record);
     } else {
       forward(record);
     }
@@ -88,6 +90,20 @@ bool GlobalTask::load(const RecordView& record) {
                             {context_.id, group_.subtopology.nodes.front().name, &record});
     return false;
   }
+}
+
+void GlobalTask::copy(const RecordView& record) {
+  const detail::StoreSpec& spec = group_.subtopology.stores.front().spec;
+  std::string_view key = *record.key;
+  // The producer may have written the same key otherwise than a lookup will, such as with another schema's id.
+  if (const detail::KeyCodec& codec = spec.key_codec; codec.takes_context) {
+    SerdeHeaders headers(record.headers);
+    const auto read = codec.read(key, detail::serde_context(record.topic, RecordPart::key, &headers)).value();
+    key_.clear();
+    codec.write(read.get(), key_, detail::serde_context(record.topic, RecordPart::key));
+    key = key_;
+  }
+  uncommitted_.put(key, spec.keeps_headers ? packed_value(record, value_) : record.value, record.timestamp);
 }
 
 void GlobalTask::forward(const RecordView& record) {

@@ -54,6 +54,7 @@ class GlobalTask {
  private:
   bool can_resume(const std::vector<ChangelogBounds>& partitions) const;
   bool load(const RecordView& record);
+  void copy(const RecordView& record);
   void forward(const RecordView& record);
 
   const GlobalGroup& group_;
@@ -72,6 +73,8 @@ class GlobalTask {
   std::unique_ptr<detail::SourceSlot> slot_;
 
   std::vector<HeaderView> headers_;
+  std::string key_;
+  std::string value_;
 };
 
 }  // namespace weir::streams

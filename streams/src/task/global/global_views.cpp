@@ -13,8 +13,11 @@ class GlobalViews::View final : public detail::ByteStore {
   View(const GlobalStores::Store& store, detail::CacheBudget& budget, OnFailure on_failure)
       : bytes_(*store.bytes),
         on_failure_(std::move(on_failure)),
-        typed_(store.spec->make(
-            {.bytes = *this, .budget = budget, .current_timestamp = timestamp_, .version = &store.version})) {}
+        typed_(store.spec->make({.bytes = *this,
+                                 .budget = budget,
+                                 .current_timestamp = timestamp_,
+                                 .version = &store.version,
+                                 .serde_topic = store.spec->serde_topic})) {}
 
   detail::TypedStore& typed() const { return *typed_; }
 

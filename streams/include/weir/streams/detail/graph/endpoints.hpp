@@ -11,6 +11,7 @@
 #include <type_traits>
 #include <utility>
 
+#include <weir/streams/detail/store/placed_serde.hpp>
 #include <weir/streams/processor.hpp>
 #include <weir/streams/topic_options.hpp>
 
@@ -33,10 +34,34 @@ class SourceNode : public Node {
 
 Result<Timestamp> embedded_timestamp(const RecordView& record);
 
+/// The context of a source's or sink's serdes, which is reused for each record.
+class RecordContext {
+ public:
+  RecordContext();
+  RecordContext(const RecordContext&) = delete;
+  RecordContext& operator=(const RecordContext&) = delete;
+  ~RecordContext();
+
+  /// For reading.
+  const SerdeContext& of(const RecordView& record, RecordPart part);
+
+  // For writing.
+  void start(std::string_view topic, std::span<const HeaderView> headers);
+  const SerdeContext& of(RecordPart part);
+  std::span<const HeaderView> headers() { return headers_.all(); }
+
+ private:
+  SerdeHeaders headers_;
+  SerdeContext context_;
+};
+
 template <class K, class V>
 class TypedSource final : public SourceNode {
  public:
-  explicit TypedSource(streams::Consumed<K, V> options) : options_(std::move(options)) {}
+  explicit TypedSource(streams::Consumed<K, V> options) : options_(std::move(options)) {
+    make_patient(options_.key_serde.erased());
+    make_patient(options_.value_serde.erased());
+  }
 
   std::unique_ptr<SourceSlot> make_slot() override { return std::make_unique<Slot>(*this); }
 
@@ -47,10 +72,10 @@ class TypedSource final : public SourceNode {
 
     Result<Timestamp> load(const RecordView& record, Timestamp partition_time) override {
       const auto& options = source_.options_;
-      if (auto read = options.key_serde.read(record.key, key_); !read) {
+      if (auto read = read_part(options.key_serde, record, RecordPart::key, key_); !read) {
         return read.error().with_context("cannot read a record's key");
       }
-      if (auto read = options.value_serde.read(record.value, value_); !read) {
+      if (auto read = read_part(options.value_serde, record, RecordPart::value, value_); !read) {
         return read.error().with_context("cannot read a record's value");
       }
       if (options.timestamp_extractor) return options.timestamp_extractor(key_, value_, record, partition_time);
@@ -62,12 +87,20 @@ class TypedSource final : public SourceNode {
     }
 
    private:
+    template <class T>
+    Result<void> read_part(const streams::AnySerde<T>& serde, const RecordView& record, RecordPart part, T& target) {
+      const NullableBytes bytes = part == RecordPart::key ? record.key : record.value;
+      if (!serde.takes_context()) return serde.read(bytes, target);
+      return serde.read(bytes, target, source_.context_.of(record, part));
+    }
+
     TypedSource& source_;
     K key_{};
     V value_{};
   };
 
   streams::Consumed<K, V> options_;
+  RecordContext context_;
 };
 
 struct Route {
@@ -126,7 +159,13 @@ template <class K, class V>
 class TypedSink final : public Receiver<K, V> {
  public:
   TypedSink(streams::Produced<K, V> options, SinkRouting<K, V> routing, SinkOutput& output)
-      : options_(std::move(options)), routing_(std::move(routing)), output_(output) {}
+      : options_(std::move(options)),
+        routing_(std::move(routing)),
+        output_(output),
+        has_context_(options_.key_serde.takes_context() || options_.value_serde.takes_context()) {
+    make_patient(options_.key_serde.erased());
+    make_patient(options_.value_serde.erased());
+  }
 
   void init() override {
     if (!routing_.choose_topic) topic_ = output_.topic();
@@ -134,8 +173,7 @@ class TypedSink final : public Receiver<K, V> {
 
   void process(const streams::Record<K, V>& record) override {
     if (routing_.choose_topic) routing_.choose_topic(record, topic_);
-    const SinkRecord bytes{options_.key_serde.write(record.key, key_buffer_),
-                           options_.value_serde.write(record.value, value_buffer_), record.timestamp, record.headers};
+    const SinkRecord bytes = has_context_ ? write_in_context(record) : write(record);
     if (options_.partitioner) {
       const auto choice = options_.partitioner(topic_, record.key, record.value, output_.partition_count(topic_));
       send_to(*this, output_, topic_, choice, 0, bytes);
@@ -147,9 +185,24 @@ class TypedSink final : public Receiver<K, V> {
   }
 
  private:
+  SinkRecord write(const streams::Record<K, V>& record) {
+    return {options_.key_serde.write(record.key, key_buffer_), options_.value_serde.write(record.value, value_buffer_),
+            record.timestamp, record.headers};
+  }
+
+  SinkRecord write_in_context(const streams::Record<K, V>& record) {
+    context_.start(topic_, record.headers);
+    // A list in braces is evaluated in order.
+    return {options_.key_serde.write(record.key, key_buffer_, context_.of(RecordPart::key)),
+            options_.value_serde.write(record.value, value_buffer_, context_.of(RecordPart::value)), record.timestamp,
+            context_.headers()};
+  }
+
   streams::Produced<K, V> options_;
   SinkRouting<K, V> routing_;
   SinkOutput& output_;
+  bool has_context_;
+  RecordContext context_;
   std::string topic_;
   std::string key_buffer_;
   std::string value_buffer_;

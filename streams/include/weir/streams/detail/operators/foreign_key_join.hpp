@@ -64,27 +64,52 @@ void answer_subscribers(Node& node, SubscriptionStore& store,
 /// answer its value, and returns the other headers.
 std::span<const HeaderView> unmark_empty_value(std::span<const HeaderView> headers, Answer& answer);
 
+/// The topics that the serdes of one of the two tables are told, without the application id. As in Java, most are
+/// made-up names that keep a registry's subjects apart.
+struct SerdeTopics {
+  std::string keys{};
+  std::string values{};
+};
+
+template <class K, class V>
+struct TableSerdes {
+  streams::AnySerde<K> key;
+  streams::AnySerde<V> value;
+  /// Filled in as the join is added to the draft.
+  std::shared_ptr<SerdeTopics> topics = std::make_shared<SerdeTopics>();
+
+  streams::AnySerde<K> key_in(const streams::ProcessorContext& context) const {
+    return for_keys_of(context.application_id() + "-" + topics->keys, key);
+  }
+  streams::AnySerde<V> value_in(const streams::ProcessorContext& context) const {
+    return for_values_of(context.application_id() + "-" + topics->values, value);
+  }
+};
+
 /// Serializes into a buffer of its own. The result is valid until the next call.
 template <class T>
 class Serializer {
  public:
-  explicit Serializer(streams::AnySerde<T> serde) : serde_(std::move(serde)) {}
+  void use(streams::AnySerde<T> serde) { serde_ = std::move(serde); }
 
   NullableBytes operator()(const T* value) { return value != nullptr ? serde_.write(*value, buffer_) : std::nullopt; }
 
  private:
-  streams::AnySerde<T> serde_;
+  streams::AnySerde<T> serde_{if_any};
   std::string buffer_;
 };
 
 /// The user's extractor, with its result serialized.
-template <class K, class V, class ForeignKey, class F>
+template <class K, class V, class ForeignKey, class Right, class F>
 class ForeignKeyOf {
  public:
   static constexpr bool may_be_null = is_optional<MappedValue<F, K, V>>;
 
-  ForeignKeyOf(F extractor, streams::AnySerde<ForeignKey> serde)
-      : extractor_(std::move(extractor)), serialize_(std::move(serde)) {}
+  ForeignKeyOf(F extractor, TableSerdes<ForeignKey, Right> right)
+      : extractor_(std::move(extractor)), right_(std::move(right)) {}
+
+  void init(const streams::ProcessorContext& context) { serialize_.use(right_.key_in(context)); }
+  const TableSerdes<ForeignKey, Right>& right() const { return right_; }
 
   NullableBytes operator()(const K& key, const V* value) {
     return value != nullptr ? serialize_(non_null(call_on_value(extractor_, key, *value))) : std::nullopt;
@@ -92,20 +117,22 @@ class ForeignKeyOf {
 
  private:
   F extractor_;
+  TableSerdes<ForeignKey, Right> right_;
   Serializer<ForeignKey> serialize_;
-};
-
-template <class K, class V>
-struct TableSerdes {
-  streams::AnySerde<K> key;
-  streams::AnySerde<V> value;
 };
 
 template <class K, class V, class Extract>
 class Subscribe final : public streams::Processor<K, Change<V>, RawKey, Subscription> {
  public:
   Subscribe(JoinKind kind, const TableSerdes<K, V>& serdes, const Extract& extract)
-      : kind_(kind), key_(serdes.key), value_(serdes.value), foreign_key_(extract), old_foreign_key_(extract) {}
+      : kind_(kind), serdes_(serdes), foreign_key_(extract), old_foreign_key_(extract) {}
+
+  void init() override {
+    key_.use(serdes_.key_in(this->context()));
+    value_.use(serdes_.value_in(this->context()));
+    foreign_key_.init(this->context());
+    old_foreign_key_.init(this->context());
+  }
 
   void process(const streams::Record<K, Change<V>>& record) override {
     const Change<V>& row = record.value;
@@ -116,6 +143,7 @@ class Subscribe final : public streams::Processor<K, Change<V>, RawKey, Subscrip
 
  private:
   JoinKind kind_;
+  TableSerdes<K, V> serdes_;
   Serializer<K> key_;
   Serializer<V> value_;
   Extract foreign_key_;
@@ -126,9 +154,13 @@ template <class K, class V>
 class AnswerSubscribers final : public streams::Processor<K, Change<V>, RawKey, Answer> {
  public:
   AnswerSubscribers(std::string store, const TableSerdes<K, V>& serdes)
-      : store_name_(std::move(store)), key_(serdes.key), value_(serdes.value) {}
+      : store_name_(std::move(store)), serdes_(serdes) {}
 
-  void init() override { store_ = &subscription_store(this->context(), store_name_); }
+  void init() override {
+    store_ = &subscription_store(this->context(), store_name_);
+    key_.use(serdes_.key_in(this->context()));
+    value_.use(serdes_.value_in(this->context()));
+  }
 
   void process(const streams::Record<K, Change<V>>& record) override {
     answer_subscribers(*this, *store_,
@@ -137,6 +169,7 @@ class AnswerSubscribers final : public streams::Processor<K, Change<V>, RawKey, 
 
  private:
   std::string store_name_;
+  TableSerdes<K, V> serdes_;
   SubscriptionStore* store_ = nullptr;
   Serializer<K> key_;
   Serializer<V> value_;
@@ -153,8 +186,9 @@ class RawLookup {
 template <class K, class V>
 class TypedLookup final : public RawLookup {
  public:
-  TypedLookup(std::unique_ptr<ValueGetter<K, V>> getter, const TableSerdes<K, V>& serdes)
-      : getter_(std::move(getter)), key_serde_(serdes.key), serialize_(serdes.value) {
+  TypedLookup(const TableView<K, V>& view, const TableSerdes<K, V>& serdes, streams::ProcessorContext& context)
+      : getter_(view.open(context)), key_serde_(serdes.key_in(context)) {
+    serialize_.use(serdes.value_in(context));
     getter_->follow_forwarded();
   }
 
@@ -188,7 +222,6 @@ class ResolveAnswers final : public streams::Processor<RawKey, Answer, K, std::o
   struct Parts {
     TableView<K, Left> view;
     TableSerdes<K, Left> left_serdes;
-    streams::AnySerde<Right> right_serde;
     Extract foreign_key;
     J joiner;
   };
@@ -196,7 +229,9 @@ class ResolveAnswers final : public streams::Processor<RawKey, Answer, K, std::o
   ResolveAnswers(Parts parts, std::string sender) : parts_(std::move(parts)), resubscriptions_(std::move(sender)) {}
 
   void init() override {
-    left_.emplace(parts_.view.open(this->context()), parts_.left_serdes);
+    left_.emplace(parts_.view, parts_.left_serdes, this->context());
+    parts_.foreign_key.init(this->context());
+    right_serde_ = parts_.foreign_key.right().value_in(this->context());
     started_at_ = this->context().stream_time();
   }
 
@@ -212,7 +247,7 @@ class ResolveAnswers final : public streams::Processor<RawKey, Answer, K, std::o
     // A row that is stored with an older serde subscribed with other bytes than it would have now.
     if (answer.hash != hash_of(value) && !is_for_stored_bytes(answer)) return on_stale(record, row);
     if (!value || (!right && J::kind == JoinKind::inner)) return emit(record, std::nullopt);
-    if (right) parts_.right_serde.read(right, right_).value();
+    if (right) right_serde_.read(right, right_).value();
     emit(record, parts_.joiner(nullptr, left_->value(), right ? &right_ : nullptr));
   }
 
@@ -243,6 +278,7 @@ class ResolveAnswers final : public streams::Processor<RawKey, Answer, K, std::o
   Parts parts_;
   Resubscriptions resubscriptions_;
   std::optional<TypedLookup<K, Left>> left_;
+  streams::AnySerde<Right> right_serde_{if_any};
   Right right_{};
   Timestamp started_at_ = no_timestamp;
 };
@@ -255,8 +291,10 @@ struct ForeignKeyJoinSpec {
     /// Those that a lookup in this table reads.
     std::vector<std::string> stores{};
     bool lacks_serde = false;
-    /// Takes serialized keys. It may be empty.
-    streams::KeyPartitioner<std::string_view> partitioner{};
+    std::shared_ptr<SerdeTopics> topics{};
+    // These two take a key's bytes, and the topic that its serde is told. Each may be empty.
+    std::function<std::int32_t(std::string_view key, std::string_view topic, std::int32_t count)> partitioner{};
+    std::function<std::string(std::string_view key, std::string_view topic)> bytes_in_record{};
   };
 
   std::string name{};
@@ -273,15 +311,24 @@ struct ForeignKeyJoinSpec {
 std::string add_foreign_key_join(Draft& draft, const ForeignKeyJoinSpec& join);
 
 template <class K, class V>
-ForeignKeyJoinSpec::Input foreign_key_join_input(const TablePlace<K, V>& table,
+ForeignKeyJoinSpec::Input foreign_key_join_input(const TablePlace<K, V>& table, const TableSerdes<K, V>& serdes,
                                                  const streams::KeyPartitioner<K>& partitioner) {
   ForeignKeyJoinSpec::Input input{table.node, table.state, table.view().stores,
-                                  table.key_serde.is_missing() || table.value_serde.is_missing()};
+                                  serdes.key.is_missing() || serdes.value.is_missing(), serdes.topics};
+  streams::AnySerde<K> serde = serdes.key;
+  make_patient(serde.erased());
+  const auto read = [serde](std::string_view bytes, std::string_view topic) {
+    K key{};
+    serde.read(bytes, key, serde_context(topic, RecordPart::key)).value();
+    return key;
+  };
   if (partitioner) {
-    input.partitioner = [partitioner, serde = table.key_serde](std::string_view bytes, std::int32_t count) {
-      K key{};
-      serde.read(bytes, key).value();
-      return partitioner(key, count);
+    input.partitioner = [partitioner, read](std::string_view bytes, std::string_view topic, std::int32_t count) {
+      return partitioner(read(bytes, topic), count);
+    };
+  } else if (serde.takes_context()) {
+    input.bytes_in_record = [serde, read](std::string_view bytes, std::string_view topic) {
+      return bytes_in_record(serde, read(bytes, topic), topic);
     };
   }
   return input;
@@ -293,24 +340,21 @@ streams::Table<K, R> join_by_foreign_key(const TablePlace<K, Left>& left, const 
                                          const streams::TableJoined<K, ForeignKey>& options) {
   static_assert(std::is_same_v<NonNull<MappedValue<Extractor, K, Left>>, ForeignKey>,
                 "the foreign key must have the other table's key type");
-  using Extract = ForeignKeyOf<K, Left, ForeignKey, Extractor>;
+  using Extract = ForeignKeyOf<K, Left, ForeignKey, Right, Extractor>;
   using J = Joiner<Kind, void, Left, Right, F>;
   using Resolve = ResolveAnswers<K, Extract, J>;
   Draft& draft = *left.draft;
   draft.require_same(*right.draft);
   const TableSerdes<ForeignKey, Right> serdes{right.key_serde, right.value_serde};
-  const typename Resolve::Parts parts{left.view(),
-                                      {left.key_serde, left.value_serde},
-                                      right.value_serde,
-                                      Extract(std::move(extractor), right.key_serde),
-                                      J(std::move(function))};
+  const typename Resolve::Parts parts{
+      left.view(), {left.key_serde, left.value_serde}, Extract(std::move(extractor), serdes), J(std::move(function))};
   auto resolver = add_foreign_key_join(
       draft,
-      {options.name, foreign_key_join_input(left, options.partitioner),
-       foreign_key_join_input(right, options.other_partitioner), store.storage,
+      {options.name, foreign_key_join_input(left, parts.left_serdes, options.partitioner),
+       foreign_key_join_input(right, serdes, options.other_partitioner), store.storage,
        make_operator<Subscribe<K, Left, Extract>>(Kind, parts.left_serdes, parts.foreign_key),
-       [open = right.view().open, serdes](streams::ProcessorContext& context) {
-         return std::unique_ptr<RawLookup>(new TypedLookup<ForeignKey, Right>(open(context), serdes));
+       [view = right.view(), serdes](streams::ProcessorContext& context) {
+         return std::unique_ptr<RawLookup>(new TypedLookup<ForeignKey, Right>(view, serdes, context));
        },
        [&](const std::string& name) { return make_operator<AnswerSubscribers<ForeignKey, Right>>(name, serdes); },
        [&](const std::string& sender) { return make_operator<Resolve>(parts, sender); }});

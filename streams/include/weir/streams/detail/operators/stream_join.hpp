@@ -32,6 +32,13 @@ struct JoinPair {
   JoinPart right{};
 };
 
+/// The names of a join's stores, whose changelogs its serdes are told. Keys of both sides count as the left one's,
+/// since equal keys must have equal bytes.
+struct JoinStores {
+  std::string left{};
+  std::string right{};
+};
+
 class JoinWindowStore;
 class JoinPairing;
 
@@ -39,6 +46,8 @@ class JoinPairing;
 class JoinEntrance {
  public:
   explicit JoinEntrance(std::string store) : store_name_(std::move(store)) {}
+
+  const std::string& store_name() const { return store_name_; }
 
   void init(Node& node);
   /// Returns the node that is to forward the record as a late one, or null.
@@ -54,10 +63,18 @@ class JoinEntrance {
 template <class K, class V>
 class EnterJoin final : public streams::Processor<K, V, JoinPart, JoinPart> {
  public:
-  EnterJoin(std::string store, streams::AnySerde<K> key_serde, streams::AnySerde<V> value_serde)
-      : entrance_(std::move(store)), key_serde_(std::move(key_serde)), value_serde_(std::move(value_serde)) {}
+  EnterJoin(std::string store, std::string left_store, streams::AnySerde<K> key_serde, streams::AnySerde<V> value_serde)
+      : entrance_(std::move(store)),
+        left_store_(std::move(left_store)),
+        key_serde_(std::move(key_serde)),
+        value_serde_(std::move(value_serde)) {}
 
-  void init() override { entrance_.init(*this); }
+  void init() override {
+    entrance_.init(*this);
+    const std::string& application = this->context().application_id();
+    key_serde_ = for_keys_of(changelog_name(application, left_store_), key_serde_);
+    value_serde_ = for_values_of(changelog_name(application, entrance_.store_name()), value_serde_);
+  }
 
   void process(const streams::Record<K, V>& record) override {
     const JoinPart key{key_serde_.write(record.key, key_buffer_), non_null(record.key)};
@@ -69,6 +86,7 @@ class EnterJoin final : public streams::Processor<K, V, JoinPart, JoinPart> {
 
  private:
   JoinEntrance entrance_;
+  std::string left_store_;
   streams::AnySerde<K> key_serde_;
   streams::AnySerde<V> value_serde_;
   std::string key_buffer_;
@@ -86,6 +104,8 @@ template <class T>
 class JoinPartReader {
  public:
   explicit JoinPartReader(streams::AnySerde<T> serde) : serde_(std::move(serde)) {}
+
+  void place_in(std::string_view topic, RecordPart part) { place(serde_.erased(), topic, part); }
 
   /// Valid until the next call.
   const T* read(const JoinPart& part) {
@@ -105,11 +125,19 @@ class JoinPairs final : public streams::Processor<JoinPart, JoinPair, K, JoinRes
   using Right = typename J::RightValue;
 
  public:
-  JoinPairs(const streams::StreamJoined<NonNull<K>, Left, Right>& serdes, J joiner)
-      : key_(serdes.key_serde),
+  JoinPairs(const streams::StreamJoined<NonNull<K>, Left, Right>& serdes, JoinStores stores, J joiner)
+      : stores_(std::move(stores)),
+        key_(serdes.key_serde),
         left_(serdes.value_serde),
         right_(serdes.other_value_serde),
         joiner_(std::move(joiner)) {}
+
+  void init() override {
+    const std::string& application = this->context().application_id();
+    key_.place_in(changelog_name(application, stores_.left), RecordPart::key);
+    left_.place_in(changelog_name(application, stores_.left), RecordPart::value);
+    right_.place_in(changelog_name(application, stores_.right), RecordPart::value);
+  }
 
   void process(const streams::Record<JoinPart, JoinPair>& record) override {
     const K& key = as_key_(key_.read(record.key));
@@ -118,6 +146,7 @@ class JoinPairs final : public streams::Processor<JoinPart, JoinPair, K, JoinRes
   }
 
  private:
+  JoinStores stores_;
   JoinPartReader<NonNull<K>> key_;
   JoinPartReader<Left> left_;
   JoinPartReader<Right> right_;
@@ -131,7 +160,7 @@ struct StreamJoinSpec {
     /// The stream's own node, and the one after its repartition, if it needs that.
     std::string stream{};
     std::string node{};
-    std::function<Operator(const std::string& store)> enter{};
+    std::function<Operator(const std::string& store, const JoinStores& both)> enter{};
   };
 
   JoinKind kind = JoinKind::inner;
@@ -143,7 +172,7 @@ struct StreamJoinSpec {
   bool lacks_serde = false;
   Input left{};
   Input right{};
-  Operator join_pairs{};
+  std::function<Operator(const JoinStores&)> join_pairs{};
 };
 
 /// Returns the name of the last node.
@@ -161,8 +190,8 @@ StreamJoinSpec::Input stream_join_input(const Place<K, V>& stream, const std::st
         repartition(stream, name.empty() ? node : name + suffix, serdes, name.empty() ? Reuse::in_place : Reuse::never)
             .node;
   }
-  return {stream.node, std::move(node), [serdes](const std::string& store) {
-            return make_operator<EnterJoin<K, V>>(store, serdes.key_serde, serdes.value_serde);
+  return {stream.node, std::move(node), [serdes](const std::string& store, const JoinStores& both) {
+            return make_operator<EnterJoin<K, V>>(store, both.left, serdes.key_serde, serdes.value_serde);
           }};
 }
 
@@ -193,7 +222,9 @@ auto join_streams(const Place<K, V>& left, const Place<OtherKey, OtherValue>& ri
           options.key_serde.is_missing() || options.value_serde.is_missing() || options.other_value_serde.is_missing(),
       .left = stream_join_input(left, options.name, "-left", {options.key_serde, options.value_serde}),
       .right = stream_join_input(right, options.name, "-right", {options.key_serde, options.other_value_serde}),
-      .join_pairs = make_operator<JoinPairs<OutKey, J>>(options, J(std::move(function)))};
+      .join_pairs = [&](const JoinStores& stores) {
+        return make_operator<JoinPairs<OutKey, J>>(options, stores, J(std::move(function)));
+      }};
   return streams::Stream<OutKey, JoinResult<J>>(
       {left.draft, add_stream_join(*left.draft, join), false, options.key_serde});
 }

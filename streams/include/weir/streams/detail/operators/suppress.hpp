@@ -82,6 +82,9 @@ class Suppress final : public streams::Processor<K, Change<V>> {
       : rules_(std::move(rules)), key_serde_(std::move(key_serde)), value_serde_(std::move(value_serde)) {}
 
   void init() override {
+    const std::string topic = changelog_name(this->context().application_id(), rules_.store);
+    key_serde_ = for_keys_of(topic, key_serde_);
+    value_serde_ = for_values_of(topic, value_serde_);
     suppressor_ = make_suppressor(*this, rules_, [this](const RawChange& change) { release(change); });
   }
 
@@ -174,8 +177,9 @@ TablePlace<K, V> suppress(const TablePlace<K, V>& from, const SuppressRules& rul
     TableView<K, V> view = parent_view();
     view.stores.insert(view.stores.begin(), store);
     view.open = [open = view.open, store, keys, values](streams::ProcessorContext& context) {
-      return std::unique_ptr<ValueGetter<K, V>>(
-          new SuppressedGetter<K, V>(open(context), store_of(context, store), keys, values));
+      const std::string topic = changelog_name(context.application_id(), store);
+      return std::unique_ptr<ValueGetter<K, V>>(new SuppressedGetter<K, V>(
+          open(context), store_of(context, store), for_keys_of(topic, keys), for_values_of(topic, values)));
     };
     return view;
   };

@@ -3,6 +3,7 @@
 #include <concepts>
 #include <cstddef>
 #include <exception>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -32,30 +33,47 @@ struct DeltaBytes {
 void frame_delta(std::string& out, std::size_t start, std::optional<std::size_t> added_size, bool has_removed);
 Result<DeltaBytes> split_delta(std::string_view bytes);
 
+/// The two values may need different headers, so each has its own packed into it.
 template <class V>
 class DeltaSerde {
  public:
   explicit DeltaSerde(const streams::AnySerde<V>& serde) : serde_(serde) {}
 
-  void serialize(const Delta<V>& delta, std::string& out) const {
+  bool wraps_serde_with_context() const { return serde_.takes_context(); }
+
+  template <class... Context>
+  void serialize(const Delta<V>& delta, std::string& out, const Context&... context) const {
     const std::size_t start = out.size();
     std::optional<std::size_t> added_size;
     if (delta.added) {
-      serde_.append(*delta.added, out);
+      append(*delta.added, out, context...);
       added_size = out.size() - start;
     }
-    if (delta.removed) serde_.append(*delta.removed, out);
+    if (delta.removed) append(*delta.removed, out, context...);
     frame_delta(out, start, added_size, delta.removed.has_value());
   }
 
-  Result<void> deserialize(std::string_view bytes, Delta<V>& delta) const {
+  template <class... Context>
+  Result<void> deserialize(std::string_view bytes, Delta<V>& delta, const Context&... context) const {
     const Result<DeltaBytes> parts = split_delta(bytes);
     if (!parts) return parts.error();
-    if (auto read = serde_.read(parts->added, delta.added); !read) return read;
-    return serde_.read(parts->removed, delta.removed);
+    if (auto added = read(parts->added, delta.added, context...); !added) return added;
+    return read(parts->removed, delta.removed, context...);
   }
 
  private:
+  void append(const V& value, std::string& out) const { serde_.append(value, out); }
+  void append(const V& value, std::string& out, const SerdeContext& context) const {
+    if (!serde_.takes_context()) return append(value, out);
+    append_packed(*serde_.erased(), context, std::addressof(value), out);
+  }
+
+  Result<void> read(NullableBytes bytes, std::optional<V>& value) const { return serde_.read(bytes, value); }
+  Result<void> read(NullableBytes bytes, std::optional<V>& value, const SerdeContext& context) const {
+    if (!bytes || !serde_.takes_context()) return read(bytes, value);
+    return read_packed(*serde_.erased(), context, *bytes, std::addressof(value ? *value : value.emplace()));
+  }
+
   streams::AnySerde<std::optional<V>> serde_;
 };
 

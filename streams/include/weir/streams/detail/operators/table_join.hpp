@@ -43,7 +43,13 @@ class RowJoiner {
 template <class K, class R>
 class MergeChanges final : public streams::Processor<K, Change<R>> {
  public:
-  explicit MergeChanges(streams::AnySerde<K> key_serde) : key_serde_(std::move(key_serde)) {}
+  /// `store` has such keys.
+  MergeChanges(streams::AnySerde<K> key_serde, std::string store)
+      : key_serde_(std::move(key_serde)), store_(std::move(store)) {}
+
+  void init() override {
+    key_serde_ = for_keys_of(changelog_name(this->context().application_id(), store_), key_serde_);
+  }
 
   void process(const streams::Record<K, Change<R>>& record) override { this->forward(record); }
 
@@ -69,6 +75,7 @@ class MergeChanges final : public streams::Processor<K, Change<R>> {
   };
 
   streams::AnySerde<K> key_serde_;
+  std::string store_;
   std::uint64_t update_ = 0;
   /// Of that update.
   std::vector<Result> results_;
@@ -220,7 +227,8 @@ auto join_tables(const TablePlace<K, Left>& left, const TablePlace<OtherKey, Rig
                        }};
   view.stores.insert(view.stores.end(), join.right.stores.begin(), join.right.stores.end());
   const auto state = std::make_shared<TableState>();
-  auto node = add_table_join(*left.draft, join, state, make_operator<MergeChanges<K, R>>(left.key_serde));
+  auto node =
+      add_table_join(*left.draft, join, state, make_operator<MergeChanges<K, R>>(left.key_serde, view.stores.front()));
   return streams::Table<K, R>({left.draft, std::move(node), state, [view] { return view; }, left.key_serde});
 }
 

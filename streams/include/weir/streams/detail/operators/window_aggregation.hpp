@@ -54,7 +54,7 @@ class WindowAggregation final : public Aggregation<K, A>, private WindowValues {
     if (record.key == nullptr) return count_dropped(*node_, Drop::null_key);
     if (!record.has_value && setup_.rules.kind == WindowKind::sliding) return count_dropped(*node_, Drop::null_value);
     record_ = &record;
-    const std::string_view key = *setup_.store.key_serde.write(*record.key, key_bytes_);
+    const std::string_view key = *store_->key_serde().write(*record.key, key_bytes_);
     if (windowing_->add(key, record.timestamp, !record.headers.empty())) return;
     if (Node* late = count_late(*node_)) record.forward_from(*late);
   }

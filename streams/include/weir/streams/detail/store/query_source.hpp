@@ -16,8 +16,11 @@ namespace weir::detail {
 
 /// The key that decides a query's partition.
 struct QueryKey {
+  /// As the store has them.
   std::string bytes{};
-  /// Takes the partition count. Empty hashes the bytes.
+  /// As a record has them, where that may be otherwise.
+  std::optional<std::string> bytes_in_record{};
+  /// Takes the partition count. Empty hashes the bytes in a record.
   std::function<std::int32_t(std::int32_t)> partitioner{};
 };
 
@@ -42,16 +45,22 @@ template <class K, class V>
 class TypedQueries {
  public:
   TypedQueries(std::shared_ptr<const QuerySource> source, streams::KeyPartitioner<K> partitioner)
-      : source_(std::move(source)), partitioner_(std::move(partitioner)) {}
+      : source_(std::move(source)),
+        partitioner_(std::move(partitioner)),
+        key_serde_(for_keys_of(spec().serde_topic, options().key_serde)),
+        value_serde_(for_values_of(spec().serde_topic, options().value_serde)) {}
 
   const StoreSpec& spec() const { return source_->spec(); }
 
   /// The result refers to `key`.
-  QueryKey query_key(const K& key) const {
-    std::string buffer;
-    QueryKey result{std::string(*options().key_serde.write(key, buffer))};
+  Result<QueryKey> query_key(const K& key) const try {
+    QueryKey result;
+    key_serde_.write(key, result.bytes);
+    if (key_serde_.takes_context()) result.bytes_in_record = bytes_in_record(key_serde_, key, spec().serde_topic);
     if (partitioner_) result.partitioner = [this, &key](std::int32_t count) { return partitioner_(key, count); };
     return result;
+  } catch (const Exception& failure) {
+    return failure.error();
   }
 
   Result<streams::Answer<V>> get(const QueryKey& key, std::optional<std::string_view> storage_key,
@@ -60,38 +69,40 @@ class TypedQueries {
     if (!bytes) return bytes.error();
     streams::Answer<V> answer{.location = std::move(bytes->location), .timestamp = bytes->timestamp};
     if (!bytes->value) return answer;
-    if (auto read = options().value_serde.read(*bytes->value, answer.value.emplace()); !read) return read.error();
+    if (auto read = value_serde_.read(*bytes->value, answer.value.emplace()); !read) return read.error();
     return answer;
   }
 
   Result<streams::Answer<V>> get(const K& key, Timestamp time, std::int64_t tail,
                                  std::optional<std::int32_t> partition) const {
-    const QueryKey bytes = query_key(key);
-    if (time < 0 || tail < 0) return get(bytes, std::nullopt, partition);
+    const Result<QueryKey> bytes = query_key(key);
+    if (!bytes) return bytes.error();
+    if (time < 0 || tail < 0) return get(*bytes, std::nullopt, partition);
     std::string buffer;
-    return get(bytes, spec().layout.join({bytes.bytes, time, tail}, buffer), partition);
+    return get(*bytes, spec().layout.join({bytes->bytes, time, tail}, buffer), partition);
   }
 
   Result<streams::Page<K, V>> scan(const Cursor& cursor, const streams::PageOptions& page) const {
     return decode<K>(source_->scan(
                          nullptr, [&](StoreTimes) { return cursor; }, page),
-                     [&](std::string_view bytes, K& key) { return options().key_serde.read(bytes, key); });
+                     [&](std::string_view bytes, K& key) { return key_serde_.read(bytes, key); });
   }
 
   /// A null key means all keys. `set_window(parts, windowed_key)` completes a `Key`.
   template <class Key>
   Result<streams::Page<Key, V>> scan_times(const K* key, TimeQuery times, const streams::PageOptions& page,
                                            const auto& set_window) const {
-    const auto bytes = key != nullptr ? std::optional(query_key(*key)) : std::nullopt;
-    if (bytes) times.key = bytes->bytes;
+    const Result<QueryKey> bytes = key != nullptr ? query_key(*key) : QueryKey{};
+    if (!bytes) return bytes.error();
+    if (key != nullptr) times.key = bytes->bytes;
     const auto cursor = [&](StoreTimes stored) { return Cursor::of_times(spec().layout, stored, times, page.order); };
     std::string buffer;
     const auto read_key = [&](std::string_view storage_key, Key& windowed) {
       const TimedKey parts = spec().layout.split(storage_key, buffer);
       set_window(parts, windowed);
-      return options().key_serde.read(parts.key, windowed.key);
+      return key_serde_.read(parts.key, windowed.key);
     };
-    return decode<Key>(source_->scan(bytes ? &*bytes : nullptr, cursor, page), read_key);
+    return decode<Key>(source_->scan(key != nullptr ? &*bytes : nullptr, cursor, page), read_key);
   }
 
  private:
@@ -109,13 +120,15 @@ class TypedQueries {
       auto& entry = page.entries.emplace_back();
       entry.timestamp = stored.timestamp;
       if (auto read = read_key(stored.key, entry.key); !read) return read.error();
-      if (auto read = options().value_serde.read(stored.value, entry.value); !read) return read.error();
+      if (auto read = value_serde_.read(stored.value, entry.value); !read) return read.error();
     }
     return page;
   }
 
   std::shared_ptr<const QuerySource> source_;
   streams::KeyPartitioner<K> partitioner_;
+  streams::AnySerde<K> key_serde_;
+  streams::AnySerde<V> value_serde_;
 };
 
 }  // namespace weir::detail

@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -34,6 +35,8 @@ struct StoreBinding {
   bool update_copies = false;
   /// Only for bytes that another thread writes. That thread adds 1 before each change and 1 after it.
   const std::atomic<std::uint64_t>* version = nullptr;
+  /// See `StoreSpec::serde_topic`.
+  std::string_view serde_topic{};
 };
 
 class TypedStore {
@@ -76,6 +79,10 @@ struct StoreSpec {
   bool holds_table = false;
   /// Whether its task reads it by key, and scans it seldom or never.
   bool is_read_by_key = false;
+  /// Whether its values may have headers packed into them, which in the changelog are those of the record.
+  bool keeps_headers = false;
+  /// The topic that its serdes are told: its changelog, or for a global store its input. The plan fills it in.
+  std::string serde_topic{};
 };
 
 /// For a `Store` that is constructed from a binding and copies of `arguments`.
@@ -90,7 +97,8 @@ StoreSpec spec_of(const streams::Materialized<K, V>& options, StoreKind kind, Ar
             return std::make_unique<Store>(binding, arguments...);
           },
           .options = options,
-          .key_codec = key_codec_of(options.key_serde)};
+          .key_codec = key_codec_of(options.key_serde),
+          .keeps_headers = options.value_serde.takes_context()};
 }
 
 template <class T>

@@ -21,7 +21,7 @@ class TimedRows {
  public:
   TimedRows(const StoreBinding& binding, const streams::Materialized<K, V>& options, StoreKind kind, bool caching)
       : rows_(binding, options.value_serde, caching),
-        key_serde_(options.key_serde),
+        key_serde_(for_keys_of(binding.serde_topic, options.key_serde)),
         layout_{kind, options.retention.value_or(std::chrono::milliseconds{0}).count()},
         highest_time_(binding.highest_time),
         expiry_limit_(binding.expiry_limit) {}
@@ -31,6 +31,7 @@ class TimedRows {
     if (notes_.deferred != nullptr && rows_.forwarding() == nullptr) std::exchange(notes_.deferred, nullptr)->apply();
     return rows_;
   }
+  const streams::AnySerde<K>& key_serde() const { return key_serde_; }
   const StoreLayout& layout() const { return layout_; }
   /// Whoever writes to `rows()` without `key_to_write` must raise it.
   Timestamp& highest_time() { return highest_time_; }
