@@ -8,7 +8,7 @@
 set -euo pipefail
 export LC_ALL=C
 
-namespaces=(absl asio fmt nlohmann re2 rocksdb simdjson snappy utf8)
+namespaces=(absl asio fmt nlohmann re2 rocksdb simdjson snappy utf8 valijson)
 
 # renamings TYPES FILE...
 # Prints "OLD NEW" for each symbol of those nm types that names a dependency, be it only in a template argument.

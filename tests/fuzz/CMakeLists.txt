@@ -3,6 +3,7 @@ cmake_minimum_required(VERSION 3.25)
 project(weir_fuzz LANGUAGES CXX)
 
 cmake_path(SET root NORMALIZE ${PROJECT_SOURCE_DIR}/../..)
+set(WEIR_SERDES ON)
 set(WEIR_STREAMS ON)
 include(${root}/cmake/dependencies.cmake)
 

@@ -106,11 +106,14 @@ class Packaging(unittest.TestCase):
                     [unit["command"] for unit, folder in zip(units, folders) if not folder])
 
         clients = {"protocol", "assignor", "client", "consumer", "producer", "testing"}
+        clients |= {"logins", "serde", "avro", "schema_registry"}
         modules, (command,) = compiled()
         self.assertEqual(modules, clients | {"streams"})
         self.assertEqual([word for word in command.split() if word.startswith(("-W", "-D", "-f", "-isystem"))], [])
         self.assertTrue(all(word.endswith("/include") for word in command.split() if word.startswith("-I")))
         self.assertEqual(compiled("-DWEIR_STREAMS=OFF"), (clients, []))
+        fewest = compiled(*(f"-DWEIR_{part}=OFF" for part in ("STREAMS", "LOGINS", "SERDES", "SCHEMA_REGISTRY")))
+        self.assertEqual(fewest, (clients - {"logins", "serde", "avro", "schema_registry"}, []))
 
     def test_a_fetched_copy_links_the_libraries_that_the_project_builds(self) -> None:
         build = self.configure("own_libraries", *self.from_git, "-DOWN_LIBRARIES=fmt;re2;simdjson")
