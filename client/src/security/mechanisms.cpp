@@ -55,15 +55,9 @@ class OAuthBearer final : public SaslMechanism {
     if (value.empty() || !std::ranges::all_of(value, absl::ascii_isgraph)) {
       return Error(ErrorCode::invalid_argument, "the token is empty, or has a space or an unprintable character");
     }
+    if (auto valid = check_extensions(token->extensions); !valid) return valid.error();
     std::string message = fmt::format("n,,{0}auth=Bearer {1}{0}", separator, value);
     for (const auto& [name, text] : token->extensions) {
-      if (name.empty() || name == "auth" || !std::ranges::all_of(name, absl::ascii_isalpha) || text.empty() ||
-          !std::ranges::all_of(text, absl::ascii_isprint)) {
-        return Error(ErrorCode::invalid_argument,
-                     fmt::format("the token's extension {} needs a name of letters, other than \"auth\", and a "
-                                 "printable value",
-                                 quote(name)));
-      }
       message += fmt::format("{}={}{}", name, text, separator);
     }
     return message + separator;
@@ -118,6 +112,19 @@ Result<SaslMechanismFactory> choose_oauthbearer(const ClientConfig& client, cons
 }
 
 }  // namespace
+
+Result<void> check_extensions(const std::map<std::string, std::string>& extensions) {
+  for (const auto& [name, text] : extensions) {
+    if (name.empty() || name == "auth" || !std::ranges::all_of(name, absl::ascii_isalpha) || text.empty() ||
+        !std::ranges::all_of(text, absl::ascii_isprint)) {
+      return Error(ErrorCode::invalid_argument,
+                   fmt::format("the token's extension {} needs a name of letters, other than \"auth\", and a "
+                               "printable value",
+                               quote(name)));
+    }
+  }
+  return {};
+}
 
 std::unique_ptr<SaslMechanism> make_oauthbearer(TokenCallback callback) {
   return std::make_unique<OAuthBearer>(std::move(callback));

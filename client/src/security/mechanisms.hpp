@@ -1,6 +1,8 @@
 #pragma once
 
+#include <map>
 #include <memory>
+#include <string>
 #include <string_view>
 
 #include <weir/client_config.hpp>
@@ -11,6 +13,9 @@ namespace weir::client {
 
 /// Those of weir::logins count too.
 bool is_built_in(std::string_view mechanism);
+
+/// Whether OAUTHBEARER can carry them. Fails with `invalid_argument`.
+Result<void> check_extensions(const std::map<std::string, std::string>& extensions);
 
 std::unique_ptr<SaslMechanism> make_oauthbearer(TokenCallback callback);
 

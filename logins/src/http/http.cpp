@@ -90,7 +90,9 @@ std::optional<CURLcode> perform(CURL* easy, const std::stop_token& stop) {
 
 ErrorCode code_of(CURLcode code, std::string_view detail) {
   // With TLS 1.3, a server's refusal of the client's certificate arrives as an alert in place of the response.
-  const bool is_refusal = detail.find("alert") != std::string_view::npos && code != CURLE_OPERATION_TIMEDOUT;
+  const auto says = [detail](std::string_view words) { return detail.find(words) != std::string_view::npos; };
+  const bool is_refusal = (code == CURLE_SSL_CONNECT_ERROR || code == CURLE_RECV_ERROR || code == CURLE_SEND_ERROR) &&
+                          ((says(" alert ") && !says("internal error")) || says("wrong version number"));
   return code == CURLE_PEER_FAILED_VERIFICATION || is_refusal ? ErrorCode::tls_failed : ErrorCode::service_unavailable;
 }
 
@@ -107,6 +109,10 @@ Result<Response> exchange(const Request& request, const std::stop_token& stop) {
   if (auto secured = use_tls_of(easy, transfer); !secured) return secured.error();
   curl_easy_setopt(easy, CURLOPT_URL, request.url.c_str());
   curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+#if CURL_AT_LEAST_VERSION(7, 87, 0)
+  // Otherwise a stop or a timeout waits for a name lookup that hangs.
+  curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
+#endif
   curl_easy_setopt(easy, CURLOPT_USERAGENT, "weir");
   curl_easy_setopt(easy, CURLOPT_HTTPHEADER, headers->get());
   curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS, static_cast<long>(request.connect_timeout.count()));
@@ -114,7 +120,8 @@ Result<Response> exchange(const Request& request, const std::stop_token& stop) {
   curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, detail.data());
   curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
   curl_easy_setopt(easy, CURLOPT_WRITEDATA, &transfer);
-  if (request.bypasses_proxy) curl_easy_setopt(easy, CURLOPT_NOPROXY, "*");
+  // A proxy's loopback is not this machine's.
+  if (request.bypasses_proxy || parse_url(request.url)->is_loopback()) curl_easy_setopt(easy, CURLOPT_NOPROXY, "*");
   if (request.method != "GET") {
     curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request.method.c_str());
     curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
@@ -160,12 +167,45 @@ Result<std::string> shown(const std::string& url) {
   return result;
 }
 
+Result<Url> parse_url(const std::string& url) {
+  const Result<std::string> plain = shown(url);
+  if (!plain) return plain.error();
+  const Owned<CURLU, curl_url_cleanup> parsed(curl_url());
+  curl_url_set(parsed.get(), CURLUPART_URL, plain->c_str(), 0);
+  const auto part = [&parsed](CURLUPart which) {
+    char* text = nullptr;
+    return curl_url_get(parsed.get(), which, &text, 0) == CURLUE_OK ? std::string(CurlText(text).get()) : "";
+  };
+  return Url{plain->starts_with("https"), part(CURLUPART_HOST), part(CURLUPART_PORT), part(CURLUPART_PATH)};
+}
+
+bool Url::is_loopback() const {
+  const bool is_address = host.find_first_not_of("0123456789.") == std::string::npos;
+  return host == "localhost" || host == "[::1]" || (is_address && host.starts_with("127."));
+}
+
+std::string form(const Pairs& fields) {
+  std::string text;
+  for (const auto& [name, value] : fields) {
+    if (!value.empty()) text += fmt::format("{}{}={}", text.empty() ? "" : "&", escape(name), escape(value));
+  }
+  return text;
+}
+
 std::string escape(std::string_view text) {
   // To curl, a length of 0 means a C string.
   if (text.empty()) return {};
   const CurlText escaped(curl_easy_escape(nullptr, text.data(), static_cast<int>(text.size())));
   if (!escaped) throw std::bad_alloc();
   return escaped.get();
+}
+
+std::string unescape(std::string_view text) {
+  if (text.empty()) return {};
+  int size = 0;
+  const CurlText plain(curl_easy_unescape(nullptr, text.data(), static_cast<int>(text.size()), &size));
+  if (!plain) throw std::bad_alloc();
+  return {plain.get(), static_cast<std::size_t>(size)};
 }
 
 }  // namespace weir::http

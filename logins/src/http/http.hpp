@@ -14,16 +14,18 @@
 
 namespace weir::http {
 
+using Pairs = std::vector<std::pair<std::string, std::string>>;
+
 struct Request {
   std::string method = "GET";
   /// With http or https.
   std::string url{};
-  std::vector<std::pair<std::string, std::string>> headers{};
+  Pairs headers{};
   std::string body{};
 
   /// For https. Its files are read for each request, so renewed ones are picked up. Null trusts the system's store.
   const SslConfig* ssl = nullptr;
-  /// Otherwise `https_proxy` and its like in the environment apply.
+  /// Otherwise `https_proxy` and its like in the environment apply, except to loopback.
   bool bypasses_proxy = false;
   client::Millis connect_timeout{10'000};
   /// For all of it.
@@ -50,7 +52,25 @@ Result<Response> send(const Request& request, const std::stop_token& stop);
 /// an http or https URL.
 Result<std::string> shown(const std::string& url);
 
+struct Url {
+  bool uses_tls = false;
+  /// An IPv6 address has its brackets.
+  std::string host{};
+  /// Empty if the URL has none.
+  std::string port{};
+  std::string path{};
+
+  bool is_loopback() const;
+};
+
+/// Fails as `shown` does.
+Result<Url> parse_url(const std::string& url);
+
+/// A form or a query. A field without a value is left out.
+std::string form(const Pairs& fields);
+
 /// Percent-encodes all but letters, digits and "-._~", for a part of a path, a query or a form.
 std::string escape(std::string_view text);
+std::string unescape(std::string_view text);
 
 }  // namespace weir::http

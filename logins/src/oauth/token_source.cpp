@@ -1,0 +1,107 @@
+#include "logins/src/oauth/token_source.hpp"
+
+#include <memory>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "client/src/config/text.hpp"
+#include "client/src/security/linked_logins.hpp"
+#include "client/src/security/mechanisms.hpp"
+#include "logins/src/base/shared.hpp"
+#include "logins/src/base/text.hpp"
+#include "logins/src/oauth/issuer.hpp"
+#include "logins/src/oauth/jwt.hpp"
+
+namespace weir::logins {
+namespace {
+
+using Tokens = std::function<Result<std::string>(const std::stop_token&)>;
+
+constexpr std::string_view endpoint_key = "sasl.oauthbearer.token.endpoint.url";
+
+bool has_expired(std::string_view token) { return time_left(token).value_or(Millis::max()) <= Millis(0); }
+
+Result<Tokens> fixed_token(const std::string& token) {
+  if (!is_one_word(token)) return Error(ErrorCode::invalid_config, "oauth.access.token must be one word of ASCII");
+  return [token](const std::stop_token&) -> Result<std::string> {
+    if (!has_expired(token)) return token;
+    return Error(ErrorCode::sasl_authentication_failed,
+                 "oauth.access.token has expired; set a new one, or a token endpoint in its place");
+  };
+}
+
+Result<Tokens> tokens_in_file(std::string_view key, const std::string& path) {
+  if (const auto token = read_token_file(key, path); !token) return token.error();
+  return [key, path](const std::stop_token&) -> Result<std::string> {
+    Result<std::string> token = read_token_file(key, path);
+    if (!token) return as_passing(token.error());
+    if (!has_expired(*token)) return token;
+    return Error(ErrorCode::service_unavailable,
+                 fmt::format("the token in {} \"{}\" has expired; check what renews that file", key, path));
+  };
+}
+
+/// Java's file URLs have one slash or three, or a host that is this machine.
+std::string path_in(std::string_view url) {
+  url.remove_prefix(url.find(':') + 1);
+  if (url.starts_with("//localhost/")) url.remove_prefix(url.find('/', 2));
+  if (url.starts_with("//")) url.remove_prefix(2);
+  return http::unescape(url);
+}
+
+Result<Tokens> issued_tokens(const OidcConfig& config, const client::Logger& logger, Millis patience) {
+  const Result<http::Url> url = http::parse_url(config.token_endpoint_url);
+  if (!url) {
+    return Error(ErrorCode::invalid_config,
+                 fmt::format("{} must be a URL that starts with https://, http:// or file:", endpoint_key));
+  }
+  const std::string place = *http::shown(config.token_endpoint_url);
+  const auto issuer = std::make_shared<Issuer>(config);
+  if (auto usable = issuer->check(); !usable) return usable.error();
+
+  using Cache = Renewer<std::string>;
+  const auto fresh = std::make_shared<Cache>(
+      Cache::Source{"a token from " + place, [issuer](const std::stop_token& stop) { return issuer->fetch(stop); },
+                    config.retry_backoff, config.retry_backoff_max});
+  const std::shared_ptr<Cache> cache = shared_for(config, fresh);
+  if (cache == fresh && !url->uses_tls && !url->is_loopback()) {
+    logger.warn("credentials and tokens travel unencrypted to and from {}: use https", place);
+  }
+  return [cache, logger, patience](const std::stop_token& stop) { return cache->get(patience, logger, stop); };
+}
+
+Result<Tokens> tokens_for(const OidcConfig& config, const client::Logger& logger, Millis patience) {
+  const std::string& url = config.token_endpoint_url;
+  if (!config.access_token_file.empty()) return tokens_in_file("oauth.access.token.location", config.access_token_file);
+  if (!config.access_token.empty()) return fixed_token(config.access_token);
+  if (client::same_word(url.substr(0, 5), "file:")) return tokens_in_file(endpoint_key, path_in(url));
+  return issued_tokens(config, logger, patience);
+}
+
+Result<SaslMechanismFactory> oidc_login(const ClientConfig& config, const client::Logger& logger) {
+  const OidcConfig& oidc = config.sasl.oidc;
+  if (auto valid = client::check_extensions(oidc.extensions); !valid) {
+    return Error(ErrorCode::invalid_config, valid.error().cause());
+  }
+  Result<TokenCallback> tokens = oidc_token_source(oidc, logger, patience_of(config));
+  if (!tokens) return tokens.error();
+  return [callback = std::move(*tokens)](const std::string& /*host*/) { return client::make_oauthbearer(callback); };
+}
+
+}  // namespace
+
+Result<TokenCallback> oidc_token_source(const OidcConfig& config, const client::Logger& logger, Millis patience) {
+  Result<Tokens> tokens = tokens_for(config, logger, patience);
+  if (!tokens) return tokens.error();
+  return
+      [next = std::move(*tokens), extensions = config.extensions](const std::stop_token& stop) -> Result<OAuthToken> {
+        Result<std::string> token = next(stop);
+        if (!token) return token.error();
+        return OAuthToken{std::move(*token), extensions};
+      };
+}
+
+}  // namespace weir::logins
+
+extern "C" const weir::client::LinkedLogin weir_oidc_login = weir::logins::oidc_login;
