@@ -70,6 +70,11 @@ Time Connection::next_deadline() const {
   return deadline;
 }
 
+bool Connection::is_held_by_login() const {
+  const Login* login = session_ ? session_->handshake.login() : nullptr;
+  return login != nullptr && (login->failure() || login->awaits_mechanism());
+}
+
 void Connection::close(const Error& error, Time now) {
   if (state_ == State::ready) {
     for (Request& request : in_flight_) fail(request, error, true);
@@ -90,7 +95,7 @@ void Connection::open(Time now) {
   session_ = std::make_unique<Session>(sasl ? std::make_unique<Login>(*sasl, context_.worker, endpoint_.host) : nullptr,
                                        config.cluster_identity.get(), queued_.front().node);
   session_->socket = context_.transport.connect(endpoint_, options, context_.on_ready);
-  if (tls) session_->socket = tls->wrap(std::move(session_->socket), endpoint_.host, context_.on_ready);
+  if (tls) session_->is_tls_current = tls->renew(context_.worker);
   session_->setup_deadline = after(now, config.socket_connection_setup_timeout);
   move_to(State::connecting);
 }
@@ -104,9 +109,13 @@ void Connection::drop_socket() {
 }
 
 Result<void> Connection::await_socket() {
+  if (auto& is_current = session_->is_tls_current; is_current && *is_current) {
+    is_current.reset();
+    session_->socket = context_.security.tls->wrap(std::move(session_->socket), endpoint_.host, context_.on_ready);
+  }
   const auto connected = session_->socket->is_connected();
   if (!connected) return connected.error();
-  if (*connected) move_to(State::handshaking);
+  if (*connected && !session_->is_tls_current) move_to(State::handshaking);
   return {};
 }
 
@@ -152,6 +161,7 @@ Result<void> Connection::accept(Request request, protocol::SharedBuffer frame, T
   }
 
   if (state_ != State::ready) {
+    if (context_.security.tls) context_.security.tls->note_success();
     call.complete({}, now);
     return advance_handshake(now);
   }
@@ -275,6 +285,11 @@ Result<void> Connection::check_timeouts(Time now) {
   if (state_ != State::ready) {
     const Login* login = session_->handshake.login();
     const char* problem = state_ == State::connecting ? "no answer" : "it accepts connections but did not answer";
+    if (session_->is_tls_current) {
+      // The worker may still be in an earlier login.
+      problem = login ? "the token callback or SASL mechanism did not return, or the TLS files were not read,"
+                      : "the TLS files were not read";
+    }
     if (login && login->awaits_mechanism()) problem = "the token callback or SASL mechanism did not return";
     return Error(ErrorCode::request_timed_out,
                  fmt::format("{} within {} ms (socket.connection.setup.timeout.ms)", problem,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <deque>
 #include <functional>
@@ -57,6 +58,8 @@ class Connection {
   void close(const Error& error, Time now);
 
   State state() const { return state_; }
+  /// Whether the login has failed, or waits for its mechanism.
+  bool is_held_by_login() const;
   bool has_calls() const { return !queued_.empty() || !in_flight_.empty(); }
   /// How long calls have waited without any answer.
   Duration stalled_for(Time now) const { return has_calls() ? now - last_progress_ : Duration{}; }
@@ -84,6 +87,8 @@ class Connection {
         : handshake(std::move(login), cluster, node) {}
 
     std::unique_ptr<Socket> socket;
+    /// Until TLS wraps the socket: whether renewed certificates have been looked for.
+    std::shared_ptr<const std::atomic<bool>> is_tls_current;
     Time setup_deadline = never;
     Handshake handshake;
     FrameReader reader;

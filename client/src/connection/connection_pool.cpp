@@ -117,6 +117,7 @@ void ConnectionPool::poll(Time now) {
       if (peer.failure && connection.answers() != answers) {
         logger_.info("{} answers again", to_string(endpoint));
         peer.failure.reset();
+        peer.refused_since = never;
         publish_failure();
       }
       if (polled) continue;
@@ -136,6 +137,16 @@ Error ConnectionPool::judge_stranger(const Endpoint& endpoint, const Error& erro
   return cluster.failure().value_or(Error(ErrorCode::network_error, error.cause()));
 }
 
+// Where TLS has worked, a refusal most likely means that a renewal has reached only one side so far.
+Error ConnectionPool::judge_refused_tls(Peer& peer, const Error& error, Time now) const {
+  const auto& tls = context_.security.tls;
+  if (!tls || !tls->has_worked()) return error;
+  // A refusal long ago, with no attempt since, was about another renewal.
+  if (peer.refused_since == never || now - peer.refused_at > renewal_grace) peer.refused_since = now;
+  peer.refused_at = now;
+  return now - peer.refused_since < renewal_grace ? Error(ErrorCode::network_error, error.cause()) : error;
+}
+
 // A listener that expects another security protocol may just hang up, and so does a broker that restarts. It is taken
 // for the former if it keeps doing so, and no broker has ever served this client.
 Error ConnectionPool::judge(Peer& peer, const Error& error, Time now) const {
@@ -143,8 +154,11 @@ Error ConnectionPool::judge(Peer& peer, const Error& error, Time now) const {
       error.recovery() == Recovery::retry &&
       (error.code() == ErrorCode::tls_failed || error.code() == ErrorCode::sasl_authentication_failed);
   peer.suspected_since = is_suspicion ? std::min(peer.suspected_since, now) : never;
-  if (!is_suspicion) return error;
-  if (!context_.has_been_served && now >= after(peer.suspected_since, benefit_of_doubt)) {
+  if (!is_suspicion) return error.code() == ErrorCode::tls_failed ? judge_refused_tls(peer, error, now) : error;
+  const auto& tls = context_.security.tls;
+  const bool is_proven =
+      context_.has_been_served || (error.code() == ErrorCode::tls_failed && tls && tls->has_worked());
+  if (!is_proven && now >= after(peer.suspected_since, benefit_of_doubt)) {
     return error.with_recovery(Recovery::fatal);
   }
   return {ErrorCode::network_error, error.cause()};

@@ -50,6 +50,9 @@ class ConnectionPool {
     Time next_warning{};
     /// Since when each of its failures has looked like the wrong `security.protocol`.
     Time suspected_since = never;
+    /// Since when its TLS handshakes have been refused, and when last.
+    Time refused_since = never;
+    Time refused_at{};
   };
 
   /// How good a choice for "any broker" a peer is, best first.
@@ -59,6 +62,7 @@ class ConnectionPool {
   Route choose_any(Route route, Time now) const;
   void note_address(const Route& route, Time now);
   Error judge_stranger(const Endpoint& endpoint, const Error& error) const;
+  Error judge_refused_tls(Peer& peer, const Error& error, Time now) const;
   Error judge(Peer& peer, const Error& error, Time now) const;
   void handle_failure(Peer& peer, Connection& connection, const Error& error, Time now);
   bool has_other_hope() const;

@@ -55,7 +55,7 @@ Result<void> check_versions(const protocol::ApiVersionsResponse& response) {
 
 /// The code says more than the state: TLS 1.3 refuses a client's certificate, and a SASL listener an anonymous client,
 /// only after the handshake seems to have ended.
-ProbeStep step_to_blame(const Error& error, Connection::State state, bool uses_tls) {
+ProbeStep step_to_blame(const Error& error, const Connection& connection, bool uses_tls) {
   switch (error.code()) {
     case ErrorCode::tls_failed:
       return ProbeStep::tls;
@@ -69,6 +69,8 @@ ProbeStep step_to_blame(const Error& error, Connection::State state, bool uses_t
     default:
       break;
   }
+  if (connection.is_held_by_login()) return ProbeStep::login;
+  const Connection::State state = connection.state();
   if (state == Connection::State::connecting) return uses_tls ? ProbeStep::tls : ProbeStep::tcp;
   return state == Connection::State::ready ? ProbeStep::metadata : ProbeStep::versions;
 }
@@ -174,7 +176,7 @@ class Prober {
       return metadata && versions;
     };
     if (auto answered = await(is_answered, &connection); !answered) {
-      step_ = step_to_blame(answered.error(), connection.state(), security_.tls.has_value());
+      step_ = step_to_blame(answered.error(), connection, security_.tls.has_value());
       return answered;
     }
 

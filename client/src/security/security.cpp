@@ -13,7 +13,7 @@ Result<Security> Security::load(const ClientConfig& config, const Logger& logger
   Security security;
   const SslConfig& ssl = config.ssl;
   if (uses_tls(config.security_protocol)) {
-    auto tls = TlsContext::load(ssl);
+    auto tls = TlsContext::load_for(config, logger);
     if (!tls) return tls.error();
     security.tls = std::move(*tls);
   } else if (!(ssl.truststore_location + ssl.truststore_certificates + ssl.keystore_location + ssl.key_location +

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <optional>
 #include <string>
 
@@ -9,6 +10,10 @@
 #include "client/src/security/tls_context.hpp"
 
 namespace weir::client {
+
+/// How long credentials that have worked may fail before the failure is fatal. A renewal reaches brokers, KDCs and
+/// clients at different times, and Kubernetes alone takes over a minute to update a mounted secret.
+inline constexpr std::chrono::minutes renewal_grace{5};
 
 struct Sasl {
   std::string name;

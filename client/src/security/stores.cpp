@@ -1,6 +1,7 @@
 #include "client/src/security/stores.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <fstream>
 #include <system_error>
@@ -83,18 +84,35 @@ std::string blame(const Password& password) {
 
 }  // namespace
 
+Result<std::string> read_store_file(const std::filesystem::path& path) {
+  std::string bytes;
+  std::ifstream file(path, std::ios::binary);
+  for (std::array<char, 16 << 10> block; file && bytes.size() <= max_file_size;) {
+    file.read(block.data(), block.size());
+    bytes.append(block.data(), file.gcount());
+  }
+  if (file.fail() && !file.eof()) return Error(ErrorCode::invalid_config, std::generic_category().message(errno));
+  if (bytes.size() > max_file_size) return Error(ErrorCode::invalid_config, "it is over 4 MiB, too large for a store");
+  return bytes;
+}
+
 Result<Store> Store::load(std::string_view key, const std::string& path, const Password& password) {
   if (path.find(pem_begin) != std::string_view::npos)
     return Store(std::string(key)).refuse("it must be a path, but is PEM text");
-  Store store(fmt::format("{} {}", key, quote(path)));
+  const std::string source = fmt::format("{} {}", key, quote(path));
+  const auto bytes = read_store_file(path);
+  return bytes ? from_bytes(source, *bytes, password) : Store(source).refuse(bytes.error().cause());
+}
 
-  std::string bytes(max_file_size + 1, '\0');
-  std::ifstream file(path, std::ios::binary);
-  file.read(bytes.data(), static_cast<std::streamsize>(bytes.size()));
-  if (file.fail() && !file.eof()) return store.refuse(std::generic_category().message(errno));
-  bytes.resize(file.gcount());
-  if (bytes.size() > max_file_size) return store.refuse("it is over 4 MiB, too large for a store");
-
+Result<Store> Store::from_bytes(std::string source, std::string_view bytes, const Password& password) {
+  Store store(std::move(source));
+  if (bytes.starts_with(Jks::magic)) {
+    auto jks = Jks::parse(bytes, password.is_stand_in ? std::string_view() : password.value);
+    if (!jks) return store.refuse(jks.error().cause());
+    if (!*jks) return store.refuse(fmt::format("{}, or the file is damaged", blame(password)));
+    store.jks_ = std::move(*jks);
+    return store;
+  }
   auto pem = store.to_pem(bytes, password);
   ERR_clear_error();
   if (!pem) return pem.error();
@@ -109,9 +127,10 @@ Store Store::from_text(std::string_view key, std::string_view pem) {
 }
 
 Result<std::string> Store::to_pem(std::string_view bytes, const Password& password) const {
-  if (bytes.starts_with("\xFE\xED\xFE\xED") || bytes.starts_with("\xCE\xCE\xCE\xCE")) {
+  if (bytes.empty()) return refuse("it is empty");
+  if (bytes.starts_with("\xCE\xCE\xCE\xCE")) {
     return refuse(
-        "it is a JKS store, which only Java reads; convert it with "
+        "it is a JCEKS store, which only Java reads; convert it with "
         "`keytool -importkeystore -srckeystore FILE -destkeystore FILE.p12 -deststoretype PKCS12`");
   }
   if (bytes.find(pem_begin) != std::string_view::npos) return tidy_pem(bytes);
@@ -126,7 +145,7 @@ Result<std::string> Store::to_pem(std::string_view bytes, const Password& passwo
 Result<std::string> Store::pkcs12_to_pem(std::string_view bytes, const Password& password) const {
   const LegacyCiphers legacy_ciphers;
   const Owned<PKCS12, PKCS12_free> pkcs12(d2i_PKCS12_bio(reader_of(bytes).get(), nullptr));
-  if (!pkcs12) return refuse("it is neither PEM nor PKCS#12");
+  if (!pkcs12) return refuse("it is neither PEM nor PKCS#12 nor JKS, or it is cut short");
 
   EVP_PKEY* parsed_key = nullptr;
   STACK_OF(X509)* parsed_certificates = nullptr;
@@ -145,6 +164,14 @@ Result<std::string> Store::pkcs12_to_pem(std::string_view bytes, const Password&
 }
 
 Result<std::vector<Certificate>> Store::certificates() const {
+  if (jks_) {
+    // As in Java, the certificate of a key is trusted, but not its issuers.
+    std::vector<std::string> trusted = jks_->trusted;
+    for (const Jks::Key& key : jks_->keys) {
+      if (!key.chain.empty()) trusted.push_back(key.chain.front());
+    }
+    return from_der(trusted);
+  }
   ERR_clear_error();
   const Bio reader = reader_of(pem_);
   std::vector<Certificate> found;
@@ -156,7 +183,56 @@ Result<std::vector<Certificate>> Store::certificates() const {
   return found;
 }
 
+Result<std::vector<Certificate>> Store::key_certificates() const {
+  if (!jks_ || jks_->keys.empty()) return certificates();
+  const auto key = only_jks_key();
+  return key ? from_der((*key)->chain) : key.error();
+}
+
+Result<std::vector<Certificate>> Store::from_der(const std::vector<std::string>& certificates) const {
+  if (certificates.empty()) return refuse("it holds no certificate");
+  std::vector<Certificate> found;
+  for (const std::string& der : certificates) {
+    const auto* start = reinterpret_cast<const unsigned char*>(der.data());
+    if (found.emplace_back(d2i_X509(nullptr, &start, static_cast<long>(der.size())))) continue;
+    return refuse(fmt::format("certificate {} is damaged: {}", found.size(), take_openssl_error()));
+  }
+  return found;
+}
+
+// Among keys that suit a broker, Java takes the first in the order of a hash table. That is no way to choose a user.
+Result<const Jks::Key*> Store::only_jks_key() const {
+  constexpr std::size_t max_named = 10;
+  const std::vector<Jks::Key>& keys = jks_->keys;
+  if (keys.empty()) return refuse("it holds no private key");
+  if (keys.size() == 1) return &keys.front();
+  std::string aliases;
+  for (std::size_t i = 0; i < std::min(keys.size(), max_named); ++i)
+    aliases += (i > 0 ? ", " : "") + quote(keys[i].alias);
+  return refuse(
+      fmt::format("it holds {} private keys ({}{}); copy the one to use with "
+                  "`keytool -importkeystore -srckeystore FILE -srcalias ALIAS -destkeystore FILE.p12`",
+                  keys.size(), aliases, keys.size() > max_named ? ", ..." : ""));
+}
+
+Result<PrivateKey> Store::jks_private_key(const Password& password) const {
+  const auto entry = only_jks_key();
+  if (!entry) return entry.error();
+  const auto der = unlock_jks_key((*entry)->locked, password.value);
+  if (!der) return refuse(der.error().cause());
+  if (!*der) {
+    return refuse(fmt::format("its private key {} has a password of its own, and {}", quote((*entry)->alias),
+                              password.is_stand_in ? "ssl.key.password is not set" : blame(password)));
+  }
+  const auto* start = reinterpret_cast<const unsigned char*>((*der)->data());
+  PrivateKey key(d2i_AutoPrivateKey(nullptr, &start, static_cast<long>((*der)->size())));
+  ERR_clear_error();
+  if (!key) return refuse("its private key is damaged");
+  return key;
+}
+
 Result<PrivateKey> Store::private_key(const Password& password) const {
+  if (jks_) return jks_private_key(password);
   if (pem_.find("PRIVATE KEY-----") == std::string_view::npos) return refuse("it holds no private key");
   std::string secret = password.value;
   PrivateKey key(PEM_read_bio_PrivateKey(reader_of(pem_).get(), nullptr, give_password, &secret));

@@ -2,105 +2,25 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <mutex>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
 #include <absl/strings/str_join.h>
 #include <fmt/core.h>
 #include <openssl/ssl.h>
-#include <openssl/x509v3.h>
 
 #include "client/src/config/text.hpp"
-#include "client/src/security/stores.hpp"
+#include "client/src/security/file_watch.hpp"
+#include "client/src/security/shared_within.hpp"
+#include "client/src/security/tls_credentials.hpp"
 #include "client/src/security/tls_socket.hpp"
 
 namespace weir::client {
 namespace {
 
 Error bad_tls_config(std::string cause) { return {ErrorCode::invalid_config, std::move(cause)}; }
-
-Result<void> trust(SSL_CTX* context, const Result<Store>& store) {
-  if (!store) return store.error();
-  const auto certificates = store->certificates();
-  if (!certificates) return certificates.error();
-  for (const Certificate& certificate : *certificates) {
-    if (X509_STORE_add_cert(SSL_CTX_get_cert_store(context), certificate.get()) != 1) {
-      return store->refuse(take_openssl_error());
-    }
-  }
-  return {};
-}
-
-Result<void> set_trust(SSL_CTX* context, const SslConfig& config) {
-  SSL_CTX_set_verify(context, config.certificate_verification ? SSL_VERIFY_PEER : SSL_VERIFY_NONE, nullptr);
-  // As in Java, whatever the store holds is trusted, also if it is not a root.
-  X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(context), X509_V_FLAG_PARTIAL_CHAIN);
-
-  const std::string& path = config.truststore_location;
-  if (!config.truststore_certificates.empty()) {
-    auto added = trust(context, Store::from_text("ssl.truststore.certificates (ssl.ca.pem)",  //
-                                                 config.truststore_certificates));
-    if (!added || path.empty()) return added;
-  }
-  if (std::error_code ignored; !path.empty() && !std::filesystem::is_directory(path, ignored)) {
-    return trust(context, Store::load("ssl.truststore.location (ssl.ca.location)", path,
-                                      {"ssl.truststore.password", config.truststore_password}));
-  }
-  if ((path.empty() ? SSL_CTX_set_default_verify_paths(context) : SSL_CTX_load_verify_dir(context, path.c_str())) !=
-      1) {
-    return bad_tls_config(fmt::format("cannot use the trust store: {}", take_openssl_error()));
-  }
-  return {};
-}
-
-/// Presents the certificate of `key` and its issuers. A store may hold them in any order, among others.
-Result<void> present(SSL_CTX* context, const PrivateKey& key, const Store& store) {
-  auto certificates = store.certificates();
-  if (!certificates) return certificates.error();
-  const auto take = [&](auto&& is_wanted) {
-    const auto found = std::ranges::find_if(*certificates, [&](auto& one) { return one && is_wanted(one.get()); });
-    ERR_clear_error();
-    return found == certificates->end() ? nullptr : std::move(*found);
-  };
-
-  Certificate last = take([&](X509* one) { return X509_check_private_key(one, key.get()) == 1; });
-  if (!last) return store.refuse("none of its certificates belongs to the private key");
-  if (X509_cmp_current_time(X509_get0_notAfter(last.get())) < 0) return store.refuse("its certificate has expired");
-  if (SSL_CTX_use_certificate(context, last.get()) != 1 || SSL_CTX_use_PrivateKey(context, key.get()) != 1) {
-    return store.refuse(take_openssl_error());
-  }
-  while (Certificate issuer = take([&](X509* one) { return X509_check_issued(one, last.get()) == X509_V_OK; })) {
-    if (SSL_CTX_add1_chain_cert(context, issuer.get()) != 1) return store.refuse(take_openssl_error());
-    last = std::move(issuer);
-  }
-  return {};
-}
-
-Result<void> set_identity(SSL_CTX* context, const SslConfig& config) {
-  // Either password stands in for the other, as a PEM file and keytool's PKCS#12 each have only one.
-  const Password of_store{"ssl.keystore.password", config.keystore_password};
-  const Password of_key{"ssl.key.password", config.key_password};
-  const Password& store_password = of_store.value.empty() && !of_key.value.empty() ? of_key : of_store;
-  const Password& key_password = of_key.value.empty() && !of_store.value.empty() ? of_store : of_key;
-
-  const auto use = [&](const Result<Store>& with_key, const Result<Store>& with_certificates) -> Result<void> {
-    if (!with_key) return with_key.error();
-    if (!with_certificates) return with_certificates.error();
-    const auto key = with_key->private_key(key_password);
-    return key ? present(context, *key, *with_certificates) : key.error();
-  };
-  if (!config.keystore_location.empty()) {
-    const auto store = Store::load("ssl.keystore.location", config.keystore_location, store_password);
-    return use(store, store);
-  }
-  if (config.key_location.empty() && config.keystore_key.empty()) return {};
-  return use(
-      config.key_location.empty() ? Store::from_text("ssl.keystore.key (ssl.key.pem)", config.keystore_key)
-                                  : Store::load("ssl.key.location", config.key_location, store_password),
-      config.certificate_location.empty()
-          ? Store::from_text("ssl.keystore.certificate.chain (ssl.certificate.pem)", config.keystore_certificate_chain)
-          : Store::load("ssl.certificate.location", config.certificate_location, store_password));
-}
 
 /// A new context has the limits of the system's openssl.cnf, or 0 for none. They are never widened.
 Result<void> narrow_versions(SSL_CTX* context, long oldest, long newest) {
@@ -151,28 +71,166 @@ Result<void> set_versions_and_ciphers(SSL_CTX* context, const SslConfig& config)
   return narrow_versions(context, has_1_2 ? TLS1_2_VERSION : TLS1_3_VERSION, has_1_3 ? TLS1_3_VERSION : TLS1_2_VERSION);
 }
 
+Result<void> configure(SSL_CTX& context, const SslConfig& config, const Trust& trust, const Identity& identity) {
+  if (auto done = set_versions_and_ciphers(&context, config); !done) return done;
+  SSL_CTX_set_verify(&context, config.certificate_verification ? SSL_VERIFY_PEER : SSL_VERIFY_NONE, nullptr);
+  // As in Java, whatever the store holds is trusted, also if it is not a root.
+  X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(&context), X509_V_FLAG_PARTIAL_CHAIN);
+  if (auto done = trust.apply_to(context); !done) return done;
+  return identity.apply_to(context);
+}
+
+/// The process may change its directory before the files are read again.
+SslConfig with_absolute_paths(SslConfig config) {
+  for (std::string* path :
+       {&config.truststore_location, &config.keystore_location, &config.key_location, &config.certificate_location}) {
+    std::error_code failure;
+    if (const auto absolute = std::filesystem::absolute(*path, failure); !failure) *path = absolute;
+  }
+  return config;
+}
+
+std::vector<std::string> settings_of(const SslConfig& config) {
+  // A binding, so that a new member cannot be forgotten.
+  const auto& [a, b, c, d, e, f, g, h, i, j, checks_host, verifies, protocols, suites] = config;
+  return {a,
+          b,
+          c,
+          d,
+          e,
+          f,
+          g,
+          h,
+          i,
+          j,
+          fmt::format("{} {} {} {}", checks_host, verifies, absl::StrJoin(protocols, ","), absl::StrJoin(suites, ","))};
+}
+
 }  // namespace
 
 Result<void> configure_tls(SSL_CTX& context, const SslConfig& config) {
-  for (const auto set : {set_versions_and_ciphers, set_trust, set_identity}) {
-    if (auto done = set(&context, config); !done) return done;
-  }
-  return {};
+  const auto trust = Trust::load(config);
+  if (!trust) return trust.error();
+  const auto identity = Identity::load(config);
+  if (!identity) return identity.error();
+  return configure(context, config, *trust, *identity);
 }
 
-Result<TlsContext> TlsContext::load(const SslConfig& config) {
-  ERR_clear_error();
-  TlsContext tls;
-  tls.checks_host_ = config.endpoint_identification;
-  tls.context_ = {SSL_CTX_new(TLS_client_method()), SSL_CTX_free};
-  if (!tls.context_) return Error(ErrorCode::system_error, take_openssl_error()).with_context("cannot set up TLS");
-  if (auto done = configure_tls(*tls.context_, config); !done) return done.error();
-  return tls;
+/// OpenSSL's context for new connections. Trust and identity are renewed apart, so that neither holds the other back.
+class TlsContext::Shared {
+ public:
+  explicit Shared(const SslConfig& config)
+      : config_(with_absolute_paths(config)),
+        trust_{FileWatch(Trust::sources(config_))},
+        identity_{FileWatch(Identity::sources(config_))} {}
+
+  /// Errors name the paths as `given` has them.
+  static Result<std::shared_ptr<Shared>> load(const SslConfig& given) {
+    auto shared = std::make_shared<Shared>(given);
+    auto trust = shared->trust_.files.read([&] { return Trust::load(given); });
+    if (!trust) return trust.error();
+    auto identity = shared->identity_.files.read([&] { return Identity::load(given); });
+    if (!identity) return identity.error();
+    if (!trust->folder.empty()) trust->folder = shared->config_.truststore_location;
+    if (auto used = shared->use(*trust, *identity); !used) return used.error();
+    shared->trust_.in_use = std::move(*trust);
+    shared->identity_.in_use = std::move(*identity);
+    return shared;
+  }
+
+  bool has_files() const { return trust_.files.is_active() || identity_.files.is_active(); }
+  bool checks_host() const { return config_.endpoint_identification; }
+
+  std::shared_ptr<SSL_CTX> context() const {
+    const std::scoped_lock lock(context_mutex_);
+    return context_;
+  }
+
+  void renew(const Logger& logger) {
+    const std::scoped_lock lock(renewal_mutex_);
+    renew(trust_, "trust store", logger, [&](const Trust& trust) { return use(trust, identity_.in_use); });
+    renew(identity_, "client certificate", logger, [&](const Identity& identity) -> Result<void> {
+      if (identity.key && is_premature(*identity.chain.front()) && !has_expired(*identity_.in_use.chain.front())) {
+        return bad_tls_config("the new one is not valid yet");
+      }
+      return use(trust_.in_use, identity);
+    });
+  }
+
+  std::atomic<bool> has_worked = false;
+
+ private:
+  template <class Content>
+  struct Part {
+    FileWatch files;
+    Content in_use{};
+    /// What was last warned of.
+    std::string problem{};
+  };
+
+  template <class Content>
+  void renew(Part<Content>& part, std::string_view name, const Logger& logger, const auto& try_to_use) {
+    if (!part.files.has_changed()) return part.problem.clear();
+    const Result<void> renewed = part.files.read([&]() -> Result<void> {
+      auto content = Content::load(config_);
+      if (!content) return content.error();
+      Result<void> used = try_to_use(*content);
+      if (used) part.in_use = std::move(*content);
+      return used;
+    });
+    const std::string problem = renewed ? "" : renewed.error().cause();
+    if (renewed) logger.info("new connections use the renewed {}", name);
+    if (!renewed && problem != part.problem) logger.warn("the earlier {} stays in use: {}", name, problem);
+    part.problem = problem;
+  }
+
+  Result<void> use(const Trust& trust, const Identity& identity) {
+    ERR_clear_error();
+    std::shared_ptr<SSL_CTX> context(SSL_CTX_new(TLS_client_method()), SSL_CTX_free);
+    if (!context) return Error(ErrorCode::system_error, take_openssl_error()).with_context("cannot set up TLS");
+    if (auto done = configure(*context, config_, trust, identity); !done) return done;
+    const std::scoped_lock lock(context_mutex_);
+    context_.swap(context);
+    return {};
+  }
+
+  const SslConfig config_;
+  /// A network thread never waits for this one.
+  std::mutex renewal_mutex_;
+  Part<Trust> trust_;
+  Part<Identity> identity_;
+  mutable std::mutex context_mutex_;
+  std::shared_ptr<SSL_CTX> context_;
+};
+
+Result<TlsContext> TlsContext::load(const SslConfig& config) { return load_for({.ssl = config}, {}); }
+
+Result<TlsContext> TlsContext::load_for(const ClientConfig& client, const Logger& logger) {
+  auto shared = shared_within<Shared>(client, settings_of(client.ssl), [&] { return Shared::load(client.ssl); });
+  if (!shared) return shared.error();
+  return TlsContext(std::move(*shared), logger);
+}
+
+std::shared_ptr<const std::atomic<bool>> TlsContext::renew(Worker& worker) const {
+  auto is_done = std::make_shared<std::atomic<bool>>(false);
+  const auto job = [weak = std::weak_ptr(is_done), self = *this](const std::stop_token&) {
+    const auto wanted = weak.lock();
+    if (!wanted) return;
+    self.shared_->renew(self.logger_);
+    *wanted = true;
+  };
+  // Without a thread, the connection makes do with what is in use.
+  if (!shared_->has_files() || !worker.post(job)) *is_done = true;
+  return is_done;
 }
 
 std::unique_ptr<Socket> TlsContext::wrap(std::unique_ptr<Socket> inner, const std::string& host,
                                          std::function<void()> on_ready) const {
-  return make_tls_socket(*context_, std::move(inner), host, checks_host_, std::move(on_ready));
+  return make_tls_socket(*shared_->context(), std::move(inner), host, shared_->checks_host(), std::move(on_ready));
 }
+
+void TlsContext::note_success() const { shared_->has_worked = true; }
+
+bool TlsContext::has_worked() const { return shared_->has_worked; }
 
 }  // namespace weir::client

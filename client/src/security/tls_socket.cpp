@@ -8,6 +8,7 @@
 #include <openssl/x509v3.h>
 
 #include "client/src/security/openssl.hpp"
+#include "client/src/security/tls_credentials.hpp"
 
 namespace weir::client {
 namespace {
@@ -166,12 +167,14 @@ class TlsSocket final : public Socket {
 
   Error explain_refusal() const {
     const int code = ERR_GET_REASON(ERR_peek_error());
+    // A signature that does not match, as that of a CA with a new key, comes before the verdict.
+    const bool is_untrusted = ERR_GET_REASON(ERR_peek_last_error()) == SSL_R_CERTIFICATE_VERIFY_FAILED;
     const std::string reason = take_openssl_error();
     // A broker that shuts down may send these two alerts.
     if (has_received_data_ || code == SSL_R_TLSV1_ALERT_INTERNAL_ERROR || code == SSL_R_TLSV1_ALERT_USER_CANCELLED) {
       return {ErrorCode::network_error, fmt::format("TLS broke off: {}", reason)};
     }
-    if (code == SSL_R_CERTIFICATE_VERIFY_FAILED) return {ErrorCode::tls_failed, broker_certificate_problem()};
+    if (is_untrusted) return {ErrorCode::tls_failed, broker_certificate_problem()};
     if (code == SSL_R_WRONG_VERSION_NUMBER) {
       return {ErrorCode::tls_failed,
               "the peer does not speak TLS, so the listener may be plaintext (security.protocol)"};
@@ -184,9 +187,14 @@ class TlsSocket final : public Socket {
   }
 
   std::string_view client_certificate_problem() const {
-    return SSL_get_certificate(ssl_.get()) != nullptr
-               ? "the broker did not accept the client certificate"
-               : "the broker asks for a client certificate, but none is set (ssl.keystore.location)";
+    const X509* own = SSL_get_certificate(ssl_.get());
+    if (own == nullptr) return "the broker asks for a client certificate, but none is set (ssl.keystore.location)";
+    if (has_expired(*own)) {
+      return "the client certificate has expired, and its files hold no valid one (ssl.keystore.location, "
+             "ssl.certificate.location)";
+    }
+    return is_premature(*own) ? "the broker did not accept the client certificate, which is not valid yet"
+                              : "the broker did not accept the client certificate";
   }
 
   std::string broker_certificate_problem() const {

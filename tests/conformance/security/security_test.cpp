@@ -224,6 +224,8 @@ TEST_CASE("Keys and certificates are read in every form, and checked on opening"
   }
   keytool({"-importkeystore", "-J-Dkeystore.pkcs12.legacy", "-srckeystore", file("alice.p12"), "-srcstorepass",
            "store-secret", "-destkeystore", file("java8.p12"), "-deststorepass", "store-secret"});
+  keytool({"-importkeystore", "-srckeystore", file("alice.p12"), "-srcstorepass", "store-secret", "-destkeystore",
+           file("alice.jks"), "-deststoretype", "JKS", "-deststorepass", "store-secret", "-destkeypass", "hunter2"});
   const auto on_one_line = [&](std::string_view name) {
     std::string text = content_of(file(name));
     std::ranges::replace(text, '\n', ' ');
@@ -251,6 +253,8 @@ TEST_CASE("Keys and certificates are read in every form, and checked on opening"
                          {"ssl.truststore.location", ""},
                          {"ssl.truststore.certificates", on_one_line("ca.pem")}}));
   check_connects(trusting("trust.PKCS12", "hunter2"));
+  check_connects(trusting("trust.JKS", "hunter2"));
+  check_connects(config_of("mtls", {{"ssl.keystore.location", file("alice.jks")}, {"ssl.key.password", "hunter2"}}));
   check_connects(trusting("broker.pem"));
   check_connects(config_of("mtls", {{"ssl.enabled.protocols", "TLSv1.2,TLSv1.1,TLSv1"}}));
   for (const char* suite : {"TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256", "TLS_AES_128_GCM_SHA256", "ECDHE+AESGCM"}) {
@@ -267,7 +271,7 @@ TEST_CASE("Keys and certificates are read in every form, and checked on opening"
   };
   CHECK_THAT(problem(config_of("ssl", {{"ssl.ca.location", "absent.pem"}})),
              mentions("ssl.ca.location") && mentions("absent.pem") && mentions("No such file"));
-  CHECK_THAT(problem(trusting("trust.JKS", "hunter2")), mentions("keytool -importkeystore"));
+  CHECK_THAT(problem(trusting("trust.JKS", "hunter3")), mentions("ssl.truststore.password is wrong"));
   CHECK_THAT(problem(trusting("trust.PKCS12", "hunter3")), mentions("ssl.truststore.password is wrong"));
   CHECK_THAT(problem(trusting("trust.PKCS12")), mentions("ssl.truststore.password is not set"));
   CHECK_THAT(problem(trusting("ssl.properties")), mentions("neither PEM nor PKCS#12"));
