@@ -33,6 +33,8 @@ constexpr std::chrono::days max_idle{7};
 /// Tickets also age while the machine is suspended.
 Time ticket_time() { return client::host().boot_time(); }
 
+}  // namespace
+
 /// What is known of one broker's ticket.
 struct Service {
   bool has_ticket(Time now) const { return ticket && ticket->is_usable(now); }
@@ -55,8 +57,6 @@ struct Service {
   /// Since when logins have failed.
   Time failing_since = never;
 };
-
-}  // namespace
 
 class Tickets::Keeper : public std::enable_shared_from_this<Keeper> {
  public:

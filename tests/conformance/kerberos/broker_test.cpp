@@ -1,6 +1,7 @@
 #include <chrono>
 #include <cstdlib>
 #include <fstream>
+#include <functional>
 #include <mutex>
 
 #include <weir/admin.hpp>
@@ -44,7 +45,7 @@ struct Rig {
   }
 
   /// Sends records one by one, and checks that each arrives, until `is_enough`.
-  void exchange(const ClientConfig& config, const auto& is_enough) const {
+  void exchange(const ClientConfig& config, const std::function<bool(int)>& is_enough) const {
     const std::string topic = create_topic(1, {}, broker.client_config());
     Producer producer = Producer::open({.client = config}).value();
     Consumer consumer = Consumer::open({.client = config, .auto_offset_reset = OffsetReset::earliest}).value();

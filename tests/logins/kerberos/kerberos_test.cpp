@@ -53,7 +53,7 @@ struct Rig {
     Principal server(library);
     parse("krbtgt/OWN.TEST", server);
     krb5_error error{};
-    error.error = code - ERROR_TABLE_BASE_krb5;
+    error.error = static_cast<krb5_ui_4>(code - ERROR_TABLE_BASE_krb5);
     error.server = server.get();
     Held<krb5_data, krb5_free_data_contents> packet(library);
     REQUIRE(krb5_mk_error(library, &error, packet.out()) == 0);
