@@ -235,6 +235,8 @@ Result<ClientConfig> from_file(const std::string& text) {
 }
 
 const std::string plain_module = "sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule ";
+const std::string oauth_module =
+    "sasl.jaas.config=org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required ";
 
 TEST_CASE("The login is read from JAAS as Java reads it, and the later setting wins", "[security]") {
   const auto login = [](const std::string& text) {
@@ -251,6 +253,40 @@ TEST_CASE("The login is read from JAAS as Java reads it, and the later setting w
   CHECK(login("sasl.password=c\n" + jaas) == "a|b");
 }
 
+TEST_CASE("A key wins over a JAAS option, whichever comes first", "[security]") {
+  std::vector<std::string> lines{
+      oauth_module + "clientId=a clientSecret=b extension_x=1 extension_y=1 awsRoleArn=r ssl.truststore.password=p;",
+      "https.ca.location=ca.pem", "sasl.oauthbearer.client.id=c", "sasl.oauthbearer.extensions=y=2, z=a=b",
+      "sasl.login.callback.handler.class=software.amazon.msk.auth.iam.IAMOAuthBearerLoginCallbackHandler"};
+  const OidcConfig expected{.client_id = "c",
+                            .client_secret = "b",
+                            .extensions = {{"x", "1"}, {"y", "2"}, {"z", "a=b"}},
+                            .ssl = {.truststore_location = "ca.pem", .truststore_password = "p"}};
+  std::ranges::sort(lines);
+  do {
+    std::string text = "security.protocol=SASL_SSL";
+    for (const std::string& line : lines) text += '\n' + line;
+    const SaslConfig sasl = from_file(text).value().sasl;
+    CHECK((sasl.oidc == expected && sasl.aws == AwsConfig{.signs_tokens = true, .role_arn = "r"}));
+  } while (std::ranges::next_permutation(lines).found);
+}
+
+TEST_CASE("A Kerberos login is read in each spelling, and needs no mechanism", "[security]") {
+  const auto login = [](const std::string& text) {
+    const SaslConfig sasl = from_file("security.protocol=SASL_SSL\n" + text).value().sasl;
+    const KerberosConfig& it = sasl.kerberos;
+    return sasl.mechanism + "|" + it.service_name + "|" + it.principal + "|" + it.keytab + "|" + it.ticket_cache;
+  };
+  const std::string sun = "sasl.jaas.config=com.sun.security.auth.module.Krb5LoginModule required ";
+  CHECK(login(sun + "useKeyTab=true storeKey=true keyTab='/k' principal='a@B' serviceName=s;") == "GSSAPI|s|a@B|/k|");
+  CHECK(login(sun + "useTicketCache=true renewTGT=true ticketCache='/c' keyTab='/k';") == "GSSAPI|kafka|||/c");
+  CHECK(login("sasl.kerberos.service.name=t\n" + sun + "serviceName=s;") == "GSSAPI|t|||");
+  CHECK(login("sasl.jaas.config=com.ibm.security.auth.module.Krb5LoginModule required credsType=both "
+              "useKeytab='file:///k' principal=a;") == "GSSAPI|kafka|a|/k|");
+  CHECK(login("sasl.kerberos.keytab=/k\nsasl.kerberos.principal=a") == "GSSAPI|kafka|a|/k|");
+  CHECK(login("sasl.kerberos.service.name=kafka\nsasl.mechanism=PLAIN") == "PLAIN|kafka|||");
+}
+
 TEST_CASE("A security setting that cannot be honoured says what to do, and shows no secret", "[security]") {
   const std::string sasl = "security.protocol=sasl_plaintext\n";
   for (const auto& [text, advice] : std::vector<std::pair<std::string, std::string>>{
@@ -260,9 +296,12 @@ TEST_CASE("A security setting that cannot be honoured says what to do, and shows
            {plain_module + "required password=\u201Chunter2\u201D;", "typographic"},
            {plain_module + "required password=my hunter2;", "name=\"value\""},
            {plain_module + "password=hunter2;", "\"required\" is missing"},
-           {plain_module + "required clientSecret=hunter2;", "token_callback"},
+           {plain_module + "required clientSecret=hunter2;", "the option \"clientSecret\" is not one"},
+           {plain_module + "required password=a hunter2=b;", "option number 2"},
            {plain_module + "required tokenauth=true;", "delegation tokens"},
-           {"sasl.jaas.config=com.sun.security.auth.module.Krb5LoginModule required;", "Kerberos"},
+           {"sasl.jaas.config=com.sun.security.auth.module.Krb5LoginModule required useKeyTab=true;", "add keyTab"},
+           {oauth_module + "oauth.read.timeout.seconds=hunter2;", "oauth.read.timeout.seconds must be an integer"},
+           {oauth_module + "ssl.keystore.key=hunter2;", "one key and one certificate chain"},
            {"sasl.jaas.config=hunter2", "custom_mechanism"},
            {"sasl.client.callback.handler.class=a.B", "token_callback"},
            {"sasl.client.callback.handler.class=a.B\nsasl.login.class=", "token_callback"},
@@ -270,17 +309,23 @@ TEST_CASE("A security setting that cannot be honoured says what to do, and shows
            {"ssl.curves.list=a\nssl.sigalgs.list=", "OpenSSL"},
            {"security.protocol=SSL\nssl.cipher.suites=aNULL:@SECLEVEL=0", "no known suite"},
            {"security.protocol=SSL\nssl.cipher.suites=eNULL:@SECLEVEL=0", "no known suite"},
-           {sasl + "sasl.mechanism=gssapi", "app.properties:2"},
-           {"sasl.oauthbearer.token.endpoint.url=hunter2", "token_callback"},
-           {"sasl.oauthbearer.method=oidc", "token_callback"},
+           {sasl + "sasl.mechanism=gssapi", "Kerberos needs the library weir::logins"},
+           {"sasl.oauthbearer.token.endpoint.url=hunter2", "security.protocol is empty"},
+           {"sasl.oauthbearer.jwt.retriever.class=a.B", "token_callback"},
+           {"sasl.oauthbearer.metadata.authentication.type=azure_imds", "token_callback"},
+           {"sasl.oauthbearer.extensions=hunter2", "name=value"},
+           {"sasl.oauthbearer.scope=a\\\nsasl.oauthbearer.assertion.private.key.passphrase=hunter2", "backslash"},
+           {"sasl.login.refresh.window.factor=nan", "from 0.5 to 1"},
            {"ssl.enabled.protocols=TLSv1.1", "TLSv1.2"},
            {"ssl.keystore.type=PKCS11", "PKCS12"},
            {"ssl.key.pem=hunter2", "one key and one certificate chain"},
            {"bootstrap.servers=a,SASL_SSL://b\nsecurity.protocol=SSL", "scheme"},
            {"bootstrap.servers=EXTERNAL_TLS://b", "security.protocol is empty"},
            {sasl, "sasl.mechanism is not set"},
-           {sasl + "sasl.mechanisms=GSSAPI", "Kerberos is not supported"},
-           {sasl + "sasl.mechanism=AWS_MSK_IAM", "custom_mechanism"},
+           {sasl + "sasl.mechanisms=SCRAM", "custom_mechanism"},
+           {sasl + "sasl.mechanism=AWS_MSK_IAM", "IAM needs the library weir::logins"},
+           {sasl + "sasl.mechanism=OAUTHBEARER\n" + oauth_module + "oauth.access.token=hunter2;",
+            "OIDC needs the library weir::logins"},
            {sasl + "sasl.mechanism=OAUTHBEARER", "token_callback"},
            {sasl + "sasl.mechanism=PLAIN\nsasl.password=hunter2", "no user name"},
        }) {

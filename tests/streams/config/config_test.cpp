@@ -117,8 +117,8 @@ TEST_CASE("A security key that is not read never passes in silence", "[config]")
   const std::string trust = "security.protocol=SSL\nconsumer.ssl.ca.location=a\nschema.registry.ssl.ca.location=b";
   CHECK(warnings<ConsumerConfig>(trust).size() == 1);
   CHECK(warnings<streams::Config>(trust).empty());
-  CHECK_THAT(warnings<ClientConfig>("security.protocol=SSL\nsasl.kerberos.keytab=a").at(0),
-             mentions("Kerberos is not supported"));
+  CHECK_THAT(warnings<ClientConfig>("security.protocol=SSL\nsasl.kerberos.kinit.cmd=a").at(0),
+             mentions("no command is run"));
   CHECK_THAT(warnings<ClientConfig>("security.protocol=SASL_SSL\nsasl.mechanism=SCRAM").at(0),
              mentions("app.properties:2") && mentions("not built in"));
 }
@@ -203,7 +203,9 @@ TEST_CASE("A guarantee that cannot be honoured is an error", "[config]") {
 TEST_CASE("One file serves every client, and only an unknown key draws a warning", "[config]") {
   const std::string shared =
       "bootstrap.servers=a\ngroup.id=g\nacks=all\napplication.id=app\nconsumer.max.poll.records=7\n"
-      "use.latest.version=true\nschema.registry.url=x\nmetrics.num.samples=3\nsocket.keepalive.enable=true\n";
+      "use.latest.version=true\nschema.registry.url=x\nmetrics.num.samples=3\nsocket.keepalive.enable=true\n"
+      "consumer.schema.registry.ssl.truststore.location=x\nbasic.auth.user.info=a:b\nbearer.auth.client.secret=c\n"
+      "value.schema.id.serializer=x\nuse.latest.with.metadata=a=b\nlatest.cache.ttl.sec=1\nrule.executors=x\n";
   CHECK(warnings<ClientConfig>(shared).empty());
   CHECK(warnings<ConsumerConfig>(shared + "transactional.id=t").empty());
   CHECK(warnings<ProducerConfig>(shared + "group.protocol=consumer").empty());

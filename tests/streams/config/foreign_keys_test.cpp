@@ -77,8 +77,8 @@ TEST_CASE("A key whose effect would be missed is named, with what to use instead
   CHECK_THAT(warnings<ProducerConfig>("queue.buffering.max.messages=5").at(0), mentions("set buffer.memory"));
   CHECK_THAT(warnings<streams::Config>("consumer.enable.partition.eof=true").at(0), mentions("current_lag()"));
   CHECK_THAT(warnings<streams::Config>("client.tag.zone=a").at(0), mentions("task_assignor"));
-  CHECK_THAT(warnings<ClientConfig>("sasl.oauthbearer.client.secret=hunter2").at(0),
-             mentions("token_callback") && !mentions("hunter2"));
+  CHECK_THAT(warnings<ClientConfig>("sasl.oauthbearer.client.secrt=hunter2").at(0),
+             mentions("did you mean sasl.oauthbearer.client.secret") && !mentions("hunter2"));
   CHECK_THAT(warnings<ConsumerConfig>("spring.kafka.consumer.auto-offset-reset=earliest").at(0),
              mentions("spring.kafka.consumer.auto-offset-reset") && mentions("set auto.offset.reset"));
   CHECK_THAT(warnings<ConsumerConfig>("consumer.auto.offset.reset=earliest").at(0), mentions("only Streams"));
