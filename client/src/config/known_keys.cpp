@@ -86,22 +86,23 @@ constexpr std::string_view table_keys = R"(
 constexpr std::string_view harmless_keys = R"(
     api.version.fallback.ms api.version.request api.version.request.timeout.ms auto.include.jmx.reporter
     auto.register.schemas bootstrap.resolve.timeout.ms broker.address.ttl broker.version.fallback
-    buffer.memory.allocation.strategy built.in.metrics.version builtin.features client.software.name
-    client.software.version consume.callback.max.messages context.name.strategy coordinator.query.interval.ms
-    default.list.key.serde.inner default.list.key.serde.type default.list.value.serde.inner
-    default.list.value.serde.type derive.type enable.metrics.push enable.random.seed enable.sparse.connections
-    enable.transactional.statestores enabled_events fetch.error.backoff.ms fetch.queue.backoff.ms
-    http.connect.timeout.ms http.read.timeout.ms id.compatibility.strict internal.leave.group.on.close
-    internal.termination.signal internal.throw.on.fetch.stable.offset.unsupported key.converter
-    key.subject.name.strategy latest.cache.size latest.cache.ttl.sec latest.compatibility.strict log.connection.close
-    log.queue log.summary.interval.ms log.thread.name max.retries max.schemas.per.subject message.copy.max.bytes
-    metadata.request.timeout.ms metrics.num.samples metrics.recording.level metrics.sample.window.ms
-    normalize.schemas offset.store.path offset.store.sync.interval.ms partitioner.adaptive.partitioning.enable
-    partitioner.availability.timeout.ms produce.offset.report propagate.schema.tags proxy.host proxy.port
-    queue.buffering.backpressure.threshold reconnect.backoff.jitter.ms reference.subject.name.strategy
-    retries.max.wait.ms retries.wait.ms sasl.kerberos.min.time.before.relogin sasl.kerberos.ticket.renew.jitter
-    sasl.kerberos.ticket.renew.window.factor sasl.login.refresh.buffer.seconds sasl.login.refresh.min.period.seconds
-    sasl.login.refresh.window.jitter sasl.oauthbearer.allow.unverified.audience
+    buffer.memory.allocation.strategy built.in.metrics.version builtin.features cache.capacity cache.latest.ttl.sec
+    client.software.name client.software.version consume.callback.max.messages context.name.strategy
+    coordinator.query.interval.ms default.list.key.serde.inner default.list.key.serde.type
+    default.list.value.serde.inner default.list.value.serde.type derive.type enable.metrics.push enable.random.seed
+    enable.sparse.connections enable.transactional.statestores enabled_events fetch.error.backoff.ms
+    fetch.queue.backoff.ms http.connect.timeout.ms http.read.timeout.ms id.compatibility.strict
+    internal.leave.group.on.close internal.termination.signal internal.throw.on.fetch.stable.offset.unsupported
+    key.converter key.subject.name.strategy latest.cache.size latest.cache.ttl.sec latest.compatibility.strict
+    log.connection.close log.queue log.summary.interval.ms log.thread.name max.retries max.schemas.per.subject
+    message.copy.max.bytes metadata.request.timeout.ms metrics.num.samples metrics.recording.level
+    metrics.sample.window.ms missing.cache.size missing.id.cache.ttl.sec missing.schema.cache.ttl.sec
+    missing.version.cache.ttl.sec normalize.schemas offset.store.path offset.store.sync.interval.ms
+    partitioner.adaptive.partitioning.enable partitioner.availability.timeout.ms produce.offset.report
+    propagate.schema.tags proxy.host proxy.port queue.buffering.backpressure.threshold reconnect.backoff.jitter.ms
+    reference.subject.name.strategy retries.max.wait.ms retries.wait.ms sasl.kerberos.min.time.before.relogin
+    sasl.kerberos.ticket.renew.jitter sasl.kerberos.ticket.renew.window.factor sasl.login.refresh.buffer.seconds
+    sasl.login.refresh.min.period.seconds sasl.login.refresh.window.jitter sasl.oauthbearer.allow.unverified.audience
     sasl.oauthbearer.allow.unverified.issuer sasl.oauthbearer.clock.skew.seconds sasl.oauthbearer.expected.audience
     sasl.oauthbearer.expected.issuer sasl.oauthbearer.jwks.endpoint.refresh.ms
     sasl.oauthbearer.jwks.endpoint.retry.backoff.max.ms sasl.oauthbearer.jwks.endpoint.retry.backoff.ms
@@ -109,8 +110,8 @@ constexpr std::string_view harmless_keys = R"(
     schema.format schema.reflection skip.known.types socket.blocking.max.ms socket.connection.setup.timeout.max.ms
     socket.keepalive.enable socket.max.fails socket.nagle.disable ssl.ca.certificate.stores ssl.engine.id
     sticky.partitioning.linger.ms test.mock.broker.rtt topology.description.push.enabled upgrade.from
-    use.deprecated.format use.latest.version use.latest.with.metadata use.schema.guid use.schema.id value.converter
-    value.subject.name.strategy window.size.ms windowed.inner.class.serde)";
+    use.deprecated.format use.latest.version use.latest.with.metadata use.schema.guid use.schema.id
+    validation.rules.execution value.converter value.subject.name.strategy window.size.ms windowed.inner.class.serde)";
 
 // What librdkafka reads behind "topic.", except compression.type, which topics have too.
 constexpr std::string_view librdkafka_topic_keys = R"(

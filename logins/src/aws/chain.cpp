@@ -60,6 +60,9 @@ class Chain {
 
     // A source's own keys come before its role, so a profile may be its own source.
     if (has("role_arn") && !(depth > 0 && has("aws_access_key_id"))) return role_of_profile(title, profile, depth);
+    if (has("web_identity_token_file") && !has("role_arn")) {
+      return misconfigured(title + " has a web_identity_token_file, but no role_arn");
+    }
     for (const char* key : {"sso_session", "sso_start_url", "sso_account_id", "login_session"}) {
       if (!has(key) || has("credential_process")) continue;
       return misconfigured(fmt::format(
@@ -213,6 +216,7 @@ Result<Identity> choose_identity(const AwsConfig& config, const std::vector<std:
   const Result<Profiles> profiles = load_profiles(variables);
   if (!profiles) return profiles.error();
   std::string profile = config.profile.empty() ? variables("AWS_PROFILE") : config.profile;
+  if (profile.empty()) profile = variables("AWS_DEFAULT_PROFILE");
   if (!profile.empty() && !profiles->contains(profile)) {
     return misconfigured(fmt::format("{} is {}, but AWS's shared config and credentials files have no such profile",
                                      config.profile.empty() ? "AWS_PROFILE" : "awsProfileName",

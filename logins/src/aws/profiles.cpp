@@ -65,13 +65,15 @@ int parse_profiles(const std::string& text, SharedFile kind, Profiles& profiles)
 Result<void> load_file(const Variables& variables, SharedFile kind, Profiles& profiles) {
   const bool is_config = kind == SharedFile::config;
   std::string path = variables(is_config ? "AWS_CONFIG_FILE" : "AWS_SHARED_CREDENTIALS_FILE");
-  if (path.empty()) path = is_config ? "~/.aws/config" : "~/.aws/credentials";
+  const bool is_named = !path.empty();
+  if (!is_named) path = is_config ? "~/.aws/config" : "~/.aws/credentials";
   if (path.starts_with("~/")) {
     if (variables("HOME").empty()) return {};
     path.replace(0, 1, variables("HOME"));
   }
-  // A service often runs with a home that is not its own.
-  if (client::host().disk().status(path).error) return {};
+  // A service often runs with a home that it may not enter.
+  const std::error_code hidden = client::host().disk().status(path).error;
+  if (hidden && (!is_named || hidden == std::errc::no_such_file_or_directory)) return {};
 
   const Result<std::string> text = read_text_file("AWS's shared file", path);
   if (!text) return text.error();

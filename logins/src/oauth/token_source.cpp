@@ -58,15 +58,15 @@ Result<Tokens> issued_tokens(const OidcConfig& config, const client::Logger& log
   }
   const std::string place = *http::shown(config.token_endpoint_url);
   const auto issuer = std::make_shared<Issuer>(config);
-  if (auto usable = issuer->check(); !usable) return usable.error();
-
   using Cache = Renewer<std::string>;
   const auto fresh = std::make_shared<Cache>(
       Cache::Source{"a token from " + place, [issuer](const std::stop_token& stop) { return issuer->fetch(stop); },
                     config.retry_backoff, config.retry_backoff_max});
   const std::shared_ptr<Cache> cache = shared_for(config, fresh);
-  if (cache == fresh && !url->uses_tls && !url->is_loopback()) {
-    logger.warn("credentials and tokens travel unencrypted to and from {}: use https", place);
+  // A client that joins others must not fail over a file that is just being renewed.
+  if (cache == fresh) {
+    if (auto usable = Issuer(config).check(); !usable) return usable.error();
+    if (!url->uses_tls && !url->is_loopback()) logger.warn("secrets travel unencrypted to {}: use https", place);
   }
   return [cache, logger, patience](const std::stop_token& stop) { return cache->get(patience, logger, stop); };
 }

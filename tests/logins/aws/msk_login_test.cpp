@@ -137,6 +137,7 @@ TEST_CASE_METHOD(AwsRig, "A source that is set but cannot serve is an error, tho
            {"role_arn=r", "either source_profile or credential_source"},
            {"role_arn=r\ncredential_source=Environment", "which has none"},
            {"role_arn=r\nweb_identity_token_file=" + files.path("none"), "No such file"},
+           {"web_identity_token_file=t", "no role_arn"},
            {"aws_secret_access_key=hunter2", "must both be set"},
            {"hunter2", "config:2: "},
        }) {

@@ -98,6 +98,7 @@ TEST_CASE_METHOD(IssuerRig, "An assertion's file is read for each request, and m
   clock.advance(std::chrono::hours(1));
   files.write("jwt", "");
   CHECK_THAT(failure_of(token({}), service_unavailable), mentions("it is empty"));
+  CHECK(source(endpoint_line + "sasl.oauthbearer.assertion.file=$DIR/jwt"));
   clock.advance(std::chrono::hours(1));
   files.write("jwt", "d.e.f");
   CHECK(token({}));
