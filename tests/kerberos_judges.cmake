@@ -1,6 +1,3 @@
-# The login calls libkrb5 beside GSSAPI. This belongs in cmake/dependencies.cmake, as the module mit-krb5.
-set_property(TARGET PkgConfig::gssapi APPEND PROPERTY INTERFACE_LINK_LIBRARIES krb5)
-
 # These tests make their own certificates, keytabs and tickets.
 target_link_libraries(client_tests PRIVATE OpenSSL::SSL)
 target_link_libraries(logins_tests PRIVATE PkgConfig::gssapi)
