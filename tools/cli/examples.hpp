@@ -43,6 +43,10 @@ inline constexpr const char* streams = R"(Examples:
   weir streams reset word-count -b localhost:9092 --execute
   weir streams accept word-count word-count-counts-changelog -b localhost:9092 --execute)";
 
+inline constexpr const char* schema = R"(Examples:
+  weir schema generate order.avsc
+  weir schema generate schemas/*.avsc -o events.hpp --namespace shop::events)";
+
 inline constexpr const char* doctor = R"(Examples:
   weir doctor -b localhost:9092
   weir doctor -F client.properties --json)";

@@ -19,6 +19,7 @@
 #include "tools/cli/examples.hpp"
 #include "tools/cli/produce.hpp"
 #include "tools/cli/program/program.hpp"
+#include "tools/cli/schema/generate.hpp"
 #include "tools/cli/streams/describe.hpp"
 
 namespace weir::cli {
@@ -39,6 +40,7 @@ struct Arguments {
   NewTopic new_topic{};
   ResetTarget reset_target{};
   StreamsResetOptions streams_reset{};
+  GenerateOptions generate{};
 };
 
 /// Unlike CLI11's own binding to an optional, this tells an empty argument from none.
@@ -292,6 +294,19 @@ void add_streams(CLI::App& app, Arguments& arguments) {
   add_execute(accept, arguments.admin);
 }
 
+void add_schema(CLI::App& app, Arguments& arguments) {
+  CLI::App& schema = add_family(app, "schema", "Work with Avro schemas", examples::schema);
+  GenerateOptions& options = arguments.generate;
+  CLI::App& command = *schema.add_subcommand("generate", "Write C++ structs for Avro schemas");
+  command.add_option("FILE", options.files, "The .avsc files, in any order")->type_name("")->required();
+  add_text(command, "-o", options.header, "Write to this file, instead of standard output")->type_name("HEADER");
+  add_text(command, "--namespace", options.name_space, "Put all types here, instead of following Avro's namespaces")
+      ->type_name("NAMESPACE");
+  command.callback([&arguments] {
+    arguments.action = [&arguments](const std::stop_token& stop) { generate(arguments.generate, stop); };
+  });
+}
+
 void add_commands(CLI::App& app, Arguments& arguments) {
   app.require_subcommand(1)->footer(examples::weir);
   app.set_version_flag("--version",
@@ -302,6 +317,7 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   add_admin(app, "cluster", "Show the brokers", arguments, describe_cluster).footer(examples::cluster);
   add_groups(app, arguments);
   add_streams(app, arguments);
+  add_schema(app, arguments);
   CLI::App& command =
       add_command(app, "doctor", "Find out why clients cannot connect, and what to change", arguments.admin.client,
                   arguments, [&arguments](const std::stop_token& stop) { doctor(arguments.admin, stop); });

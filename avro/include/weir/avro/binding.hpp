@@ -33,11 +33,11 @@
 #define WEIR_AVRO_FIELD(field_name, identifier) weir_lister.member(field_name, &WeirLister::Listed::identifier)
 #define WEIR_AVRO_SYMBOL(symbol_name, identifier) weir_lister.symbol(symbol_name, WeirLister::Listed::identifier)
 
-#define WEIR_DETAIL_AVRO_LIST(Type, ...)                                           \
-  template <class WeirLister>                                                      \
-  void weir_detail_avro_list(::std::type_identity<Type>, WeirLister weir_lister) { \
-    __VA_ARGS__;                                                                   \
-  }                                                                                \
+#define WEIR_DETAIL_AVRO_LIST(Type, ...)                                                            \
+  template <class WeirLister>                                                                       \
+  void weir_detail_avro_list(::std::type_identity<Type>, [[maybe_unused]] WeirLister weir_lister) { \
+    __VA_ARGS__;                                                                                    \
+  }                                                                                                 \
   static_assert(true)
 
 #define WEIR_DETAIL_AVRO_MEMBER(identifier) WEIR_AVRO_FIELD(#identifier, identifier);
