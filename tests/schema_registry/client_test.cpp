@@ -70,6 +70,12 @@ TEST_CASE("each login reaches the registry in its headers") {
     config.basic_auth_user_info = "a:b";
     CHECK(headers_sent().at("Authorization") == "Basic YTpi");
   }
+  SECTION("in a header of the user's own, which replaces that of the URL") {
+    config.urls[0].insert(7, "u:p@");
+    config.request_headers["authorization"] = "Own x";
+    CHECK(headers_sent().at("authorization") == "Own x");
+    CHECK_FALSE(headers_sent().contains("Authorization"));
+  }
   SECTION("a fixed token") {
     config.bearer_auth_token = "t";
     config.bearer_auth_logical_cluster = "lsrc-1";

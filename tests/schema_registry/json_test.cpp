@@ -111,6 +111,15 @@ TEST_CASE("validation ends on circles of references and on deep text") {
                 "too deep");
   check_failure(validator_of("{}")->validate(std::string(100'000, '[') + std::string(100'000, ']')),
                 ErrorCode::deserialization_failed, "128 deep");
+  check_failure(validator_of("{}")->validate("{\"" + std::string(5000, 'a') + "\":[]}"),
+                ErrorCode::deserialization_failed, "4 KiB");
+
+  std::string doubling = R"({"$ref":"#/0",)";
+  for (int i = 0; i < 40; ++i) {
+    const std::string next = R"({"$ref":"#/)" + std::to_string(i + 1) + "\"}";
+    doubling += '"' + std::to_string(i) + R"(":{"allOf":[)" + next + "," + next + "]},";
+  }
+  check_failure(validator_of(doubling + R"("40":{}})")->validate("1"), ErrorCode::deserialization_failed, "too often");
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
+#include "client/src/config/text.hpp"
 #include "client/src/host/condition.hpp"
 #include "client/src/user_code.hpp"
 #include "schema_registry/src/client/text.hpp"
@@ -35,6 +36,10 @@ std::string url_of(std::string base, const Call& call) {
   return call.query.empty() ? base : base + "?" + call.query;
 }
 
+bool is_login(const std::pair<std::string, std::string>& header) {
+  return client::same_word(header.first, "Authorization");
+}
+
 /// What a server says about a failure. Some repeat the request's headers.
 std::string message_in(const Json& body, const http::Request& request) {
   const auto found = body.find("message");
@@ -44,7 +49,7 @@ std::string message_in(const Json& body, const http::Request& request) {
     if (!secret.empty()) absl::StrReplaceAll({{secret, "..."}}, &message);
   };
   for (const auto& [name, value] : request.headers) {
-    if (name != "Authorization") continue;
+    if (!is_login({name, value})) continue;
     const std::string credentials = value.substr(value.find(' ') + 1);
     hide(credentials);
     if (std::string login; value.starts_with("Basic ") && absl::Base64Unescape(credentials, &login)) {
@@ -77,7 +82,8 @@ Result<Outcome> interpret(const http::Request& request, const http::Response& re
   const auto code = body.find("error_code");
   if (status / 100 != 4 || code == body.end() || !code->is_number_integer()) return stranger();
   const int number = code->get<int>();
-  return Outcome({status, number, refusal(fmt::format("the registry answers with error {}{}", number, message))});
+  const char* const verdict = status == 409 ? "it is incompatible with an earlier version" : "the registry refuses";
+  return Outcome({status, number, refusal(fmt::format("{} (HTTP {}, error {}){}", verdict, status, number, message))});
 }
 
 /// The "user:password" of a URL, decoded. Empty if it has none.
@@ -142,7 +148,9 @@ Result<Outcome> Rest::try_each_url(const Call& call, const BodyReader& read, con
     request.timeout = std::clamp(deadline.rest().timeout().value_or(request.timeout), Millis(1), request.timeout);
     const std::string login =
         config_.basic_auth_user_info.empty() ? login_in(config_.urls[index]) : config_.basic_auth_user_info;
-    if (!tokens_ && !login.empty()) request.headers.emplace_back("Authorization", "Basic " + absl::Base64Escape(login));
+    if (!login.empty() && std::ranges::none_of(request.headers, is_login)) {
+      request.headers.emplace_back("Authorization", "Basic " + absl::Base64Escape(login));
+    }
 
     const Result<http::Response> response = http::send(request, deadline.stop);
     if (response) log_.debug("{} {}: HTTP {}", request.method, request.url, response->status);

@@ -14,16 +14,19 @@ namespace {
 using nlohmann::json;
 
 constexpr int max_json_depth = 128;
+// valijson copies the path for each value that it visits.
+constexpr std::size_t max_path_bytes = 4096;
 
-bool limit_depth_and_widen(json& value, int depth) {
+bool limit_depth_and_widen(json& value, int depth, std::size_t path_bytes) {
   // valijson would take it for a negative number.
   if (value.is_number_unsigned() && value.get<std::uint64_t>() > std::numeric_limits<std::int64_t>::max()) {
     value = value.get<double>();
   }
   if (!value.is_structured()) return true;
-  if (depth == max_json_depth) return false;
-  for (json& element : value) {
-    if (!limit_depth_and_widen(element, depth + 1)) return false;
+  if (depth == max_json_depth || path_bytes > max_path_bytes) return false;
+  for (auto element = value.begin(); element != value.end(); ++element) {
+    const std::size_t name_size = value.is_object() ? element.key().size() : 0;
+    if (!limit_depth_and_widen(*element, depth + 1, path_bytes + name_size)) return false;
   }
   return true;
 }
@@ -42,7 +45,7 @@ std::string_view file_name_of(std::string_view uri) { return uri.substr(uri.rfin
 
 std::optional<json> parse_shallow(std::string_view text) {
   json value = json::parse(text, nullptr, false);
-  if (value.is_discarded() || !limit_depth_and_widen(value, 0)) return std::nullopt;
+  if (value.is_discarded() || !limit_depth_and_widen(value, 0, 0)) return std::nullopt;
   return std::make_optional(std::move(value));
 }
 
@@ -61,8 +64,7 @@ bool SchemaDocuments::is_root(const json& node) {
 void SchemaDocuments::add(const std::string& name, std::string_view text) {
   std::optional<json> parsed = parse_shallow(text);
   if (!parsed) {
-    throw Exception(refusal(fmt::format("{:.300} is not JSON, or is nested more than {} deep",
-                                        name.empty() ? "it" : name, max_json_depth)));
+    throw Exception(refusal(fmt::format("{:.300} {}", name.empty() ? "it" : name, not_shallow_json)));
   }
   const json& document = documents_.emplace_back(std::move(*parsed));
   if (!name.empty()) {

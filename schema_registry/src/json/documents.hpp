@@ -12,7 +12,10 @@
 
 namespace weir::schema_registry {
 
-/// Empty unless the text is JSON that is nested at most 128 deep.
+inline constexpr std::string_view not_shallow_json =
+    "is not JSON, or is nested more than 128 deep or under more than 4 KiB of names";
+
+/// Empty if the text is `not_shallow_json`.
 std::optional<nlohmann::json> parse_shallow(std::string_view text);
 
 /// A part of a JSON schema.

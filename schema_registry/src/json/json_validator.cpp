@@ -30,6 +30,11 @@ using valijson::adapters::NlohmannJsonAdapter;
 using Path = std::vector<std::string>;
 using Parts = std::deque<valijson::Schema>;
 
+constexpr std::size_t base_references = 100'000;
+constexpr std::size_t references_per_byte = 100;
+// valijson keeps every error with its whole path, which takes far more memory than the text does.
+constexpr std::size_t largest_explained = std::size_t{64} << 10;
+
 /// What one validation may still use. References can go in circles, or double the work at each step.
 struct Budget {
   std::size_t depth = 1024;
@@ -157,7 +162,14 @@ class OwnConstraintBuilder final : public valijson::ConstraintBuilder {
 };
 
 /// Of the alternatives that have failed, the one that got furthest is most likely the one that was meant.
-std::string deepest_of(const ValidationResults& errors) {
+std::string explain_misfit(const valijson::Schema& schema, const NlohmannJsonAdapter& value) {
+  ValidationResults errors;
+  try {
+    validation_budget = {.references = base_references};
+    fits(schema, value, {"$"}, &errors);
+  } catch (const Exception&) {
+    return {};
+  }
   const auto deepest = std::max_element(
       errors.begin(), errors.end(), [](const auto& a, const auto& b) { return a.context.size() < b.context.size(); });
   if (deepest == errors.end()) return {};
@@ -192,18 +204,13 @@ Result<JsonValidator> JsonValidator::compile(const ResolvedSchema& schema) {
 
 Result<void> JsonValidator::validate(std::string_view text) const {
   const std::optional<nlohmann::json> document = parse_shallow(text);
-  if (!document) return bad_record("it is not JSON, or is nested more than 128 deep");
-  const auto run = [&](ValidationResults* errors) {
-    validation_budget = {.references = 100'000 + 100 * text.size()};
-    return fits(compiled_->parts.front(), NlohmannJsonAdapter(*document), {"$"}, errors);
-  };
+  if (!document) return bad_record(fmt::format("it {}", not_shallow_json));
+  const NlohmannJsonAdapter value(*document);
   try {
-    if (run(nullptr)) return {};
-    // valijson keeps every error with its whole path, which for a large text would take far more memory than it does.
-    constexpr std::size_t largest_explained = std::size_t{256} << 10;
-    ValidationResults errors;
-    if (text.size() <= largest_explained) run(&errors);
-    return bad_record("it does not match its JSON schema" + deepest_of(errors));
+    validation_budget = {.references = base_references + references_per_byte * text.size()};
+    if (fits(compiled_->parts.front(), value, {"$"}, nullptr)) return {};
+    const std::string place = text.size() <= largest_explained ? explain_misfit(compiled_->parts.front(), value) : "";
+    return bad_record("it does not match its JSON schema" + place);
   } catch (const Exception& stopped) {
     return stopped.error();
   } catch (const std::runtime_error& problem) {

@@ -35,7 +35,8 @@ TEST_CASE("Apicurio keeps versions, judges changes and deletes") {
   CHECK(registry.compatibility(subject).value() == Compatibility::backward);
   CHECK(registry.test_compatibility(subject, second)->is_compatible);
   CHECK_FALSE(registry.test_compatibility(subject, breaking)->is_compatible);
-  check_failure(registry.register_schema(subject, breaking), ErrorCode::service_refused, "409");
+  check_failure(registry.register_schema(subject, breaking), ErrorCode::service_refused,
+                "incompatible with an earlier");
   check_failure(registry.register_schema("invalid", {.text = "{"}), ErrorCode::service_refused, "invalid");
   registry.register_schema(subject, second).value();
 

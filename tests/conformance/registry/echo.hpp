@@ -30,27 +30,54 @@ class Echo {
 
   const schema_registry::Client& registry() const { return registry_; }
 
+  // A record is JSON with its "bytes" and perhaps its "header", in hex.
+
+  nlohmann::json write(const std::string& topic, const auto& serde, const auto& value) const {
+    SerdeHeaders headers;
+    nlohmann::json record{{"bytes", hex_of(written(serde, value, {.topic = topic, .headers = &headers}))}};
+    if (in_header_) record["header"] = hex_of(headers.last("__value_schema_id").value().value.value());
+    return record;
+  }
+
+  template <class T>
+  T read(const nlohmann::json& record, const auto& serde) const {
+    SerdeHeaders headers;
+    if (in_header_) headers.set("__value_schema_id", from_hex(record.at("header")));
+    return read_as<T>(serde, from_hex(record.at("bytes")), {.topic = "echo", .headers = &headers}).value();
+  }
+
+  std::string without_id(const nlohmann::json& record) const {
+    const auto bytes = record.at("bytes").get<std::string>();
+    return in_header_ ? record.at("header").get<std::string>().substr(2 * 17) + "|" + bytes : bytes.substr(2 * 5);
+  }
+
+  /// Runs a script of this folder with the registry's URL as its first argument, and lines of JSON in and out.
+  std::vector<nlohmann::json> python(const std::string& script, const std::vector<std::string>& arguments,
+                                     const std::vector<nlohmann::json>& input) const {
+    const std::string modules = build_path("tests/generated_protos") + ":" + source_path("tests/avro_judged");
+    Command command{.arguments = {judge_python(), "-B", source_path("tests/conformance/registry/" + script), url_},
+                    .environment = {{"no_proxy", "*"}, {"PYTHONPATH", modules}}};
+    command.arguments.insert(command.arguments.end(), arguments.begin(), arguments.end());
+    for (const nlohmann::json& line : input) command.input += line.dump() + "\n";
+    std::istringstream lines(output_of(command));
+    std::vector<nlohmann::json> output;
+    for (std::string line; std::getline(lines, line);) output.push_back(nlohmann::json::parse(line));
+    return output;
+  }
+
   /// `theirs` is the schema for Python. For Protobuf, its text is the name of a message.
   void send(const std::string& topic, const auto& serde, const auto& value, const schema_registry::Schema& theirs) {
-    SerdeHeaders headers;
-    const std::string bytes = written(serde, value, {.topic = topic, .headers = &headers});
-    nlohmann::json job{{"topic", topic},
-                       {"type", to_string(theirs.type)},
-                       {"schema", theirs.text},
-                       {"references", nlohmann::json::array()},
-                       {"bytes", hex_of(bytes)}};
+    nlohmann::json job = write(topic, serde, value);
+    job.update({{"topic", topic},
+                {"type", to_string(theirs.type)},
+                {"schema", theirs.text},
+                {"references", nlohmann::json::array()}});
     for (const auto& each : theirs.references) job["references"].push_back({each.name, each.subject, each.version});
-    if (in_header_) job["header"] = hex_of(headers.last("__value_schema_id").value().value.value());
     jobs_.push_back(std::move(job));
   }
 
   void run() {
-    Command command{.arguments = {judge_python(), "-B", source_path("tests/conformance/registry/echo.py"), url_,
-                                  build_path("tests/generated_protos")},
-                    .environment = {{"no_proxy", "*"}}};
-    for (const nlohmann::json& job : jobs_) command.input += job.dump() + "\n";
-    std::istringstream lines(output_of(command));
-    for (std::string line; std::getline(lines, line);) answers_.push_back(nlohmann::json::parse(line));
+    answers_ = python("echo.py", {}, jobs_);
     REQUIRE(answers_.size() == jobs_.size());
   }
 
@@ -62,10 +89,7 @@ class Echo {
 
   template <class T>
   T receive(std::size_t job, const auto& serde) const {
-    const nlohmann::json& answer = answers_.at(job);
-    SerdeHeaders headers;
-    if (in_header_) headers.set("__value_schema_id", from_hex(answer.at("header")));
-    return read_as<T>(serde, from_hex(answer.at("bytes")), {.topic = "echo", .headers = &headers}).value();
+    return read<T>(answers_.at(job), serde);
   }
 
  private:
@@ -73,11 +97,6 @@ class Echo {
     std::string hex;
     for (const char byte : bytes) hex += fmt::format("{:02x}", static_cast<std::uint8_t>(byte));
     return hex;
-  }
-
-  std::string without_id(const nlohmann::json& record) const {
-    const auto bytes = record.at("bytes").get<std::string>();
-    return in_header_ ? record.at("header").get<std::string>().substr(2 * 17) + "|" + bytes : bytes.substr(2 * 5);
   }
 
   bool in_header_;

@@ -1,6 +1,6 @@
 """Reads records with Confluent's serdes, and writes what it has read again with them.
 
-Usage: echo.py REGISTRY_URL FOLDER_OF_GENERATED_PROTOS. Each line of input is a job in JSON, and gets a line of output.
+Usage: echo.py REGISTRY_URL. Each line of input is a job in JSON, and gets a line of output.
 """
 
 import json
@@ -33,17 +33,28 @@ def serdes_for(job, registry):
     return AvroDeserializer(registry, schema, conf=reading), AvroSerializer(registry, schema, conf=writing), repr
 
 
+def read(deserializer, record):
+    headers = [(HEADER, bytes.fromhex(record["header"]))] if "header" in record else []
+    data = bytes.fromhex(record["bytes"])
+    # Python refuses fewer than 6 bytes even where they are a whole record, and ignores what follows an Avro record.
+    if isinstance(deserializer, AvroDeserializer):
+        data = data.ljust(6, b"\xff")
+    return deserializer(data, SerializationContext("any", MessageField.VALUE, headers))
+
+
+def write(serializer, topic, value):
+    context = SerializationContext(topic, MessageField.VALUE, [])
+    record = {"bytes": serializer(value, context).hex()}
+    return {**record, "header": dict(context.headers)[HEADER].hex()} if context.headers else record
+
+
 def echo(job, registry):
     deserializer, serializer, show = serdes_for(job, registry)
-    headers = [(HEADER, bytes.fromhex(job["header"]))] if "header" in job else []
-    value = deserializer(bytes.fromhex(job["bytes"]), SerializationContext(job["topic"], MessageField.VALUE, headers))
-    context = SerializationContext(job["topic"] + "-echo", MessageField.VALUE, [])
-    answer = {"value": show(value), "bytes": serializer(value, context).hex()}
-    return {**answer, "header": dict(context.headers)[HEADER].hex()} if "header" in job else answer
+    value = read(deserializer, job)
+    return {"value": show(value), **write(serializer, job["topic"] + "-echo", value)}
 
 
 def main():
-    sys.path.insert(0, sys.argv[2])
     __import__("shop.order_pb2")
     registry = SchemaRegistryClient({"url": sys.argv[1]})
     for line in sys.stdin:

@@ -3,6 +3,7 @@
 #include <weir/schema_registry/protobuf.hpp>
 
 #include "tests/conformance/registry/echo.hpp"
+#include "tests/schema_registry_support/avro_samples.hpp"
 #include "tests/schema_registry_support/samples.hpp"
 
 namespace weir::test {
@@ -56,6 +57,59 @@ TEST_CASE("JSON records agree with Python's both ways") {
   CHECK(echo.seen(1).dump() == R"({"n":9})");
   CHECK(echo.receive<Article>(0, articles) == article);
   CHECK(echo.receive<Count>(1, counts).n == 9);
+}
+
+TEST_CASE("Avro records agree with Python's both ways") {
+  Echo echo(GENERATE(IdLocation::prefix, IdLocation::header));
+  const Client& registry = echo.registry();
+  registry.register_schema("address", address_schema).value();
+  const AvroSerde<Customer> customers(registry);
+  const AvroSerde<Customer> referring(registry, {.references = {{"shop.Address", "address", 1}}});
+  const AvroSerde<avro::Bytes> blobs(registry);
+  const AvroSerde<std::string> names(registry);
+  const Customer customer{.id = -1, .address = {"Oslo"}, .email = "a@b"};
+  written(referring, customer, {.topic = "avro-referring"});
+  echo.send("avro-customers", customers, customer, {.text = avro::schema_of<Customer>().to_json()});
+  echo.send("avro-referring", referring, customer, registry.latest("avro-referring-value")->value().schema);
+  echo.send("avro-blobs", blobs, avro::Bytes(6, 'a'), {.text = R"({"type":"bytes"})"});
+  echo.send("avro-names", names, std::string("ab"), {.text = R"({"type":"string"})"});
+  echo.run();
+
+  for (std::size_t job = 0; job < 4; ++job) CHECK(echo.agrees(job));
+  for (std::size_t job = 0; job < 2; ++job) {
+    CHECK(echo.seen(job) == "{'id': -1, 'address': {'city': 'Oslo'}, 'email': 'a@b'}");
+    CHECK(echo.receive<Customer>(job, customers) == customer);
+  }
+  CHECK(echo.seen(2) == "b'aaaaaa'");
+  CHECK(echo.seen(3) == "'ab'");
+  CHECK(echo.receive<avro::Bytes>(2, blobs) == avro::Bytes(6, 'a'));
+  CHECK(echo.receive<std::string>(3, names) == "ab");
+}
+
+TEST_CASE("random Avro schemas and their later versions agree with Python's both ways") {
+  constexpr std::size_t seeds = 100;
+  constexpr std::size_t records_per_seed = 5;
+  const IdLocation location = GENERATE(IdLocation::prefix, IdLocation::header);
+  const Echo echo(location);
+  const char* const framing = location == IdLocation::header ? "header" : "prefix";
+  std::vector<nlohmann::json> records = echo.python("evolve.py", {"write", framing, std::to_string(seeds)}, {});
+  REQUIRE(records.size() == seeds * records_per_seed);
+
+  const AvroSerde<avro::Value> as_written(echo.registry());
+  for (nlohmann::json& record : records) {
+    INFO("seed " << record.at("seed"));
+    const std::string topic = "evolved-" + record.at("seed").dump();
+    const nlohmann::json theirs = record.at("first");
+    const nlohmann::json same = echo.write(topic, as_written, echo.read<avro::Value>(theirs, as_written));
+    CHECK(echo.without_id(same) == echo.without_id(theirs));
+
+    const avro::Schema schema = avro::Schema::parse(record.at("later_schema").get<std::string>()).value();
+    const AvroSerde<avro::Value> later(echo.registry(), {.schema = schema});
+    record["first"] = same;
+    record["later"] = echo.write(topic, later, echo.read<avro::Value>(theirs, later));
+  }
+  const std::vector<nlohmann::json> verdicts = echo.python("evolve.py", {"check"}, records);
+  CHECK(verdicts == std::vector<nlohmann::json>(records.size(), "agrees"));
 }
 
 }  // namespace
