@@ -56,6 +56,14 @@ TEST_CASE("an invalid schema is refused with its place") {
   CHECK_THAT(cause_of(Schema::parse(text)), mentions(cause));
 }
 
+TEST_CASE("a long namespace cannot multiply the memory of a schema") {
+  std::string aliases = R"("a")";
+  for (int index = 0; index < 20'000; ++index) aliases += R"(,"a")";
+  const std::string text =
+      fmt::format(R"({{"type":"fixed","size":1,"name":"{}.F","aliases":[{}]}})", std::string(1000, 'n'), aliases);
+  CHECK_THAT(cause_of(Schema::parse(text)), mentions("its full names take more than"));
+}
+
 TEST_CASE("an invalid logical type is ignored") {
   CHECK(parsed(R"({"type":"int","logicalType":"timestamp-millis"})").logical_type() == LogicalType::none);
   const auto fixed = [](int precision) {

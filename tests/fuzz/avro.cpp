@@ -15,6 +15,8 @@ using avro::samples::Everything;
 /// Small, so that an input which reaches them is still quick.
 constexpr avro::Limits avro_limits{.bytes = 1 << 16, .memory = 1 << 18};
 
+constexpr std::size_t avro_uses = 4;
+
 /// What has been read must be written, and come back with the same bytes.
 template <class T>
 void read_avro_as(const Schema& writer, const Schema& reader, std::string_view bytes) {
@@ -50,6 +52,7 @@ void convert_avro_json(const Schema& schema, std::string_view input) {
 
 /// A writer's schema, a reader's schema and a record. An empty schema stands for that of `Everything`.
 void read_avro(std::string_view input) {
+  const std::size_t use = take_choice(input, avro_uses);
   const bool strict = take_choice(input, 2) == 0;
   const auto take_schema = [&]() -> Result<Schema> {
     const std::string_view text = take_message(input);
@@ -60,11 +63,11 @@ void read_avro(std::string_view input) {
   };
   const Result<Schema> writer = take_schema();
   const Result<Schema> reader = take_schema();
-  if (!writer) return;
-  convert_avro_json(*writer, input);
-  read_avro_as<Value>(*writer, *writer, input);
-  read_avro_as<Everything>(*writer, avro::schema_of<Everything>(), input);
-  if (reader) read_avro_as<Value>(*writer, *reader, input);
+  if (!writer || !reader) return;
+  if (use == 0) convert_avro_json(*writer, input);
+  if (use == 1) read_avro_as<Value>(*writer, *writer, input);
+  if (use == 2) read_avro_as<Value>(*writer, *reader, input);
+  if (use == 3) read_avro_as<Everything>(*writer, avro::schema_of<Everything>(), input);
 }
 
 Inputs avro_seeds() {
@@ -80,15 +83,20 @@ Inputs avro_seeds() {
   const auto input = [](const std::string& writer, const std::string& reader, const std::string& bytes) {
     return choice(0) + writer + separator + reader + separator + bytes;
   };
-  return {input("", "", record),
-          input(own, "", record),
-          input("", "", avro::to_json(leaf).value()),
-          input(list, later, std::string("\x02\x02\x04\0", 4)),
-          input(later, list, R"({"w":{"w":1.5}})"),
-          input(avro::schema_of<avro::Decimal<9, 2>>().to_json(), avro::schema_of<avro::Decimal<9, 1>>().to_json(),
-                "\x02\x64"),
-          input(avro::schema_of<avro::TimestampMillis>().to_json(), avro::schema_of<avro::TimestampNanos>().to_json(),
-                "\x02")};
+  const Inputs bodies{input("", "", record),
+                      input(own, "", record),
+                      input("", "", avro::to_json(leaf).value()),
+                      input(list, later, std::string("\x02\x02\x04\0", 4)),
+                      input(later, list, R"({"w":{"w":1.5}})"),
+                      input(avro::schema_of<avro::Decimal<9, 2>>().to_json(),
+                            avro::schema_of<avro::Decimal<9, 1>>().to_json(), "\x02\x64"),
+                      input(avro::schema_of<avro::TimestampMillis>().to_json(),
+                            avro::schema_of<avro::TimestampNanos>().to_json(), "\x02")};
+  Inputs seeds;
+  for (std::size_t use = 0; use < avro_uses; ++use) {
+    for (const std::string& body : bodies) seeds.push_back(choice(use) + body);
+  }
+  return seeds;
 }
 
 }  // namespace

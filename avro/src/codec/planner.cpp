@@ -123,6 +123,7 @@ class Planner {
   Step* keep(std::vector<Step> steps) { return plan_.steps.emplace_back(std::move(steps)).data(); }
 
   Step refusal(std::string problem) {
+    spend(problem.size() / sizeof(Step));
     return {.op = Op::refuse, .text = &plan_.texts.emplace_back(std::move(problem))};
   }
 
@@ -273,6 +274,7 @@ class Planner {
 
     // A reader goes through the source's fields and then the defaults, and a writer through the target's fields.
     std::vector<Step> steps;
+    steps.reserve(from.fields.size());
     for (const FieldNode& field : from.fields)
       steps.push_back({.op = Op::skip, .from = field.type, .field = field.name});
     std::vector<Step> written;

@@ -88,7 +88,7 @@ class Deriver {
   static std::string integer(const BoundType& type) {
     const bool is_int = type.logical == LogicalType::date || type.logical == LogicalType::time_millis ||
                         type.max <= std::numeric_limits<std::int32_t>::max();
-    const std::string name = quote(is_int ? "int" : "long");
+    std::string name = quote(is_int ? "int" : "long");
     if (type.logical == LogicalType::none) return name;
     return fmt::format(R"({{"type":{},"logicalType":"{}"}})", name, to_string(type.logical));
   }
@@ -170,10 +170,10 @@ class Deriver {
 
 Result<Schema> derive_schema(const BoundType& type) try {
   Deriver first(nullptr);
-  const Schema draft = Schema::parse(first.text_of(type, {})).value();
+  Schema draft = Schema::parse(first.text_of(type, {})).value();
   if (!first.has_defaults()) return draft;
   Deriver second(&draft);
-  const Schema schema = Schema::parse(second.text_of(type, {})).value();
+  Schema schema = Schema::parse(second.text_of(type, {})).value();
   second.check_defaults(schema);
   return schema;
 } catch (const Exception& exception) {

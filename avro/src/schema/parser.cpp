@@ -18,6 +18,7 @@ namespace {
 
 /// Every type and error repeats its namespace, so a long one would multiply the size of the text.
 constexpr std::size_t longest_name = 1024;
+constexpr std::size_t most_name_bytes = 4 * Schema::longest_text;
 /// A default may leave out fields that have defaults, so a short one can stand for a huge value.
 constexpr std::size_t work_for_defaults = std::size_t{8} << 20;
 
@@ -64,7 +65,7 @@ bool take_decimal(const Json& json, Node& node) {
   const int scale = json.find("scale") ? int_of(json.find("scale")).value_or(-1) : 0;
   if (precision < 1 || scale < 0 || scale > precision) return false;
   const bool fits = precision <= (8 * static_cast<double>(node.size) - 1) * std::log10(2.0);
-  if (node.type != Type::bytes && !(node.type == Type::fixed && fits)) return false;
+  if (node.type != Type::bytes && (node.type != Type::fixed || !fits)) return false;
   node.precision = precision;
   node.scale = scale;
   return true;
@@ -100,6 +101,7 @@ class Parser {
   Schema parse_text(std::string_view source, std::string_view text) {
     place_ = {.source = source};
     ++texts_;
+    name_bytes_ = 0;
     if (text.size() > Schema::longest_text) refuse(fmt::format("it is longer than {} bytes", Schema::longest_text));
     const Result<Json> json = parse_json(text, std::numeric_limits<std::size_t>::max());
     if (!json) refuse(json.error().cause());
@@ -161,6 +163,11 @@ class Parser {
     return json.text;
   }
 
+  void count_name(std::size_t bytes) {
+    name_bytes_ += bytes;
+    if (name_bytes_ > most_name_bytes) refuse(fmt::format("its full names take more than {} bytes", most_name_bytes));
+  }
+
   void check_name(std::string_view name) const {
     if (strict_ ? is_identifier(name) : !name.empty()) return;
     refuse(fmt::format("{} is no valid name: one has letters, digits and _, and starts with no digit", quote(name)));
@@ -171,13 +178,14 @@ class Parser {
     return doc && doc->kind == Json::Kind::string ? std::optional(doc->text) : std::nullopt;
   }
 
-  std::vector<std::string> aliases_of(const Json& json, const Node* type) const {
+  std::vector<std::string> aliases_of(const Json& json, const Node* type) {
     std::vector<std::string> aliases;
     if (!json.find("aliases")) return aliases;
     NameSet seen;
     for (const Json& alias : require_list(json, "aliases")) {
       std::string name = name_in(alias, "an alias");
       if (type) name = qualify(name, type->name_space());
+      count_name(name.size());
       if (seen.insert(name).second) aliases.push_back(std::move(name));
     }
     return aliases;
@@ -220,6 +228,7 @@ class Parser {
     for (const std::string& candidate : {full_name, name}) {
       if (const auto known = names_.find(candidate); known != names_.end()) return *known->second.node;
     }
+    count_name(full_name.size() + sizeof(Node));
     Node& node = add_node(Type::record);
     node.full_name = full_name;
     names_[full_name] = {.node = &node, .undefined = &node};
@@ -249,6 +258,7 @@ class Parser {
     for (const std::string& part : std::vector<std::string>(absl::StrSplit(full_name, '.'))) check_name(part);
     if (primitive_named(full_name)) refuse(fmt::format("{} is a primitive type, and cannot be defined", full_name));
 
+    count_name(full_name.size());
     Name& name = names_[full_name];
     if (std::exchange(name.defined_in_text, texts_) == texts_) refuse(fmt::format("{} is defined twice", full_name));
     Node* const awaited = std::exchange(name.undefined, nullptr);
@@ -361,6 +371,7 @@ class Parser {
   absl::flat_hash_map<std::string, Name> names_;
   Place place_;
   int texts_ = 0;
+  std::size_t name_bytes_ = 0;
   std::vector<std::pair<const Node*, Place>> early_uses_;
   /// Definitions of names that another text has defined.
   std::vector<std::pair<const Node*, Place>> repeats_;

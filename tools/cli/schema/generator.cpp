@@ -129,6 +129,7 @@ class HeaderWriter {
       definitions_.emplace_back(type.name_space, code + binding());
     }
     std::vector<Part> parts;
+    parts.reserve(declared_early_.size() + definitions_.size() + late_defaults_.size() + 1);
     for (const std::size_t rank : declared_early_) {
       parts.emplace_back(types_[rank].name_space, fmt::format("struct {};\n", types_[rank].name));
     }
@@ -259,6 +260,7 @@ class HeaderWriter {
     const std::string name = name_of(type);
     std::vector<std::string> items;
     const std::vector<avro::Field> fields = schema.fields();
+    items.reserve(fields.size());
     const Generated* const holder = std::exchange(holder_, &type);
     for (std::size_t index = 0; index < fields.size(); ++index) {
       items.push_back(
