@@ -59,7 +59,7 @@ class Chain {
     const auto has = [&profile](std::string_view key) { return !field(profile, key).empty(); };
 
     // A source's own keys come before its role, so a profile may be its own source.
-    if (has("role_arn") && !(depth > 0 && has("aws_access_key_id"))) return role_of_profile(title, profile, depth);
+    if (has("role_arn") && (depth == 0 || !has("aws_access_key_id"))) return role_of_profile(title, profile, depth);
     if (has("web_identity_token_file") && !has("role_arn")) {
       return misconfigured(title + " has a web_identity_token_file, but no role_arn");
     }

@@ -76,7 +76,7 @@ Result<std::string> container_url(const Settings& settings) {
     return fmt::format("http://{}{}{}", ecs_agent, path.starts_with('/') ? "" : "/", path);
   }
   constexpr const char* variable = "AWS_CONTAINER_CREDENTIALS_FULL_URI";
-  const std::string full = settings.variables(variable);
+  std::string full = settings.variables(variable);
   if (full.empty()) return full;
   const Result<http::Url> url = http::parse_url(full);
   if (url && (url->uses_tls || url->is_loopback() || url->host == ecs_agent || url->host == "169.254.170.23" ||

@@ -27,7 +27,7 @@ std::string_view cure_for(std::string_view error, const OidcConfig& config) {
     return "check oauth.password.grant.username and oauth.password.grant.password";
   }
   const bool blames_client = error == "invalid_client" || error == "unauthorized_client";
-  if (has_assertion(config.assertion) && !(config.grant == OidcGrant::jwt_bearer && blames_client)) {
+  if (has_assertion(config.assertion) && (config.grant != OidcGrant::jwt_bearer || !blames_client)) {
     return check_assertion;
   }
   const std::string credentials = config.client_id + config.client_secret;
