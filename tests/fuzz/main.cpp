@@ -17,7 +17,7 @@ namespace {
 constexpr std::array targets{
     &responses_target,     &frames_target,          &records_target,         &codecs_target, &consumer_group_target,
     &streams_group_target, &commit_metadata_target, &internal_topics_target, &scram_target,  &properties_target,
-    &json_target,          &values_target,          &state_log_target};
+    &json_target,          &values_target,          &state_log_target,       &avro_target,   &jks_target};
 
 const Target* chosen = nullptr;
 

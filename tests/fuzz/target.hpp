@@ -23,7 +23,7 @@ struct Target {
 
 extern const Target responses_target, frames_target, records_target, codecs_target, consumer_group_target,
     streams_group_target, commit_metadata_target, internal_topics_target, scram_target, properties_target, json_target,
-    values_target, state_log_target;
+    values_target, state_log_target, avro_target, jks_target;
 
 /// Takes the first byte off `input`, as a choice among `count` things.
 inline std::size_t take_choice(std::string_view& input, std::size_t count) {
