@@ -164,6 +164,18 @@ TEST_CASE_METHOD(LoginRig, "A session is renewed near its end, between requests,
   CHECK(fake.wires.size() == 1);
 }
 
+TEST_CASE_METHOD(LoginRig, "A token that was fetched before an idle spell is not sent after it", "[security]") {
+  start(100s);
+  run(86s);
+  send();
+  serve<HeartbeatRequest>();
+  CHECK(tokens == 2);
+  run(8min);
+  send();
+  CHECK_THAT(log_in(100s), mentions("Bearer t3"));
+  serve<HeartbeatRequest>();
+}
+
 TEST_CASE_METHOD(LoginRig, "A session without a lifetime is never renewed", "[security]") {
   start(0s);
   run(8min);

@@ -20,6 +20,9 @@ using protocol::SaslHandshakeRequest;
 // A broker refuses renewals that come closer together.
 constexpr Millis renewal_spacing{1'000};
 
+// How long a first message that was prepared ahead may lie unused. Its token, ticket or signature expires.
+constexpr Millis shelf_life{1'000};
+
 /// How long before a session's end requests stop: a tenth of it, and for a short one enough for a slow network.
 Millis safety_margin(Millis lifetime) { return std::max(lifetime / 10, std::min(lifetime / 5 * 2, Millis(2'000))); }
 
@@ -51,6 +54,7 @@ Login::Login(const Sasl& sasl, Worker& worker, std::string host)
 std::unique_ptr<Call> Login::next_call(Time now) {
   if (state_ == State::idle) prepare();
   take_response(now);
+  if (now > std::exchange(stale_at_, never) && state_ == State::handshake_due) prepare();
   const auto on_reply = [this](const auto& reply, Time) { handle(*reply.response); };
   if (state_ == State::handshake_due && now >= not_before_) {
     move_to(State::awaiting_handshake);
@@ -68,9 +72,11 @@ bool Login::must_renew(Time now) {
   if (now < renew_at_) return false;
   if (state_ == State::done) {
     is_renewal_ = true;
+    stale_at_ = after(now, shelf_life);
     prepare();
   }
   take_response(now);
+  if (state_ == State::preparing) stale_at_ = after(now, shelf_life);
   return state_ != State::preparing || now >= safe_until_;
 }
 
@@ -148,7 +154,7 @@ void Login::move_to(State next) {
   static constexpr Moves<State> moves{
       {idle, {preparing, failed}},
       {preparing, {handshake_due, failed}},
-      {handshake_due, {awaiting_handshake, failed}},
+      {handshake_due, {preparing, awaiting_handshake, failed}},
       {awaiting_handshake, {message_due, failed}},
       {message_due, {awaiting_challenge, failed}},
       {awaiting_challenge, {responding, failed}},

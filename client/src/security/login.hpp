@@ -79,6 +79,8 @@ class Login {
   Time not_before_{};
   Time renew_at_ = never;
   Time safe_until_ = never;
+  /// After this, the message that `must_renew` has had prepared is made anew.
+  Time stale_at_ = never;
 };
 
 }  // namespace weir::client
