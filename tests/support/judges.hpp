@@ -39,7 +39,8 @@ class RegistryOutage {
 
 /// Keycloak's realm: "http://127.0.0.1:PORT/realms/weir". It is also the audience that assertions must name.
 /// Tokens have the audience "kafka", and last five minutes. The clients, by their ids:
-///   secret        has the secret "a+b c%2F:d&e=f", which arrives only if it is form-encoded.
+///   secret        has the secret "a+b c%2F:d&e=f", which arrives only if it is form-encoded. It may also use the
+///                 password grant, for "alice" with "alice-secret".
 ///   brief         has "brief-secret", and its tokens last 10 s.
 ///   stranger      has "stranger-secret", and its tokens are for another audience, so brokers refuse them.
 ///   rs256, es256  sign a client assertion with the id as issuer and subject, and a `jti` that is accepted once.

@@ -65,7 +65,7 @@ def description(keys: Path) -> Json:
         "sslRequired": "none",
         "accessTokenLifespan": 300,
         "clients": [
-            client("secret", {}),
+            client("secret", {}) | {"directAccessGrantsEnabled": True},
             client("brief", {"access.token.lifespan": str(BRIEF_TOKEN_SECONDS)}),
             client("stranger", {}, audience="not-kafka"),
             client("grant", {"oauth2.jwt.authorization.grant.enabled": "true",
@@ -81,6 +81,7 @@ def description(keys: Path) -> Json:
         "users": [{
             "username": GRANT_SUBJECT, "enabled": True, "firstName": "Alice", "lastName": "Tester",
             "email": "alice@issuer.invalid", "emailVerified": True,
+            "credentials": [{"type": "password", "value": "alice-secret"}],
             "federatedIdentities": [{"identityProvider": provider, "userId": GRANT_SUBJECT, "userName": GRANT_SUBJECT}],
         }],
     }

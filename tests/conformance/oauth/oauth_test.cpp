@@ -9,6 +9,8 @@
 #include <weir/consumer.hpp>
 #include <weir/producer.hpp>
 
+#include "logins/src/base/text.hpp"
+#include "logins/src/http/http.hpp"
 #include "logins/src/oauth/token_source.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/judges.hpp"
@@ -87,6 +89,23 @@ TEST_CASE("Strimzi's files log in, and so does a token that is given or in a fil
   CHECK(login_failure(strimzis_file("oauth.access.token=\"" + token + '"')) == "");
   CHECK(login_failure(strimzis_file("oauth.access.token.location=\"" + path + '"')) == "");
   CHECK(login_failure(own_file("sasl.oauthbearer.token.endpoint.url=file://" + path)) == "");
+}
+
+TEST_CASE("Strimzi's files log in with a user's password, and with a refresh token") {
+  const std::string client = fmt::format(R"(oauth.client.id=secret oauth.client.secret="{}" )", awkward_secret);
+  const std::string user = client + "oauth.password.grant.username=alice oauth.password.grant.password=";
+  CHECK(login_failure(strimzis_file(user + "alice-secret")) == "");
+  CHECK_THAT(login_failure(strimzis_file(user + "hunter2")), mentions("invalid_grant") && !mentions("hunter2"));
+
+  const std::string form = http::form({{"grant_type", "password"},
+                                       {"client_id", "secret"},
+                                       {"client_secret", awkward_secret},
+                                       {"username", "alice"},
+                                       {"password", "alice-secret"}});
+  const auto answer = http::send({.method = "POST", .url = keycloak_token_url(), .body = form}, {});
+  const std::string refresh_token = logins::parse_json_fields(answer->body).value().at("refresh_token");
+  CHECK(login_failure(strimzis_file(client + "oauth.refresh.token=" + refresh_token)) == "");
+  CHECK_THAT(login_failure(strimzis_file(client + "oauth.refresh.token=hunter2")), mentions("get a new"));
 }
 
 TEST_CASE("A refusal by Keycloak or by the broker ends the call, and says why") {
