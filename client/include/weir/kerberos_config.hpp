@@ -15,6 +15,8 @@ struct KerberosConfig {
   std::string keytab{};
   /// Such as "FILE:/tmp/krb5cc_1000". Empty means the user's default.
   std::string ticket_cache{};
+
+  bool operator==(const KerberosConfig&) const = default;
 };
 
 }  // namespace weir

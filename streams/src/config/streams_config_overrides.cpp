@@ -36,6 +36,9 @@ void pair_members(const SaslOverrides* /*kind*/, const auto& visit) {
   visit("", &From::token_callback, &To::token_callback);
   visit("sasl.oauthbearer.config", &From::unsecured_principal, &To::unsecured_principal);
   visit("", &From::custom_mechanism, &To::custom_mechanism);
+  visit("", &From::aws, &To::aws);
+  visit("", &From::oidc, &To::oidc);
+  visit("", &From::kerberos, &To::kerberos);
 }
 
 void pair_members(const ClientOverrides* /*kind*/, const auto& visit) {

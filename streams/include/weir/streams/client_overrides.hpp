@@ -39,6 +39,10 @@ struct SaslOverrides {
   TokenCallback token_callback{};
   std::optional<std::string> unsecured_principal{};
   SaslMechanismFactory custom_mechanism{};
+  /// Each of these replaces the shared one as a whole.
+  std::optional<AwsConfig> aws{};
+  std::optional<OidcConfig> oidc{};
+  std::optional<KerberosConfig> kerberos{};
 };
 
 /// What is unset follows `Config::client`. A client's name, logging and network thread always do.
