@@ -10,9 +10,17 @@
 #include "schema_registry/src/framing/schema_writer.hpp"
 
 namespace weir::schema_registry {
-namespace {
 
 using avro::detail::BoundType;
+
+/// What a serde knows about its type.
+struct AvroType {
+  const BoundType& bound;
+  bool is_generic;
+  avro::Limits limits;
+};
+
+namespace {
 
 constexpr std::size_t max_value_schemas = 1000;
 constexpr std::size_t max_value_schema_bytes = std::size_t{64} << 20;
@@ -20,13 +28,6 @@ constexpr std::size_t max_value_schema_bytes = std::size_t{64} << 20;
 struct AvroPlan {
   avro::detail::SharedPlan steps;
   bool is_raw = false;
-};
-
-/// What a serde knows about its type.
-struct AvroType {
-  const BoundType& bound;
-  bool is_generic;
-  avro::Limits limits;
 };
 
 /// The dependencies, and then the schema itself.

@@ -89,7 +89,7 @@ class OwnConstraint final : public valijson::constraints::PolyConstraint {
   OwnConstraint(const OwnCheck& check, const Parts& parts) : check_(check), parts_(parts) {}
 
   bool validate(const Adapter& value, const Path& path, ValidationResults* errors) const override {
-    if (const auto* json = dynamic_cast<const NlohmannJsonAdapter*>(&value)) return validate_json(*json, path, errors);
+    if (const auto* part = dynamic_cast<const NlohmannJsonAdapter*>(&value)) return validate_json(*part, path, errors);
     // For `propertyNames`, a name comes in an adapter of another kind.
     const nlohmann::json name = value.asString();
     return validate_json(NlohmannJsonAdapter(name), path, errors);
