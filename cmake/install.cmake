@@ -122,7 +122,7 @@ foreach(name IN LISTS optional_modules)
   endif()
 endforeach()
 
-if(WEIR_PROGRAMS)
+if(TARGET weir_cli)
   if(BUILD_SHARED_LIBS)
     set_property(TARGET weir_cli APPEND PROPERTY INSTALL_RPATH $ORIGIN/${lib_from_bin})
   endif()

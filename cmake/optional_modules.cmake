@@ -25,7 +25,7 @@ option(WEIR_SERDES "Build weir::serde and weir::avro, which need simdjson" ${has
 option(WEIR_SCHEMA_REGISTRY "Build weir::schema_registry, which needs both of those and Valijson" ${has_registry})
 
 # What one part needs of another is built whatever its option says.
-if(WEIR_PROGRAMS OR WEIR_TESTS OR WEIR_BENCHMARKS)
+if(WEIR_PROGRAMS OR WEIR_COMMAND OR WEIR_TESTS OR WEIR_BENCHMARKS)
   set(WEIR_SCHEMA_REGISTRY ON)
 endif()
 if(WEIR_SCHEMA_REGISTRY)

@@ -8,7 +8,7 @@ function(weir_generate_avro target)
     message(FATAL_ERROR "Usage: weir_generate_avro(<target> HEADER <name> SCHEMAS <file>... [NAMESPACE <namespace>])")
   endif()
   if(NOT TARGET weir::cli)
-    message(FATAL_ERROR "weir_generate_avro needs the weir command: build or install Weir with WEIR_PROGRAMS=ON")
+    message(FATAL_ERROR "weir_generate_avro needs the weir command: set WEIR_COMMAND to ON before Weir is added")
   endif()
 
   set(schemas "")

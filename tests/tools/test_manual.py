@@ -12,7 +12,7 @@ CONTEXT = Path(__file__).with_name("manual_context.inc")
 BLOCK = re.compile(r"^( *)```(\w*)\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
 INCLUDE = re.compile(r"^ *#include.*", re.MULTILINE)
 # What C++ does not allow inside a function.
-DECLARATIONS = re.compile(r"^(template\b|WEIR_JSON_SERDE\w*|int main\b)", re.MULTILINE)
+DECLARATIONS = re.compile(r"^(template\b|WEIR_JSON_SERDE\w*|WEIR_AVRO_\w*|int main\b)", re.MULTILINE)
 WARNINGS = "-Wall -Wextra -Werror -Wno-unused-variable -Wno-unused-but-set-variable -Wno-unused-parameter".split()
 
 

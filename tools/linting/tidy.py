@@ -63,6 +63,15 @@ class Unit:
         return hashlib.sha256(json.dumps(inputs).encode()).hexdigest()
 
 
+def generate_headers_for(files: Iterable[Path]) -> None:
+    """Makes the headers that the build generates, if any of `files` includes one. That builds the weir command."""
+    targets = re.findall(r"^([^/].*\.hpp): CUSTOM_COMMAND$", run(["ninja", "-C", BUILD, "-t", "targets", "all"]),
+                         re.MULTILINE)
+    included = {name for file in files for name in INCLUDE.findall(content(file))}
+    if wanted := [target for target in targets if any(target.endswith(f"_avro/{name}") for name in included)]:
+        run(["ninja", "-C", BUILD, *wanted], timeout=3600)
+
+
 def compiled_units() -> list[Unit]:
     run(["cmake", "--preset", "release", "-S", ROOT, "-B", BUILD, "-DWEIR_BENCHMARKS=ON"])
     units = []
@@ -102,7 +111,12 @@ def check_unit(unit: Unit, clean_mark: Path) -> bool:
 def check(files: list[Path]) -> bool:
     cache = cache_directory("clang-tidy")
     version = run([CLANG_TIDY, "--version"]).strip().splitlines()[0]
-    marks = {unit: cache / unit.key(version) for unit in units_covering(files, compiled_units())}
+    compiled = compiled_units()
+    generate_headers_for({file for unit in units_covering(files, compiled) for file in unit.files})
+    # What was just generated is now among the units' files.
+    included_by.cache_clear()
+    units = [Unit(unit.path, unit.flags) for unit in units_covering(files, compiled)]
+    marks = {unit: cache / unit.key(version) for unit in units}
     pending = [unit for unit, mark in marks.items() if not mark.exists()]
     say(f"clang-tidy: {len(pending)} to check, {len(marks) - len(pending)} known to be clean")
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:

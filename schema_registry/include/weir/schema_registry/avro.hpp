@@ -5,12 +5,13 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <vector>
 
 #include <weir/avro.hpp>
 #include <weir/result.hpp>
 #include <weir/schema_registry/client.hpp>
-#include <weir/serde_context.hpp>
+#include <weir/streams/serde.hpp>
 
 namespace weir::schema_registry {
 
@@ -79,3 +80,7 @@ class AvroSerde {
 };
 
 }  // namespace weir::schema_registry
+
+template <class T>
+  requires std::same_as<T, weir::avro::Value> || requires { weir_detail_avro_list(std::type_identity<T>(), nullptr); }
+inline constexpr bool weir::detail::has_serde_object<T> = true;

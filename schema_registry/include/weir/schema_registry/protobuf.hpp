@@ -17,6 +17,7 @@
 
 #include <weir/schema_registry/client.hpp>
 #include <weir/schema_registry/detail/protobuf_framing.hpp>
+#include <weir/streams/serde.hpp>
 
 // The one header that needs Protobuf. Weir's libraries do not link it, so the program's own version is used.
 
@@ -89,3 +90,6 @@ class ProtobufSerde {
 };
 
 }  // namespace weir::schema_registry
+
+template <std::derived_from<google::protobuf::Message> T>
+inline constexpr bool weir::detail::has_serde_object<T> = true;

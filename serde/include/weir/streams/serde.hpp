@@ -183,6 +183,11 @@ inline constexpr bool is_windowed = false;
 template <class K>
 inline constexpr bool is_windowed<streams::Windowed<K>> = true;
 
+/// Whether the type's serde is an object that a program makes, such as one with a registry. The DSL hands that on
+/// downstream, and so its lack shows only when the topology is checked.
+template <class T>
+inline constexpr bool has_serde_object = is_windowed<T>;
+
 /// What Weir itself does with an AnySerde.
 template <class T>
 class NullableSerde {
@@ -272,7 +277,7 @@ class AnySerde : public detail::NullableSerde<T> {
  public:
   /// Takes `Serde<T>`. In the DSL, a serde that was given further upstream for the same data comes first.
   AnySerde() : AnySerde(detail::if_any) {
-    static_assert(SerdeOf<Serde<Value>, Value> || detail::is_windowed<Value>,
+    static_assert(SerdeOf<Serde<Value>, Value> || detail::has_serde_object<Value>,
                   "no serde for this type: specialise weir::streams::Serde<T>, or pass one in the options");
   }
 
