@@ -14,14 +14,21 @@ namespace {
 
 using namespace std::chrono_literals;
 
-Result<void> attempt(const auto& call) try { return call(); } catch (const Exception& failure) {
+Result<void> attempt(const SerdeContext& context, const auto& call) try {
+  if (!context.stop.stop_requested()) [[likely]] {
+    return call(context);
+  }
+  // What begins after the stop is on the way to the last commit, and has until the time to close runs out.
+  const auto* wait = streams::ServiceWait::of_this_thread();
+  return call({context.topic, context.part, context.headers, wait != nullptr ? wait->abort() : context.stop});
+} catch (const Exception& failure) {
   return failure.error();
 }
 
 Result<void> despite_outages(const SerdeContext& context, const auto& call) {
   client::Backoff backoff(100ms, 2s);
   while (true) {
-    Result<void> result = attempt(call);
+    Result<void> result = attempt(context, call);
     if (result) [[likely]] {
       return result;
     }
@@ -45,15 +52,16 @@ class PatientSerde : public ErasedSerde {
   Result<void> deserialize(std::string_view /*bytes*/, void* /*value*/) const override { return context_is_missing(); }
 
   void serialize_in(const SerdeContext& context, const void* value, std::string& out) const final {
-    despite_outages(context, [&, start = out.size()] {
+    despite_outages(context, [&, start = out.size()](const SerdeContext& current) {
       out.resize(start);
-      inner_->serialize_in(context, value, out);
+      inner_->serialize_in(current, value, out);
       return Result<void>();
     }).value();
   }
 
   Result<void> deserialize_in(const SerdeContext& context, std::string_view bytes, void* value) const final {
-    return despite_outages(context, [&] { return inner_->deserialize_in(context, bytes, value); });
+    return despite_outages(context,
+                           [&](const SerdeContext& current) { return inner_->deserialize_in(current, bytes, value); });
   }
 
  private:
@@ -84,7 +92,7 @@ class PlacedSerde final : public PatientSerde {
 
 SerdeContext serde_context(std::string_view topic, RecordPart part, SerdeHeaders* headers) {
   const auto* wait = streams::ServiceWait::of_this_thread();
-  return {topic, part, headers, wait != nullptr ? wait->abort() : std::stop_token()};
+  return {topic, part, headers, wait != nullptr ? wait->stop() : std::stop_token()};
 }
 
 std::string changelog_name(std::string_view application_id, std::string_view store) {

@@ -17,7 +17,7 @@ inline bool is_service_failure(const Error& error) {
 /// While it lives, the serdes that its thread calls wait out the outage of a service.
 class ServiceWait {
  public:
-  /// After `stop` a failed call is not repeated, but a last commit may still make new ones. `abort` ends those too.
+  /// `stop` ends the call that is waiting. A last commit may still make new ones, once each, and `abort` ends those.
   ServiceWait(const client::Logger& log, std::stop_token stop, std::stop_token abort);
   ServiceWait(const ServiceWait&) = delete;
   ServiceWait& operator=(const ServiceWait&) = delete;
@@ -26,6 +26,7 @@ class ServiceWait {
   /// Null if the calling thread has none.
   static const ServiceWait* of_this_thread();
 
+  const std::stop_token& stop() const { return stop_; }
   const std::stop_token& abort() const { return abort_; }
 
   /// Pauses after one more failure of a call, and returns whether to repeat it.
