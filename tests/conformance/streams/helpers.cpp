@@ -28,8 +28,9 @@ void await(const std::string& what, const std::function<bool()>& condition) {
 namespace {
 
 /// `end_of` takes the consumer and a partition.
-std::vector<Record> read_until(const std::string& topic, IsolationLevel level, const auto& end_of) {
-  ConsumerConfig config{.client = client_config(), .auto_offset_reset = OffsetReset::earliest};
+std::vector<Record> read_until(const std::string& topic, IsolationLevel level, const ClientConfig& cluster,
+                               const auto& end_of) {
+  ConsumerConfig config{.client = cluster, .auto_offset_reset = OffsetReset::earliest};
   config.isolation_level = level;
   config.fetch_max_wait = 10ms;
   auto consumer = Consumer::open(config).value();
@@ -50,17 +51,18 @@ std::vector<Record> read_until(const std::string& topic, IsolationLevel level, c
 
 }  // namespace
 
-std::vector<Record> read_all(const std::string& topic, IsolationLevel level) {
-  return read_until(topic, level, [](Consumer& consumer, const TopicPartition& partition) {
+std::vector<Record> read_all(const std::string& topic, IsolationLevel level, const ClientConfig& cluster) {
+  return read_until(topic, level, cluster, [](Consumer& consumer, const TopicPartition& partition) {
     return consumer.end_offsets({partition}).value().at(partition);
   });
 }
 
-std::vector<Record> read_settled(const std::string& topic) {
-  Admin admin = Admin::open(client_config()).value();
-  return read_until(topic, IsolationLevel::read_committed, [&](const Consumer&, const TopicPartition& partition) {
-    return admin.end_offsets({partition}).value().at(partition);
-  });
+std::vector<Record> read_settled(const std::string& topic, const ClientConfig& cluster) {
+  Admin admin = Admin::open(cluster).value();
+  return read_until(topic, IsolationLevel::read_committed, cluster,
+                    [&](const Consumer&, const TopicPartition& partition) {
+                      return admin.end_offsets({partition}).value().at(partition);
+                    });
 }
 
 TextWriter::TextWriter(std::string topic)

@@ -12,6 +12,8 @@
 #include <weir/consumer.hpp>
 #include <weir/producer.hpp>
 
+#include "tests/support/kafka.hpp"
+
 namespace weir::test {
 
 using Counts = std::map<std::string, std::int64_t>;
@@ -20,11 +22,12 @@ using Counts = std::map<std::string, std::int64_t>;
 void await(const std::string& what, const std::function<bool()>& condition);
 
 /// What a topic holds now, partition by partition. Under `read_committed` that ends at the first open transaction.
-std::vector<Record> read_all(const std::string& topic, IsolationLevel level = IsolationLevel::read_committed);
+std::vector<Record> read_all(const std::string& topic, IsolationLevel level = IsolationLevel::read_committed,
+                             const ClientConfig& cluster = client_config());
 
 /// The committed records of all that a topic holds now. It waits for open transactions, and so for the markers that
 /// brokers write after a commit has returned.
-std::vector<Record> read_settled(const std::string& topic);
+std::vector<Record> read_settled(const std::string& topic, const ClientConfig& cluster = client_config());
 
 /// Makes lines of random words, and counts those words as it picks them.
 class TextWriter {
