@@ -117,8 +117,12 @@ class HarnessTest(unittest.TestCase):
         self.assertEqual(self.measure({replace(CONSUME, action="produce"): [client("weir")]}, data), [])
 
     def test_a_serde_that_gets_other_values_has_no_row(self):
-        plan = {replace(CONSUME, action="json_read"): [client("weir"), client("java", ANSWER.replace("7", "8"))]}
-        self.assertEqual(self.measure(plan), [("first", "weir", 2)])
+        for action in ("json_read", "json_write", "avro_read", "avro_write"):
+            with self.subTest(action):
+                workload = replace(CONSUME, action=action)
+                self.assertFalse(workload.needs_broker)
+                plan = {workload: [client("weir"), client("java", ANSWER.replace("7", "8"))]}
+                self.assertEqual(self.measure(plan), [("first", "weir", 2)])
 
     def test_a_topic_that_cannot_be_deleted_loses_nothing(self):
         plan = {replace(CONSUME, action="produce"): [client("weir")]}

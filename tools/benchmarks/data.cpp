@@ -67,7 +67,7 @@ void fill(const Job& job) {
     const std::string& topic = input.is_other ? other : job.topic;
     producer.send({.topic = topic, .key = input.key, .value = input.value, .timestamp = input.time}).value();
     // A client that parses the value no longer has its bytes.
-    tally.add(input.key, input.purchase != nullptr ? input.key : input.value);
+    tally.add(input.key, input.purchase != nullptr || input.order != nullptr ? input.key : input.value);
   });
   producer.close().value();
   stopwatch.stop(tally);

@@ -53,9 +53,11 @@ std::string big_endian(std::int64_t number) {
 
 void make_input(const Job& job, const std::function<void(const Input&)>& visit) {
   const std::vector<Purchase> purchases = job.input == "purchases" ? sample_purchases() : std::vector<Purchase>();
-  std::vector<std::string> texts;
-  texts.reserve(purchases.size());
-  for (const Purchase& purchase : purchases) texts.push_back(reference_text(purchase));
+  const std::vector<Order> orders = job.input == "orders" ? sample_orders() : std::vector<Order>();
+  std::vector<std::string> documents;
+  documents.reserve(purchases.size() + orders.size());
+  for (const Purchase& purchase : purchases) documents.push_back(reference_text(purchase));
+  for (const Order& order : orders) documents.push_back(reference_bytes(order));
   const bool in_pairs = job.input == "pairs";
   Keys keys(job, 1);
   Payloads payloads(job.value_size);
@@ -65,7 +67,8 @@ void make_input(const Job& job, const std::function<void(const Input&)>& visit) 
     if (!input.is_other) input.key = keys.next();
     input.time = before_input + 1 + static_cast<std::int64_t>(number / records_per_millisecond);
     input.purchase = purchases.empty() ? nullptr : &purchases[number % purchases.size()];
-    input.value = purchases.empty() ? payloads.next_value() : texts[number % texts.size()];
+    input.order = orders.empty() ? nullptr : &orders[number % orders.size()];
+    input.value = documents.empty() ? payloads.next_value() : documents[number % documents.size()];
     visit(input);
   }
 }

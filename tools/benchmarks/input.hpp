@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "tools/benchmarks/measurement.hpp"
+#include "tools/benchmarks/order.hpp"
 #include "tools/benchmarks/purchase.hpp"
 
 // The input of the streams workloads. It is the same each time, so the judge makes it again instead of reading it.
@@ -25,6 +26,7 @@ struct Input {
   bool is_other = false;
   /// What the value says, if it is one.
   const Purchase* purchase = nullptr;
+  const Order* order = nullptr;
 };
 
 std::string big_endian(std::int64_t number);

@@ -93,6 +93,13 @@ Tally expected_output(const Job& job) {
       if (text.empty()) text = reference_text(discounted(*input.purchase));
       digest(tally, input.key, text);
     });
+  } else if (job.topology == "avro-map") {
+    absl::flat_hash_map<const Order*, std::string> documents;
+    make_input(job, [&](const Input& input) {
+      std::string& bytes = documents[input.order];
+      if (bytes.empty()) bytes = reference_bytes(discounted(*input.order));
+      digest(tally, input.key, bytes);
+    });
   } else {
     for (PayloadFile payloads(job); tally.records < job.records;) {
       const auto [key, value] = payloads.next();

@@ -19,7 +19,8 @@ struct Job {
   std::string ca{};
   /// The input.
   std::string topic{};
-  /// What it holds: `records`, JSON `purchases`, or records with a `table` or their `pairs` in the other topic.
+  /// What it holds: `records`, JSON `purchases`, Avro `orders`, or records with a `table` or their `pairs` in the
+  /// other topic.
   std::string input{};
   /// Differs for each run. It is the application id, and starts the name of every topic that the run writes.
   std::string run{};

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "tools/benchmarks/order_serde.hpp"
 #include "tools/benchmarks/purchase_serdes.hpp"
 #include "tools/benchmarks/topologies.hpp"
 
@@ -26,6 +27,7 @@ struct Touch {
     progress->finish();
   }
   void operator()(View key, const Purchase&) const { (*this)(key, key); }
+  void operator()(View key, const Order&) const { (*this)(key, key); }
 };
 
 struct Join {
@@ -93,6 +95,12 @@ void add_topology(const Job& job, ws::Builder& builder, Progress& progress) {
     add_repartition(job, builder, progress);
   } else if (job.topology == "json-map" || job.topology == "json-window") {
     add_json(job, builder, touch);
+  } else if (job.topology == "avro-map") {
+    const auto serde = order_serde();
+    builder.stream<Text, Order>(job.topic, {.value_serde = serde})
+        .peek(touch)
+        .map_values([](const Order& order) { return discounted(order); })
+        .to(job.output(), {.value_serde = serde});
   } else {
     add_keyed(job, builder, touch);
   }

@@ -1,9 +1,13 @@
+import bench.Order;
+import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.Set;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
 import org.apache.flink.api.common.functions.OpenContext;
+import org.apache.flink.api.common.functions.RichMapFunction;
 import org.apache.flink.api.common.state.ValueState;
 import org.apache.flink.api.common.state.ValueStateDescriptor;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
@@ -37,11 +41,11 @@ final class FlinkStreams {
     private static final TypeInformation<Tuple3<byte[], byte[], Boolean>> READ =
         Types.TUPLE(FlinkCluster.BYTES, FlinkCluster.BYTES, Types.BOOLEAN);
 
-    private record Records(boolean areRows, boolean areJson)
+    private record Records(boolean areRows, boolean areParsed)
             implements KafkaRecordDeserializationSchema<Tuple3<byte[], byte[], Boolean>> {
         @Override
         public void deserialize(ConsumerRecord<byte[], byte[]> record, Collector<Tuple3<byte[], byte[], Boolean>> out) {
-            if (!areRows) FlinkPeer.input().add(record.key(), areJson ? record.key() : record.value());
+            if (!areRows) FlinkPeer.input().add(record.key(), areParsed ? record.key() : record.value());
             out.collect(Tuple3.of(record.key(), record.value(), areRows));
         }
 
@@ -76,6 +80,7 @@ final class FlinkStreams {
                 .process(new Join(), FlinkCluster.RECORD);
             case "json-map" -> input.map(record -> Tuple2.of(record.f0,
                 PURCHASES.serializer().serialize("", JsonPeer.discounted(purchase(record.f1)))), FlinkCluster.RECORD);
+            case "avro-map" -> input.map(new DiscountOrder(), FlinkCluster.RECORD);
             case "json-window" -> windowedTotals(input);
             default -> throw new IllegalArgumentException("there is no topology " + topology);
         };
@@ -84,7 +89,7 @@ final class FlinkStreams {
     /** A table, or the rows that the others restore, are read to their end before the input. */
     private static Source<Tuple3<byte[], byte[], Boolean>, ?, ?> source(Peer.Job job) {
         var input = FlinkCluster.source(job, job.text("topic"),
-            new Records(false, job.text("input").equals("purchases")));
+            new Records(false, Set.of("purchases", "orders").contains(job.text("input"))));
         if (!job.is("history") && !job.text("input").equals("table")) return input;
         String rows = job.is("history") ? job.text("run") + "-store-changelog" : job.text("topic") + "-other";
         return HybridSource.builder(FlinkCluster.source(job, rows, new Records(true, false))).addSource(input).build();
@@ -105,6 +110,23 @@ final class FlinkStreams {
 
     private static JsonPeer.Purchase purchase(byte[] json) {
         return PURCHASES.deserializer().deserialize("", json);
+    }
+
+    private static final class DiscountOrder
+            extends RichMapFunction<Tuple3<byte[], byte[], Boolean>, Tuple2<byte[], byte[]>> {
+        private transient AvroPeer avro;
+        private transient Order order;
+
+        @Override
+        public void open(OpenContext context) {
+            avro = new AvroPeer();
+        }
+
+        @Override
+        public Tuple2<byte[], byte[]> map(Tuple3<byte[], byte[], Boolean> record) throws IOException {
+            order = avro.decode(record.f1, order);
+            return Tuple2.of(record.f0, avro.encode(AvroPeer.discounted(order)));
+        }
     }
 
     /** If it coalesces, it writes a key once for each watermark, which saves what the others' caches save. */

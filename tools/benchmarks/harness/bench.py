@@ -65,7 +65,7 @@ class SerdeBench:
     """For the workloads that need no broker."""
 
     client_core: int
-    # Writes the documents, and says what a run must find. See weir_json.cpp.
+    # Writes the documents, and says what a run must find. See weir_serdes.cpp.
     data: Program
 
     def measure(self, workload: Workload, clients: list[Client], later: Iterable[Workload]) -> list[Row]:

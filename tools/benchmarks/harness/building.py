@@ -1,12 +1,14 @@
 """Gets the peers' packages, and builds the programs."""
 
 import functools
+import hashlib
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 from common import ROOT, ToolError, cache_directory, install, locked, run, say
+from kafka.jars import COPY_DEPENDENCIES
 
 SOURCES = ROOT / "tools/benchmarks"
 BUILD = ROOT / "build/bench"
@@ -50,6 +52,23 @@ def jdk_tool(name: str) -> str:
         return str(prefix / "bin" / name)
     install("java")
     return name
+
+
+def maven_jars(name: str) -> Path:
+    """The folder of the jars that NAME/pom.xml names."""
+    install("java")
+    pom = SOURCES / name / "pom.xml"
+    cache = cache_directory(name)
+    folder = cache / hashlib.sha256(pom.read_bytes()).hexdigest()[:8]
+    with locked(cache):
+        if not folder.exists():
+            say(f"Downloading {name.title()} with Maven into {folder}")
+            partial = folder.with_suffix(".partial")
+            shutil.rmtree(partial, ignore_errors=True)
+            run(["mvn", "--batch-mode", "--quiet", "--file", pom, COPY_DEPENDENCIES, "-DincludeScope=runtime",
+                 f"-DoutputDirectory={partial}"], timeout=1800)
+            partial.rename(folder)
+    return folder
 
 
 def compile_java(sources: list[Path], classpath: str, name: str) -> str:

@@ -130,7 +130,7 @@ def compare(options: argparse.Namespace) -> None:
         setting = f"{hardware()}; client on core {core}"
         benches: dict[bool, Bench | SerdeBench] = {}
         if not all(workload.needs_broker for workload in plan):
-            benches[False] = SerdeBench(core, Program([build_program("bench_weir_json")]))
+            benches[False] = SerdeBench(core, Program([build_program("bench_weir_serdes")]))
         if any(workload.needs_broker for workload in plan):
             commands = {target: [build_program(target)] for target in {DATA, LOADER, *(each.data for each in plan)}}
             benches[True] = bench = stack.enter_context(started_bench(commands, any(each.tls for each in plan)))

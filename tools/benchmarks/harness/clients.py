@@ -4,6 +4,7 @@ import functools
 import shutil
 from collections.abc import Callable
 
+from benchmarks.harness.avro import avro_classpath, generate_classes
 from benchmarks.harness.building import BUILD, SOURCES, build_program, compile_java, conda_forge, jvm
 from benchmarks.harness.flink import flink_with
 from benchmarks.harness.programs import Client
@@ -33,7 +34,8 @@ def franz_go() -> Client:
 @functools.cache
 def java_classpath() -> str:
     jars = run([ROOT / "tools/broker", "classpath"]).strip()
-    return compile_java(sorted(SOURCES.glob("java/*.java")), jars, "java")
+    return compile_java([*sorted(SOURCES.glob("java/*.java")), *generate_classes()], f"{jars}:{avro_classpath()}",
+                        "java")
 
 
 def java(heap_mib: int) -> Callable[[], Client]:
@@ -55,7 +57,7 @@ JAVA_STREAMS = java(2048)
 CLIENTS: dict[str, Callable[[], Client]] = {
     "weir": WEIR, "librdkafka": librdkafka, "franz-go": franz_go, "java": JAVA}
 STREAMS = {"weir": WEIR_STREAMS, "java": JAVA_STREAMS}
-SERDES = {"weir": of_checkout("weir", "bench_weir_json"), "java": JAVA}
+SERDES = {"weir": of_checkout("weir", "bench_weir_serdes"), "java": JAVA}
 
 BY_ACTION: dict[str, dict[str, Callable[[], Client]]] = {
     "consume": {**CLIENTS, "floor": FLOOR,
@@ -70,6 +72,8 @@ BY_ACTION: dict[str, dict[str, Callable[[], Client]]] = {
     "failover": STREAMS,
     "json_read": SERDES,
     "json_write": SERDES,
+    "avro_read": SERDES,
+    "avro_write": SERDES,
     "idle": {"weir": WEIR},
     "idle_streams": {"weir": WEIR_STREAMS},
     "assign": {"weir": WEIR_STREAMS},

@@ -63,7 +63,7 @@ class Workload:
 
     @property
     def needs_broker(self) -> bool:
-        return self.action not in ("json_read", "json_write")
+        return self.action not in ("json_read", "json_write", "avro_read", "avro_write")
 
     @property
     def has_cost(self) -> bool:

@@ -42,9 +42,12 @@ COMPARISON = (
     MILLION_KEYS,
     JSON_MAP,
     replace(JSON_MAP, name="json-window", topology="json-window"),
+    replace(JSON_MAP, name="avro-map", input="orders", topology="avro-map"),
     *NEXMARK,
     Workload("json-read", "json_read", 1_000_000, warm_ups=5, quick_divisor=1),
     Workload("json-write", "json_write", 1_000_000, warm_ups=5, quick_divisor=1),
+    Workload("avro-read", "avro_read", 3_000_000, warm_ups=5, quick_divisor=3),
+    Workload("avro-write", "avro_write", 3_000_000, warm_ups=5, quick_divisor=3),
 )
 
 RESPONSIVENESS = (

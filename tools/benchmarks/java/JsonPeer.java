@@ -7,14 +7,11 @@ import com.fasterxml.jackson.databind.json.JsonMapper;
 import com.fasterxml.jackson.module.blackbird.BlackbirdModule;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.nio.charset.StandardCharsets;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.Arrays;
 import org.apache.kafka.common.serialization.Serde;
 import org.apache.kafka.common.serialization.Serdes;
 
-/** Jackson as a Kafka serde calls it, tuned for speed. It does the work of weir_json.cpp. */
+/** Jackson as a Kafka serde calls it, tuned for speed. It does the work of weir_serdes.cpp. */
 public final class JsonPeer {
     /** It has accessors, because Blackbird speeds up only those. */
     @JsonPropertyOrder({"id", "time", "customer", "product", "country", "quantity", "price", "discount", "gift", "note"})
@@ -101,17 +98,12 @@ public final class JsonPeer {
             });
     }
 
-    private static byte[][] lines(Peer.Job job) throws IOException {
-        return Files.readAllLines(Path.of(job.text("payloads"))).stream()
-            .map(line -> line.getBytes(StandardCharsets.UTF_8)).toArray(byte[][]::new);
-    }
-
     private static long ofText(String text) {
         return text.length() + text.charAt(text.length() - 1);
     }
 
     static String read(Peer.Job job) throws IOException {
-        byte[][] texts = lines(job);
+        byte[][] texts = job.documents();
         Peer.Tally tally = new Peer.Tally();
         Peer.Stopwatch stopwatch = new Peer.Stopwatch();
         for (int next = 0, wanted = job.number("records"); tally.records < wanted; tally.records++) {
@@ -125,7 +117,7 @@ public final class JsonPeer {
     }
 
     static String write(Peer.Job job) throws IOException {
-        byte[][] texts = lines(job);
+        byte[][] texts = job.documents();
         Purchase[] purchases = new Purchase[texts.length];
         for (int i = 0; i < texts.length; i++) {
             purchases[i] = READER.readValue(texts[i]);

@@ -10,11 +10,13 @@ import java.lang.management.ManagementFactory;
 import java.nio.ByteOrder;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Base64;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;
 import java.util.stream.Stream;
+import org.apache.avro.Schema;
 
 /**
  * Java's clients and Streams, with the jobs and output of measurement.hpp. It reads one job from each line of its
@@ -51,6 +53,12 @@ public final class Peer {
 
         String output() {
             return text("run") + "-out";
+        }
+
+        /** What a serde reads or must write. */
+        byte[][] documents() throws IOException {
+            return Files.readAllLines(Path.of(text("payloads"))).stream().map(Base64.getDecoder()::decode)
+                .toArray(byte[][]::new);
         }
     }
 
@@ -144,6 +152,8 @@ public final class Peer {
             case "nexmark" -> NexmarkPeer.process(job);
             case "json_read" -> JsonPeer.read(job);
             case "json_write" -> JsonPeer.write(job);
+            case "avro_read" -> AvroPeer.read(job);
+            case "avro_write" -> AvroPeer.write(job);
             default -> throw new IllegalArgumentException("there is no action " + words[0]);
         };
     }
@@ -152,8 +162,8 @@ public final class Peer {
         if (List.of(arguments).equals(List.of("version"))) {
             Properties kafka = new Properties();
             kafka.load(Peer.class.getResourceAsStream("/kafka/kafka-version.properties"));
-            System.out.println(kafka.get("version") + " with Jackson " + PackageVersion.VERSION + " on JDK "
-                + System.getProperty("java.version"));
+            System.out.println(kafka.get("version") + " with Jackson " + PackageVersion.VERSION + " and Avro "
+                + Schema.class.getPackage().getImplementationVersion() + " on JDK " + System.getProperty("java.version"));
             return;
         }
         try {

@@ -17,7 +17,7 @@ import org.apache.kafka.streams.kstream.WindowedSerdes;
 import org.apache.kafka.streams.processor.StateStore;
 import org.apache.kafka.streams.state.WindowStore;
 
-/** The topologies of weir_topologies.cpp. Keys and values stay plain byte arrays, except for JSON. */
+/** The topologies of weir_topologies.cpp. Keys and values stay plain byte arrays, except for JSON and Avro. */
 final class Topologies {
     private static final TimeWindows TUMBLING = TimeWindows.ofSizeWithNoGrace(Duration.ofSeconds(10));
     private static final Serde<Windowed<byte[]>> WINDOWED =
@@ -63,12 +63,15 @@ final class Topologies {
         });
     }
 
+    private <V> KStream<byte[], V> parsed(String topic, Serde<V> serde) {
+        return builder.stream(topic, Consumed.with(Serdes.ByteArray(), serde)).peek((key, value) -> {
+            progress.read(key, key);
+            progress.finish();
+        });
+    }
+
     private KStream<byte[], JsonPeer.Purchase> purchases(String topic) {
-        return builder.stream(topic, Consumed.with(Serdes.ByteArray(), JsonPeer.serde(JsonPeer.Purchase.class)))
-            .peek((key, purchase) -> {
-                progress.read(key, key);
-                progress.finish();
-            });
+        return parsed(topic, JsonPeer.serde(JsonPeer.Purchase.class));
     }
 
     private void count(KStream<byte[], byte[]> stream) {
@@ -98,6 +101,8 @@ final class Topologies {
                 .to(job.output());
             case "json-map" -> purchases(topic).mapValues(JsonPeer::discounted)
                 .to(job.output(), Produced.valueSerde(JsonPeer.serde(JsonPeer.Purchase.class)));
+            case "avro-map" -> parsed(topic, AvroPeer.serde()).mapValues(AvroPeer::discounted)
+                .to(job.output(), Produced.valueSerde(AvroPeer.serde()));
             case "json-window" -> {
                 Serde<JsonPeer.Totals> totals = JsonPeer.serde(JsonPeer.Totals.class);
                 Materialized<byte[], JsonPeer.Totals, WindowStore<Bytes, byte[]>> store = store(job);
