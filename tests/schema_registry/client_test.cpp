@@ -119,6 +119,17 @@ TEST_CASE("a refused login is not repeated, and its secret stays out of errors a
   CHECK_THAT(said + failure_of(result), mentions("GET") && !mentions("hunter2") && !mentions("dTpodW50"));
 }
 
+TEST_CASE("a registration that has lost a race in Apicurio is repeated") {
+  RegistryServer server;
+  server.follow([&](const auto&) -> std::optional<RegistryServer::Reply> {
+    if (server.requests().size() > 1) return std::nullopt;
+    return {{409, R"({"error_code":409,"message":"An artifact with ID 'a' in group 'null' already exists."})"}};
+  });
+  const auto registered = Client::open(server.config())->register_schema("a", long_schema);
+  CHECK((registered ? "" : registered.error().message()) == "");
+  CHECK(server.requests().size() == 2);
+}
+
 TEST_CASE("what is no registry's answer is an outage, and is retried") {
   const auto [status, body] = GENERATE(table<int, std::string>({
       {500, R"({"error_code":50001,"message":"store"})"},

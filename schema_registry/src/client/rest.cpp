@@ -60,6 +60,11 @@ std::string message_in(const Json& body, const http::Request& request) {
   return ": " + (message.size() > longest ? message.substr(0, longest) + "..." : message);
 }
 
+/// Apicurio says so to one of two clients that register a new schema at the same moment, even under two subjects.
+bool has_lost_race(int status, std::string_view message) {
+  return status == 409 && message.starts_with(": An artifact with ID ") && message.ends_with(" already exists.");
+}
+
 Result<Outcome> interpret(const http::Request& request, const http::Response& response, const Rest::BodyReader& read) {
   const Json body = Json::parse(response.body, nullptr, false);
   const int status = response.status;
@@ -78,7 +83,8 @@ Result<Outcome> interpret(const http::Request& request, const http::Response& re
   const std::string message = message_in(body, request);
   if (status == 401) return refusal(fmt::format("the login is missing or wrong (HTTP 401){}", message));
   if (status == 403) return refusal(fmt::format("the login lacks the permission (HTTP 403){}", message));
-  if (response.is_passing_failure()) return outage(fmt::format("it answers HTTP {}{}", status, message));
+  if (response.is_passing_failure() || has_lost_race(status, message))
+    return outage(fmt::format("it answers HTTP {}{}", status, message));
   const auto code = body.find("error_code");
   if (status / 100 != 4 || code == body.end() || !code->is_number_integer()) return stranger();
   const int number = code->get<int>();
