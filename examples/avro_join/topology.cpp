@@ -6,7 +6,7 @@
 #include <weir/streams.hpp>
 
 // Generated from schemas/.
-#include "shop.hpp"
+#include <shop.hpp>
 
 namespace avro_join {
 namespace {

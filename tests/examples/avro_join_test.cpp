@@ -1,12 +1,13 @@
 #include <optional>
 #include <string>
 
+#include <shop.hpp>
+
 #include <weir/schema_registry.hpp>
 #include <weir/streams.hpp>
 #include <weir/streams/testing.hpp>
 
 #include "examples/avro_join/topology.hpp"
-#include "shop.hpp"
 #include "tests/support/catch.hpp"
 
 namespace avro_join {

@@ -81,6 +81,7 @@ class TestInputTopic {
 
   void pipe(const TestRecord<K, V>& record) {
     std::vector<HeaderView> given;
+    given.reserve(record.headers.size());
     for (const Header& header : record.headers) given.push_back({header.key, header.value});
     const ProducerRecord bytes = writer_.write(topic_, record.key, record.value, given).value();
     TestRecord<NullableBytes, NullableBytes> raw{bytes.key, bytes.value, record.timestamp, {}, record.partition};
