@@ -120,8 +120,14 @@ void Sender::touch_rerouted() {
   }
 }
 
+Sender::Leader& Sender::leader_of(client::NodeId node) {
+  const auto found = leaders_.find(node);
+  if (found != leaders_.end()) return found->second;
+  return leaders_.emplace(node, Leader{RequestWindow(config_.max_in_flight_requests_per_connection)}).first->second;
+}
+
 void Sender::line_up(Slot& slot) {
-  Line& line = slot.queue.has_waiting() ? leaders_[slot.queue.leader()].line : slot.parked;
+  Line& line = slot.queue.has_waiting() ? leader_of(slot.queue.leader()).line : slot.parked;
   if (slot.line != &line) slot.move_to(line);
 }
 
@@ -155,9 +161,8 @@ void Sender::settle_touched(Time now) {
 
 void Sender::poll_transactions(Time now, client::Outbox& outbox) {
   // A request outlives a batch that has expired, and must not reach its partition after the transaction's marker.
-  const bool is_idle = active_count_ == 0 && std::ranges::all_of(leaders_, [](const auto& entry) {
-                         return entry.second.requests_in_flight == 0;
-                       });
+  const bool is_idle = active_count_ == 0 &&
+                       std::ranges::all_of(leaders_, [](const auto& entry) { return entry.second.window.is_empty(); });
   transactions_->poll(now, outbox, is_idle);
   if (transactions_->take_doubt_of_metadata()) metadata_.request_refresh();
   next_deadline_ = std::min(next_deadline_, transactions_->next_deadline());
@@ -280,10 +285,10 @@ Error Sender::expiry_error(const PartitionQueue& queue) const {
 bool Sender::send_round(Time now, client::Outbox& outbox) {
   bool has_sent = false;
   for (auto& [node, leader] : leaders_) {
-    if (leader.requests_in_flight >= config_.max_in_flight_requests_per_connection) continue;
+    if (!leader.window.has_room()) continue;
     std::vector<Attempt> attempts = fill_request(leader.line, now);
     if (attempts.empty()) continue;
-    send(node, std::move(attempts), outbox);
+    send(node, std::move(attempts), now, outbox);
     has_sent = true;
   }
   return has_sent;
@@ -310,10 +315,12 @@ std::vector<Attempt> Sender::fill_request(Line& line, Time now) {
   return attempts;
 }
 
-void Sender::send(client::NodeId leader, std::vector<Attempt> attempts, client::Outbox& outbox) {
+void Sender::send(client::NodeId leader, std::vector<Attempt> attempts, Time now, client::Outbox& outbox) {
   std::ranges::sort(attempts, {},
                     [](const Attempt& attempt) -> const TopicPartition& { return attempt.destination->partition; });
-  ++leaders_[leader].requests_in_flight;
+  std::size_t bytes = 0;
+  for (const Attempt& attempt : attempts) bytes += attempt.bytes->size();
+  leader_of(leader).window.on_sent(bytes);
   client::Route route = produce_route(config_, leader, attempts);
   route.lease = lease_;
   if (transactions_) {
@@ -322,13 +329,20 @@ void Sender::send(client::NodeId leader, std::vector<Attempt> attempts, client::
   }
   protocol::ProduceRequest request = produce_request(config_, attempts);
   outbox.send(std::move(route), std::move(request),
-              [this, leader, sent = std::move(attempts)](const client::Reply<protocol::ProduceRequest>& reply,
-                                                         Time now) { handle(leader, sent, reply, now); });
+              [this, leader, now, sent = std::move(attempts)](const client::Reply<protocol::ProduceRequest>& reply,
+                                                              Time answered_at) {
+                RequestWindow& window = leader_of(leader).window;
+                if (reply.response) {
+                  window.on_answer(now, answered_at);
+                } else {
+                  window.on_failure();
+                }
+                handle(sent, reply, answered_at);
+              });
 }
 
-void Sender::handle(client::NodeId leader, const std::vector<Attempt>& attempts,
-                    const client::Reply<protocol::ProduceRequest>& reply, Time now) {
-  --leaders_[leader].requests_in_flight;
+void Sender::handle(const std::vector<Attempt>& attempts, const client::Reply<protocol::ProduceRequest>& reply,
+                    Time now) {
   std::vector<AttemptResult> results = read_produce_reply(config_, attempts, reply);
   for (std::size_t i = 0; i < attempts.size(); ++i) {
     AttemptResult& result = results[i];

@@ -21,6 +21,7 @@
 #include "producer/src/identity/producer_identity.hpp"
 #include "producer/src/identity/transaction_manager.hpp"
 #include "producer/src/sending/partition_queue.hpp"
+#include "producer/src/sending/request_window.hpp"
 
 namespace weir::producer {
 
@@ -83,7 +84,7 @@ class Sender final : public client::Machine {
   };
 
   struct Leader {
-    std::int32_t requests_in_flight = 0;
+    RequestWindow window;
     /// Its partitions that have a batch to send, those served longest ago first.
     Line line{};
   };
@@ -91,6 +92,7 @@ class Sender final : public client::Machine {
   void touch(Slot& slot);
   void touch_all();
   void touch_rerouted();
+  Leader& leader_of(client::NodeId node);
   void line_up(Slot& slot);
   void fail_waiting(const Error& error);
   void settle_touched(Time now);
@@ -106,9 +108,8 @@ class Sender final : public client::Machine {
   void check_route(PartitionQueue& queue);
   Error expiry_error(const PartitionQueue& queue) const;
   bool send_round(Time now, client::Outbox& outbox);
-  void send(client::NodeId leader, std::vector<Attempt> attempts, client::Outbox& outbox);
-  void handle(client::NodeId leader, const std::vector<Attempt>& attempts,
-              const client::Reply<protocol::ProduceRequest>& reply, Time now);
+  void send(client::NodeId leader, std::vector<Attempt> attempts, Time now, client::Outbox& outbox);
+  void handle(const std::vector<Attempt>& attempts, const client::Reply<protocol::ProduceRequest>& reply, Time now);
 
   const ProducerConfig& config_;
   Accumulator& accumulator_;
