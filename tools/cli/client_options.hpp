@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <optional>
@@ -19,6 +20,8 @@ struct ClientOptions {
   std::chrono::duration<double> timeout{5};
 };
 
+inline constexpr std::array log_keys{"log.level", "log_level", "debug"};
+
 /// Warns of unknown keys, but then turns the log off unless it is asked for, so that a failure is one line.
 template <class Config>
 Config load_config(Properties properties) {
@@ -27,7 +30,7 @@ Config load_config(Properties properties) {
     properties.set(key, "");
   }
   Config config = Config::from_properties(properties).value();
-  for (const char* key : {"log.level", "log_level", "debug"}) {
+  for (const char* key : log_keys) {
     if (properties.find(key) != nullptr) return config;
   }
   if constexpr (requires { config.client; }) {

@@ -1,9 +1,12 @@
 #include "tools/cli/consume.hpp"
 
+#include <condition_variable>
 #include <cstdio>
 #include <limits>
+#include <mutex>
 #include <set>
 #include <stdexcept>
+#include <utility>
 #include <vector>
 
 #include <fmt/core.h>
@@ -37,7 +40,7 @@ class ConsumeCommand {
       : options_(options),
         stop_(stop),
         lookup_wait_(options.client.timeout, stop),
-        format_(options.output, ::isatty(STDOUT_FILENO) != 0),
+        format_(options.output, options.client.properties, ::isatty(STDOUT_FILENO) != 0, stop),
         start_(options.start.value_or(options.group ? "stored" : "beginning")),
         wanted_(options.count.value_or(std::numeric_limits<std::int64_t>::max())),
         consumer_(Consumer::open(config_for(options, start_)).value()) {
@@ -101,30 +104,43 @@ class ConsumeCommand {
       if (!stop_.stop_requested()) fmt::print(stderr, "weir: retrying: {}\n", records.error().message());
       return true;
     }
-    if (!print(records.value())) return false;
+    text_.clear();
+    Result<void> formatted;
+    for (const PartitionRecords& share : records.value().partitions()) format(share, formatted);
+    if (!write_output(text_, stop_)) {
+      rewind(*records);
+      return false;
+    }
+    if (!formatted && formatted.error().code() == ErrorCode::service_unavailable) {
+      await_registry(formatted.error());
+      return true;
+    }
+    formatted.value();
+    if (!text_.empty()) is_registry_out_ = false;
     if (ends_) ends_->note_progress(*records);
     return true;
   }
 
-  bool print(const Records& records) {
-    text_.clear();
-    for (const PartitionRecords& share : records.partitions()) format(share);
-    if (write_output(text_, stop_)) return true;
-    rewind(records);
-    return false;
-  }
-
-  /// Moves the position back to the first record that is not wanted, so that it is not committed.
-  void format(const PartitionRecords& share) {
+  /// Moves the position back to the first record that is not printed, so that it is not committed. None is once
+  /// `outcome` is a failure.
+  void format(const PartitionRecords& share, Result<void>& outcome) {
     const std::int64_t end = ends_ ? ends_->end_of(share.partition) : std::numeric_limits<std::int64_t>::max();
     for (const RecordView& record : share.records) {
-      if (wanted_ == 0 || record.offset >= end) return consumer_.seek(share.partition, record.offset).value();
-      if (const auto printed = format_.print(record, text_); !printed) {
-        write_output(text_, stop_);
-        printed.value();
-      }
+      const bool is_wanted = wanted_ > 0 && record.offset < end;
+      if (is_wanted && outcome) outcome = format_.print(record, text_);
+      if (!is_wanted || !outcome) return consumer_.seek(share.partition, record.offset).value();
       --wanted_;
     }
+  }
+
+  /// Pauses only briefly. The record is then polled again, which keeps this member in its group.
+  void await_registry(const Error& outage) {
+    if (!std::exchange(is_registry_out_, true)) {
+      fmt::print(stderr, "weir: waiting for the registry: {}\n", outage.cause());
+    }
+    std::mutex mutex;
+    std::unique_lock lock(mutex);
+    std::condition_variable_any().wait_for(lock, stop_, std::chrono::seconds(1), [] { return false; });
   }
 
   /// Moves the positions back to before these records, so that none is committed.
@@ -141,6 +157,7 @@ class ConsumeCommand {
   OffsetSpec start_;
   std::int64_t wanted_;
   std::string text_;
+  bool is_registry_out_ = false;
 
   std::set<TopicPartition> started_;
   /// Kept for after the poll, since an exception in a rebalance callback would lose its error code.

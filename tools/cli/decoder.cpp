@@ -39,16 +39,16 @@ std::string real_text(Real number) {
 
 }  // namespace
 
-Decoder::Decoder(std::string_view text) {
+Decoder::Decoder(std::string_view text, const Properties& properties) {
   const std::vector<std::string> parts = absl::StrSplit(std::string(text), ':');
   if (parts[0] == "windowed") windowing_ = Windowing::time;
   if (parts[0] == "session") windowing_ = Windowing::session;
   if (windowing_ == Windowing::none) {
-    set_type(text);
+    set_type(text, properties);
     return;
   }
 
-  if (parts.size() > 1) set_type(parts[1]);
+  if (parts.size() > 1) set_type(parts[1], properties);
   if (parts.size() <= 2) return;
   std::int64_t size = 0;
   if (windowing_ == Windowing::session || parts.size() > 3 || !absl::SimpleAtoi(parts[2], &size) || size <= 0) {
@@ -57,9 +57,12 @@ Decoder::Decoder(std::string_view text) {
   window_size_ = size;
 }
 
-void Decoder::set_type(std::string_view name) {
+void Decoder::set_type(std::string_view name, const Properties& properties) {
   if (name == "string") return;
-  if (name == "hex") {
+  if (const auto schema_type = schema_type_named(name)) {
+    schemas_ = std::make_shared<SchemaDecoder>(properties);
+    schema_type_ = *schema_type;
+  } else if (name == "hex") {
     type_ = Type::hex;
   } else if (name == "short" || name == "int" || name == "long") {
     type_ = Type::integer;
@@ -72,7 +75,8 @@ void Decoder::set_type(std::string_view name) {
   }
 }
 
-Result<std::optional<Decoder::Window>> Decoder::decode(std::string_view bytes, std::string& out) const {
+Result<Decoder::Decoded> Decoder::decode(std::string_view bytes, const RecordView& record, RecordPart part,
+                                         const std::stop_token& stop, std::string& out) const {
   std::optional<Window> window;
   if (windowing_ != Windowing::none) {
     if (bytes.size() < (windowing_ == Windowing::session ? 2 : 1) * sizeof(Timestamp)) {
@@ -84,8 +88,14 @@ Result<std::optional<Decoder::Window>> Decoder::decode(std::string_view bytes, s
       window->end = std::min(window->start, std::numeric_limits<Timestamp>::max() - *window_size_) + *window_size_;
     }
   }
+  if (schemas_) {
+    SerdeHeaders headers(record.headers);
+    const auto id = schemas_->decode(schema_type_, bytes, {record.topic, part, &headers, stop}, out);
+    if (!id) return id.error();
+    return Decoded{window, *id};
+  }
   if (const auto decoded = decode_content(bytes, out); !decoded) return decoded.error();
-  return window;
+  return Decoded{window};
 }
 
 Result<void> Decoder::decode_content(std::string_view bytes, std::string& out) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -9,6 +10,7 @@
 #include <weir/result.hpp>
 
 #include "tools/cli/pack.hpp"
+#include "tools/cli/registry/schema_decoder.hpp"
 
 namespace weir::cli {
 
@@ -21,12 +23,22 @@ class Decoder {
     std::optional<Timestamp> end{};
   };
 
+  struct Decoded {
+    std::optional<Window> window{};
+    /// If there is one, the text is JSON.
+    std::optional<sr::SchemaId> schema{};
+  };
+
   Decoder() = default;
   /// Throws unless `text` is TYPE, "windowed[:TYPE[:SIZE]]" or "session[:TYPE]", where TYPE is a name or a pack.
-  explicit Decoder(std::string_view text);
+  /// The properties name the registry, for a type that needs one.
+  Decoder(std::string_view text, const Properties& properties);
 
-  /// Appends the text of `bytes`, without their window, and returns that window if they have one.
-  Result<std::optional<Window>> decode(std::string_view bytes, std::string& out) const;
+  /// Appends the text of `bytes`, without their window. They are that `part` of the `record`.
+  Result<Decoded> decode(std::string_view bytes, const RecordView& record, RecordPart part, const std::stop_token& stop,
+                         std::string& out) const;
+
+  bool uses_registry() const { return schemas_ != nullptr; }
 
   /// Whether that text is a number, which includes "NaN" and "Infinity".
   bool is_numeric() const { return type_ == Type::integer || type_ == Type::real; }
@@ -35,11 +47,14 @@ class Decoder {
   enum class Type { pack, integer, real, hex };
   enum class Windowing { none, time, session };
 
-  void set_type(std::string_view name);
+  void set_type(std::string_view name, const Properties& properties);
   Result<void> decode_content(std::string_view bytes, std::string& out) const;
 
   Type type_ = Type::pack;
   Pack pack_;
+  /// Null unless the type is one of the registry's, which `schema_type_` then names.
+  std::shared_ptr<SchemaDecoder> schemas_;
+  sr::SchemaType schema_type_{};
   /// Of a number, in bytes.
   std::size_t width_ = 0;
   Windowing windowing_ = Windowing::none;

@@ -12,13 +12,16 @@ inline constexpr const char* weir = R"(Examples:
 inline constexpr const char* consume = R"(Examples:
   weir consume -b localhost:9092 -t orders -o -10 -e            # the last ten of each partition
   weir consume -b localhost:9092 -t orders,refunds -o s@-15m -J # JSON, from 15 minutes ago
-  weir consume -b localhost:9092 -t counts -K ' ' -s key=windowed:string:60000 -s value=long)";
+  weir consume -b localhost:9092 -t counts -K ' ' -s key=windowed:string:60000 -s value=long
+  weir consume -b localhost:9092 -t orders -r http://localhost:8081 -s value=avro)";
 
 inline constexpr const char* produce = R"(Examples:
   printf 'apple:1\npear:2\n' | weir produce -b localhost:9092 -t fruit -K :
   weir produce -b localhost:9092 -t lines -l first.txt second.txt   # a record per line
   weir produce -b localhost:9092 -t images -k logo logo.png         # a record per file
-  echo apple | weir produce -b localhost:9092 -t fruit --tombstones)";
+  echo apple | weir produce -b localhost:9092 -t fruit --tombstones
+  weir produce -b localhost:9092 -t orders -r http://localhost:8081 -s value=avro -l orders.jsonl
+  weir produce -F client.properties -t orders --value-schema order.proto -l orders.jsonl)";
 
 inline constexpr const char* cluster = R"(Examples:
   weir cluster -b localhost:9092
@@ -44,11 +47,15 @@ inline constexpr const char* streams = R"(Examples:
   weir streams accept word-count word-count-counts-changelog -b localhost:9092 --execute)";
 
 inline constexpr const char* schema = R"(Examples:
-  weir schema generate order.avsc
+  weir schema list -r http://localhost:8081
+  weir schema show orders-value -r http://localhost:8081 --version 2
+  weir schema register orders-value order.avsc -F client.properties
+  weir schema generate --subject orders-value -r http://localhost:8081
   weir schema generate schemas/*.avsc -o events.hpp --namespace shop::events)";
 
 inline constexpr const char* doctor = R"(Examples:
   weir doctor -b localhost:9092
+  weir doctor -r https://registry.example.com
   weir doctor -F client.properties --json)";
 
 }  // namespace weir::cli::examples

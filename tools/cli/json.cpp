@@ -47,14 +47,47 @@ void add_headers(const HeadersView& headers, Json& object) {
   if (!is_text) object["headers_encoding"] = "base64";
 }
 
-Result<void> add_bytes(const std::string& name, const NullableBytes& bytes, const Decoder& decoder, Json& object) {
-  object[name] = nullptr;
-  if (!bytes) return {};
-  std::string text;
-  const auto window = decoder.decode(*bytes, text);
-  if (!window) return window.error();
+/// Appends the members of `object` to the text of an object that is still open.
+void append_members(const Json& object, std::string& line) {
+  if (object.empty()) return;
+  const std::string text = line_of(object);
+  line.append(",").append(text, 1, text.size() - 2);
+}
 
-  if (decoder.is_numeric() && Json::accept(text)) {
+/// Copies it, since a parser would round its numbers. Only DEL and the C1 controls are escaped, as in `line_of`.
+void append_verbatim(std::string_view json, std::string& line) {
+  for (std::size_t i = 0; i < json.size(); ++i) {
+    const bool is_c1 = json[i] == '\xc2' && i + 1 < json.size() && static_cast<unsigned char>(json[i + 1]) < 0xa0;
+    if (is_c1) ++i;
+    if (is_c1 || json[i] == '\x7f') {
+      line.append("\\u00").append(absl::BytesToHexString({&json[i], 1}));
+    } else {
+      line += json[i];
+    }
+  }
+}
+
+Result<void> append_part(const RecordView& record, RecordPart part, const Decoder& decoder, const std::stop_token& stop,
+                         std::string& line) {
+  const bool is_key = part == RecordPart::key;
+  const std::string name = is_key ? "key" : "payload";
+  const std::string role = is_key ? "key" : "value";
+  const NullableBytes& bytes = is_key ? record.key : record.value;
+  std::string text;
+  const auto decoded = bytes ? decoder.decode(*bytes, record, part, stop, text) : Decoder::Decoded();
+  if (!decoded) return decoded.error().with_context("cannot unpack the " + role);
+
+  Json object = Json::object();
+  if (!bytes) {
+    object[name] = nullptr;
+  } else if (decoded->schema) {
+    append_verbatim(text, line.append(",\"").append(name).append("\":"));
+    if (const Uuid* guid = std::get_if<Uuid>(&*decoded->schema)) {
+      object[role + "_schema_guid"] = guid_text(*guid);
+    } else {
+      object[role + "_schema_id"] = std::get<std::int32_t>(*decoded->schema);
+    }
+  } else if (decoder.is_numeric() && Json::accept(text)) {
     object[name] = Json::parse(text);
   } else if (is_utf8(text)) {
     object[name] = std::move(text);
@@ -62,10 +95,11 @@ Result<void> add_bytes(const std::string& name, const NullableBytes& bytes, cons
     object[name] = base64(text);
     object[name + "_encoding"] = "base64";
   }
-  if (*window) {
-    const auto& [start, end] = **window;
+  if (decoded->window) {
+    const auto& [start, end] = *decoded->window;
     object[name + "_window"] = {{"start", start}, {"end", end ? Json(*end) : Json()}};
   }
+  append_members(object, line);
   return {};
 }
 
@@ -86,7 +120,8 @@ std::string to_json(const Report& report) {
   return line_of(object);
 }
 
-Result<std::string> to_json(const RecordView& record, const Decoder& key, const Decoder& value) {
+Result<std::string> to_json(const RecordView& record, const Decoder& key, const Decoder& value,
+                            const std::stop_token& stop) {
   Json object = Json::object();
   object["topic"] = std::string(record.topic);
   object["partition"] = record.partition;
@@ -94,13 +129,12 @@ Result<std::string> to_json(const RecordView& record, const Decoder& key, const 
   object["tstype"] = name_of(record.timestamp_type);
   object["ts"] = record.timestamp;
   add_headers(record.headers, object);
-  if (auto added = add_bytes("key", record.key, key, object); !added) {
-    return added.error().with_context("cannot unpack the key");
-  }
-  if (auto added = add_bytes("payload", record.value, value, object); !added) {
-    return added.error().with_context("cannot unpack the value");
-  }
-  return line_of(object);
+  std::string line = line_of(object);
+  line.pop_back();
+  if (auto added = append_part(record, RecordPart::key, key, stop, line); !added) return added.error();
+  if (auto added = append_part(record, RecordPart::value, value, stop, line); !added) return added.error();
+  line += '}';
+  return line;
 }
 
 }  // namespace weir::cli

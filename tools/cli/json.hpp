@@ -16,6 +16,7 @@ namespace weir::cli {
 std::string to_json(const Report& report);
 
 /// With kcat's field names. Bytes that are not UTF-8 are given in Base64, and a further field says so.
-Result<std::string> to_json(const RecordView& record, const Decoder& key, const Decoder& value);
+Result<std::string> to_json(const RecordView& record, const Decoder& key, const Decoder& value,
+                            const std::stop_token& stop);
 
 }  // namespace weir::cli

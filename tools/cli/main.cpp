@@ -20,6 +20,7 @@
 #include "tools/cli/produce.hpp"
 #include "tools/cli/program/program.hpp"
 #include "tools/cli/schema/generate.hpp"
+#include "tools/cli/schema/subjects.hpp"
 #include "tools/cli/streams/describe.hpp"
 
 namespace weir::cli {
@@ -41,6 +42,9 @@ struct Arguments {
   ResetTarget reset_target{};
   StreamsResetOptions streams_reset{};
   GenerateOptions generate{};
+  SubjectOptions subjects{};
+  /// Why a file of `-F` is unread. Only the doctor goes on after that.
+  std::optional<Error> bad_file{};
 };
 
 /// Unlike CLI11's own binding to an optional, this tells an empty argument from none.
@@ -84,12 +88,61 @@ void add_partition(CLI::App& command, std::optional<std::int32_t>& chosen) {
 }
 
 CLI::App& add_command(CLI::App& parent, const std::string& name, const std::string& description, ClientOptions& client,
-                      Arguments& arguments, Action action) {
+                      Arguments& arguments, Action action, std::function<void(const Error&)> on_bad_file = {}) {
   CLI::App& command = *parent.add_subcommand(name, description);
-  program::add_client_options(command, client.properties);
-  add_seconds(command, "-m", client.timeout, "How long to wait for the brokers' answer to a question");
+  program::add_client_options(command, client.properties, std::move(on_bad_file));
+  add_seconds(command, "-m", client.timeout, "How long to wait for the answer to a question");
   command.callback([&arguments, action = std::move(action)] { arguments.action = action; });
   return command;
+}
+
+CLI::Option* add_number(CLI::App& command, const std::string& name, std::optional<std::int32_t>& chosen,
+                        const std::string& description) {
+  const auto set = [&chosen, name](std::int32_t number) {
+    if (number <= 0) throw CLI::ValidationError(name, "the number must be positive");
+    chosen = number;
+  };
+  return command.add_option_function<std::int32_t>(name, set, description)->type_name("N");
+}
+
+void add_registry(CLI::App& command, ClientOptions& client) {
+  const auto set = [&client](const std::string& urls) { set_registry_url(urls, client.properties); };
+  command.add_option_function<std::string>("-r", set, "The Schema Registry, as http[s]://[USER:PASSWORD@]HOST:PORT")
+      ->type_name("URL");
+}
+
+sr::SchemaType parse_schema_type(const std::string& name) {
+  if (const auto type = schema_type_named(name)) return *type;
+  throw CLI::ValidationError("-s", "the type must be avro, protobuf or json-schema");
+}
+
+void add_import_folders(CLI::App& command, std::vector<std::string>& folders) {
+  add_list(command, "-I", folders, "Look here for what a .proto file imports")->type_name("FOLDER");
+}
+
+void add_schema_choice(CLI::App& command, const std::string& part, SchemaChoice& choice) {
+  const std::string prefix = "--" + part;
+  add_text(command, prefix + "-schema", choice.file, "Write " + part + "s with this .avsc, .proto or .json file")
+      ->type_name("FILE");
+  add_number(command, prefix + "-schema-id", choice.id, "Write " + part + "s with the schema that has this id")
+      ->excludes(prefix + "-schema");
+  command.add_option(prefix + "-message", choice.message, "Write this Protobuf message, instead of the first")
+      ->type_name("NAME");
+}
+
+void add_encoding_options(CLI::App& command, EncodingOptions& encoding) {
+  const auto set_type = [&encoding](const std::string& text) {
+    const bool is_key = text.starts_with("key=");
+    const bool is_value = text.starts_with("value=");
+    const sr::SchemaType type = parse_schema_type(is_key || is_value ? text.substr(text.find('=') + 1) : text);
+    if (!is_value) encoding.key.type = type;
+    if (!is_key) encoding.value.type = type;
+  };
+  add_repeated(command, "-s", set_type, "Turn JSON into avro, protobuf or json-schema, by the subject's latest schema")
+      ->type_name("[key=|value=]TYPE");
+  add_schema_choice(command, "key", encoding.key);
+  add_schema_choice(command, "value", encoding.value);
+  add_import_folders(command, encoding.import_folders);
 }
 
 void add_output_options(CLI::App& command, FormatOptions& output) {
@@ -101,8 +154,8 @@ void add_output_options(CLI::App& command, FormatOptions& output) {
   command.add_option("-D", output.delimiter, "Print this after each record; \\n by default")->type_name("DELIMITER");
   command.add_flag("-J,--json", output.json, "Print each record as a line of JSON")->excludes("-f", "-K", "-D");
   add_list(command, "-s", output.types,
-           "Decode as short, int, long, float, double, hex, windowed[:TYPE[:MILLISECONDS]], session[:TYPE] or a pack "
-           "such as '>q'")
+           "Decode as avro, protobuf, json-schema, short, int, long, float, double, hex, "
+           "windowed[:TYPE[:MILLISECONDS]], session[:TYPE] or a pack such as '>q'")
       ->type_name("[key=|value=]TYPE");
   command.add_flag("-Z", output.print_null, "Print NULL for a null key or value");
 }
@@ -131,6 +184,7 @@ void add_consume(CLI::App& app, Arguments& arguments) {
   };
   command.add_option_function<std::int64_t>("-c", set_count, "Exit after this many records")->type_name("COUNT");
   add_output_options(command, options.output);
+  add_registry(command, options.client);
 }
 
 void add_produce(CLI::App& app, Arguments& arguments) {
@@ -151,6 +205,8 @@ void add_produce(CLI::App& app, Arguments& arguments) {
   command.add_flag("-Z", options.empty_as_null, "Send an empty key or value as null");
   command.add_flag("--tombstones", options.tombstones, "Take each record as a key, and send it with a null value")
       ->excludes("-K", "-k");
+  add_registry(command, options.client);
+  add_encoding_options(command, options.encoding);
 }
 
 /// Its subcommands inherit the examples.
@@ -294,17 +350,70 @@ void add_streams(CLI::App& app, Arguments& arguments) {
   add_execute(accept, arguments.admin);
 }
 
-void add_schema(CLI::App& app, Arguments& arguments) {
-  CLI::App& schema = add_family(app, "schema", "Work with Avro schemas", examples::schema);
+/// A command that talks to the registry, and to no broker.
+CLI::App& add_schema_command(CLI::App& schema, const std::string& name, const std::string& description,
+                             ClientOptions& client, Arguments& arguments, Action action) {
+  CLI::App& command = add_command(schema, name, description, client, arguments, std::move(action));
+  command.remove_option(command.get_option("-b"));
+  add_registry(command, client);
+  return command;
+}
+
+void add_generate(CLI::App& schema, Arguments& arguments) {
   GenerateOptions& options = arguments.generate;
-  CLI::App& command = *schema.add_subcommand("generate", "Write C++ structs for Avro schemas");
-  command.add_option("FILE", options.files, "The .avsc files, in any order")->type_name("")->required();
+  const auto action = [&options](const std::stop_token& stop) {
+    if (options.files.empty() && options.subjects.empty()) throw CLI::RequiredError("FILE or --subject");
+    generate(options, stop);
+  };
+  CLI::App& command =
+      add_schema_command(schema, "generate", "Write C++ structs for Avro schemas", options.client, arguments, action);
+  command.add_option("FILE", options.files, "The .avsc files, in any order")->type_name("");
+  add_list(command, "--subject", options.subjects, "Take this subject's schema and its references, instead of files")
+      ->type_name("NAME")
+      ->excludes("FILE");
+  add_number(command, "--version", options.version, "This version, instead of the latest")->needs("--subject");
   add_text(command, "-o", options.header, "Write to this file, instead of standard output")->type_name("HEADER");
   add_text(command, "--namespace", options.name_space, "Put all types here, instead of following Avro's namespaces")
       ->type_name("NAMESPACE");
-  command.callback([&arguments] {
-    arguments.action = [&arguments](const std::stop_token& stop) { generate(arguments.generate, stop); };
+}
+
+void add_schema(CLI::App& app, Arguments& arguments) {
+  CLI::App& schema = add_family(app, "schema", "List, show or register schemas, or generate structs", examples::schema);
+  SubjectOptions& options = arguments.subjects;
+  const auto add = [&](const std::string& name, const std::string& description, auto body) -> CLI::App& {
+    CLI::App& command = add_schema_command(schema, name, description, options.client, arguments,
+                                           [&options, body](const std::stop_token& stop) { body(options, stop); });
+    command.add_flag("--json", options.json, "Print one line of JSON instead of text");
+    return command;
+  };
+  add("list", "List the registry's subjects", list_subjects);
+
+  CLI::App& show = add("show", "Print a schema", [](const SubjectOptions& given, const std::stop_token& stop) {
+    if (given.subject.empty() && !given.id) throw CLI::RequiredError("SUBJECT or --id");
+    show_schema(given, stop);
   });
+  show.add_option("SUBJECT", options.subject, "Its subject")->type_name("");
+  add_number(show, "--version", options.version, "This version, instead of the latest")->needs("SUBJECT");
+  add_number(show, "--id", options.id, "The schema with this id")->excludes("SUBJECT");
+
+  CLI::App& publish = add("register", "Add a file's schema to a subject", register_schema);
+  add_name(publish, "SUBJECT", options.subject, "Its name, such as orders-value");
+  add_name(publish, "FILE", options.file, "An .avsc, .proto or .json file");
+  const auto set_type = [&options](const std::string& name) { options.type = parse_schema_type(name); };
+  publish.add_option_function<std::string>("-s", set_type, "avro, protobuf or json-schema, whatever the file's name")
+      ->type_name("TYPE");
+  add_import_folders(publish, options.import_folders);
+
+  add_generate(schema, arguments);
+}
+
+void add_doctor(CLI::App& app, Arguments& arguments) {
+  const auto action = [&arguments](const std::stop_token& stop) { doctor(arguments.admin, arguments.bad_file, stop); };
+  CLI::App& command =
+      add_command(app, "doctor", "Find out why clients cannot connect, and what to change", arguments.admin.client,
+                  arguments, action, [&arguments](const Error& error) { arguments.bad_file = error; });
+  add_registry(command, arguments.admin.client);
+  add_json(*command.footer(examples::doctor), arguments.admin);
 }
 
 void add_commands(CLI::App& app, Arguments& arguments) {
@@ -318,10 +427,7 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   add_groups(app, arguments);
   add_streams(app, arguments);
   add_schema(app, arguments);
-  CLI::App& command =
-      add_command(app, "doctor", "Find out why clients cannot connect, and what to change", arguments.admin.client,
-                  arguments, [&arguments](const std::stop_token& stop) { doctor(arguments.admin, stop); });
-  add_json(*command.footer(examples::doctor), arguments.admin);
+  add_doctor(app, arguments);
 }
 
 }  // namespace

@@ -17,6 +17,7 @@
 #include "tools/cli/escapes.hpp"
 #include "tools/cli/progress_line.hpp"
 #include "tools/cli/record_splitter.hpp"
+#include "tools/cli/registry/json_text.hpp"
 #include "tools/cli/standard_streams.hpp"
 
 namespace weir::cli {
@@ -74,6 +75,12 @@ class ProduceCommand {
         producer_(Producer::open(config_).value()) {}
 
   void run() {
+    try {
+      prepare_encoder();
+    } catch (const Exception& failure) {
+      if (failure.error().code() == ErrorCode::cancelled) return;
+      throw;
+    }
     const auto partition_count = producer_.prepare_topic(options_.topic, {options_.client.timeout, stop_});
     if (!partition_count && stop_.stop_requested()) return;
     check_partition(options_.topic, options_.partition, partition_count.value());
@@ -95,6 +102,21 @@ class ProduceCommand {
   }
 
  private:
+  void prepare_encoder() {
+    const EncodingOptions& encoding = options_.encoding;
+    if (!encoding.key.is_set() && !encoding.value.is_set()) return refuse_unused_registry(options_.client.properties);
+    EncodingOptions needed = encoding;
+    // So that `-s avro` asks for no subject that the input cannot use.
+    if (options_.tombstones) needed.value = {};
+    if (!options_.tombstones && !options_.key && key_delimiter_.empty()) {
+      if (encoding.key.file || encoding.key.id || !encoding.value.is_set()) {
+        throw std::invalid_argument("the keys have a schema, but there are none: give -K, -k or --tombstones");
+      }
+      needed.key = {};
+    }
+    encoder_.emplace(needed, options_.client, options_.topic, stop_);
+  }
+
   bool may_go_on() const { return !first_failure_ && !stop_.stop_requested(); }
 
   bool is_transactional() const { return !config_.transactional_id.empty(); }
@@ -140,7 +162,7 @@ class ProduceCommand {
         if (!has_more) splitter.end();
         send_whole_records(splitter, input);
       } else if (!has_more) {
-        send(record_of(nullable(bytes)), bytes.size());
+        send(record_of(nullable(bytes, options_.encoding.value)), bytes.size(), input, 0);
       }
       if (!has_more) return;
       const std::size_t pending = bytes.size() + splitter.pending();
@@ -164,9 +186,15 @@ class ProduceCommand {
       }
       if (!*record) return;
       const std::string_view text = **record;
-      if (counts_.read == 0 && !delimiter_.empty()) warn_of_editor_marks(text);
-      if (delimiter_.empty()) warn_of_trailing_space(text, input, splitter.line());
-      send(parse_record(text), text.size());
+      if ((options_.tombstones ? options_.encoding.key : options_.encoding.value).is_set()) {
+        // Blanks mean nothing in JSON, unless they are the delimiter between a null key and a null value.
+        if (trimmed(text).empty() && text != key_delimiter_) continue;
+      } else if (delimiter_.empty()) {
+        warn_of_trailing_space(text, input, splitter.line());
+      } else if (counts_.read == 0) {
+        warn_of_editor_marks(text);
+      }
+      send(parse_record(text), text.size(), input, splitter.line());
     }
   }
 
@@ -188,8 +216,17 @@ class ProduceCommand {
     }
   }
 
-  void send(const ProducerRecord& record, std::size_t size) {
+  /// `number` is that of the record's line or place in the input, or 0 if it is all of it.
+  void send(ProducerRecord record, std::size_t size, const Input& input, std::int64_t number) {
     ++counts_.read;
+    if (encoder_) {
+      const Result<ProducerRecord> encoded = encoder_->encode(record);
+      if (!encoded) {
+        const std::string place = fmt::format(": {} {}", delimiter_.empty() ? "line" : "record", number);
+        return note_failure(encoded.error().with_context(input.name() + (number > 0 ? place : "")));
+      }
+      record = *encoded;
+    }
     counts_.bytes_read += static_cast<std::int64_t>(size);
     const auto on_delivery = [this](const Delivery& delivery) {
       --under_way_;
@@ -211,18 +248,24 @@ class ProduceCommand {
   }
 
   ProducerRecord parse_record(std::string_view text) const {
-    ProducerRecord record = record_of(text);
-    if (options_.tombstones) record.key = std::exchange(record.value, std::nullopt);
-    const std::size_t split = key_delimiter_.empty() ? std::string_view::npos : text.find(key_delimiter_);
+    ProducerRecord record = record_of(options_.tombstones ? NullableBytes() : nullable(text, options_.encoding.value));
+    if (options_.tombstones) record.key = text;
+    if (key_delimiter_.empty()) return record;
+    const EncodingOptions& encoding = options_.encoding;
+    const std::size_t split =
+        encoding.key.is_set() ? find_outside_json(text, key_delimiter_) : text.find(key_delimiter_);
     if (split != std::string_view::npos) {
-      record.key = nullable(text.substr(0, split));
-      record.value = nullable(text.substr(split + key_delimiter_.size()));
+      record.key = nullable(text.substr(0, split), encoding.key);
+      record.value = nullable(text.substr(split + key_delimiter_.size()), encoding.value);
     }
     return record;
   }
 
-  NullableBytes nullable(std::string_view bytes) const {
-    return bytes.empty() && options_.empty_as_null ? NullableBytes() : bytes;
+  /// NULL, which `consume -Z` prints, cannot be mistaken for JSON.
+  NullableBytes nullable(std::string_view bytes, const SchemaChoice& schema) const {
+    const std::string_view content = schema.is_set() ? trimmed(bytes) : bytes;
+    const bool is_null = content.empty() || (schema.is_set() && content == "NULL");
+    return is_null && options_.empty_as_null ? NullableBytes() : bytes;
   }
 
   void note_failure(const Error& error) {
@@ -243,6 +286,8 @@ class ProduceCommand {
   /// Empty unless somebody watches.
   std::optional<ProgressLine> progress_;
   std::optional<Error> first_failure_;
+  /// Empty if neither keys nor values have a schema.
+  std::optional<RecordEncoder> encoder_;
   ProducerConfig config_;
   Producer producer_;
 };

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "tools/cli/client_options.hpp"
+#include "tools/cli/registry/record_encoder.hpp"
 
 namespace weir::cli {
 
@@ -30,6 +31,7 @@ struct ProduceOptions {
   /// Each is "name=value", or "name" for a null value.
   std::vector<std::string> headers{};
   bool empty_as_null = false;
+  EncodingOptions encoding{};
 };
 
 /// Sends files or standard input to a topic. Throws unless every record that it read was delivered.

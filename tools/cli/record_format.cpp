@@ -27,8 +27,12 @@ void print_headers(const HeadersView& headers, std::string& out) {
 
 }  // namespace
 
-RecordFormat::RecordFormat(const FormatOptions& options, bool is_for_terminal)
-    : print_null_(options.print_null), is_json_(options.json), is_for_terminal_(is_for_terminal) {
+RecordFormat::RecordFormat(const FormatOptions& options, const Properties& properties, bool is_for_terminal,
+                           std::stop_token stop)
+    : print_null_(options.print_null),
+      is_json_(options.json),
+      is_for_terminal_(is_for_terminal),
+      stop_(std::move(stop)) {
   if (options.format) {
     parse(*options.format);
   } else if (options.key_delimiter) {
@@ -39,11 +43,12 @@ RecordFormat::RecordFormat(const FormatOptions& options, bool is_for_terminal)
 
   for (const std::string& type : options.types) {
     if (type.starts_with("key=") || type.starts_with("value=")) {
-      (type.starts_with("key=") ? key_decoder_ : value_decoder_) = Decoder(type.substr(type.find('=') + 1));
+      (type.starts_with("key=") ? key_decoder_ : value_decoder_) = Decoder(type.substr(type.find('=') + 1), properties);
     } else {
-      key_decoder_ = value_decoder_ = Decoder(type);
+      key_decoder_ = value_decoder_ = Decoder(type, properties);
     }
   }
+  if (!key_decoder_.uses_registry() && !value_decoder_.uses_registry()) refuse_unused_registry(properties);
 }
 
 void RecordFormat::parse(std::string_view format) {
@@ -75,7 +80,7 @@ Result<void> RecordFormat::print(const RecordView& record, std::string& out) con
 }
 
 Result<void> RecordFormat::print_json(const RecordView& record, std::string& out) const {
-  const auto json = to_json(record, key_decoder_, value_decoder_);
+  const auto json = to_json(record, key_decoder_, value_decoder_, stop_);
   if (!json) return json.error();
   out.append(*json).append("\n");
   return {};
@@ -94,9 +99,9 @@ Result<void> RecordFormat::print_pieces(const RecordView& record, std::string& o
 Result<void> RecordFormat::print_token(char token, const RecordView& record, std::string& out) const {
   switch (token) {
     case 'k':
-      return print_bytes("key", record.key, key_decoder_, out);
+      return print_bytes(record, RecordPart::key, out);
     case 's':
-      return print_bytes("value", record.value, value_decoder_, out);
+      return print_bytes(record, RecordPart::value, out);
     case 'K':
       out += length_text(record.key);
       break;
@@ -124,16 +129,17 @@ Result<void> RecordFormat::print_token(char token, const RecordView& record, std
   return {};
 }
 
-Result<void> RecordFormat::print_bytes(const char* name, const NullableBytes& bytes, const Decoder& decoder,
-                                       std::string& out) const {
+Result<void> RecordFormat::print_bytes(const RecordView& record, RecordPart part, std::string& out) const {
+  const bool is_key = part == RecordPart::key;
+  const NullableBytes& bytes = is_key ? record.key : record.value;
   if (!bytes) {
     if (print_null_) out += null_text;
     return {};
   }
   const std::size_t start = out.size();
-  const auto decoded = decoder.decode(*bytes, out);
-  if (!decoded) return decoded.error().with_context(fmt::format("cannot unpack the {}", name));
-  if (const std::optional<Decoder::Window>& window = *decoded) {
+  const auto decoded = (is_key ? key_decoder_ : value_decoder_).decode(*bytes, record, part, stop_, out);
+  if (!decoded) return decoded.error().with_context(is_key ? "cannot unpack the key" : "cannot unpack the value");
+  if (const std::optional<Decoder::Window>& window = decoded->window) {
     // As Java prints a Windowed.
     out.insert(start, "[").append("@").append(std::to_string(window->start));
     if (window->end) out.append("/").append(std::to_string(*window->end));

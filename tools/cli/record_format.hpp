@@ -28,9 +28,10 @@ struct FormatOptions {
 class RecordFormat {
  public:
   /// Throws if an option is malformed. For a terminal, it escapes the control characters that records hold.
-  RecordFormat(const FormatOptions& options, bool is_for_terminal);
+  RecordFormat(const FormatOptions& options, const Properties& properties, bool is_for_terminal, std::stop_token stop);
 
-  /// Appends to `out`. Fails, appending nothing, if the key or value does not fit its type.
+  /// Appends to `out`. Fails, appending nothing, if the key or value does not fit its type, or its schema cannot be
+  /// fetched.
   Result<void> print(const RecordView& record, std::string& out) const;
 
  private:
@@ -44,8 +45,7 @@ class RecordFormat {
   Result<void> print_json(const RecordView& record, std::string& out) const;
   Result<void> print_pieces(const RecordView& record, std::string& out) const;
   Result<void> print_token(char token, const RecordView& record, std::string& out) const;
-  Result<void> print_bytes(const char* name, const NullableBytes& bytes, const Decoder& decoder,
-                           std::string& out) const;
+  Result<void> print_bytes(const RecordView& record, RecordPart part, std::string& out) const;
 
   std::vector<Piece> pieces_;
   Decoder key_decoder_;
@@ -53,6 +53,7 @@ class RecordFormat {
   bool print_null_;
   bool is_json_;
   bool is_for_terminal_;
+  std::stop_token stop_;
 };
 
 }  // namespace weir::cli

@@ -29,8 +29,8 @@ constexpr std::array remedies{
     Remedy{tls, "may be plaintext",
            "Set security.protocol=PLAINTEXT, or SASL_PLAINTEXT with a login, or use the port of a TLS listener."},
     Remedy{tls, "is not trusted",
-           "Set ssl.truststore.location to a PEM or PKCS#12 file with the certificate of the authority that signed the "
-           "broker's."},
+           "Set ssl.truststore.location to a PEM, PKCS#12 or JKS file with the certificate of the authority that "
+           "signed the broker's."},
     Remedy{tls, "not for the host name",
            "Use a name that the broker's certificate lists, or have the certificate issued again with this one among "
            "its subject alternative names."},

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstdio>
 #include <map>
+#include <memory>
+#include <mutex>
 #include <set>
 #include <stdexcept>
 #include <string>
@@ -16,6 +18,8 @@
 #include <weir/text.hpp>
 
 #include "tools/cli/admin/advice.hpp"
+#include "tools/cli/admin/login_advice.hpp"
+#include "tools/cli/admin/registry_check.hpp"
 #include "tools/cli/json.hpp"
 #include "tools/cli/standard_streams.hpp"
 
@@ -49,7 +53,8 @@ std::string wrapped(std::string_view label, std::string_view paragraph) {
   constexpr std::size_t width = 91;
   std::string text;
   while (!paragraph.empty()) {
-    const std::size_t end = paragraph.size() <= width ? std::string_view::npos : paragraph.rfind(' ', width);
+    std::size_t end = paragraph.size() <= width ? std::string_view::npos : paragraph.rfind(' ', width);
+    if (end == std::string_view::npos && paragraph.size() > width) end = paragraph.find(' ');
     text += fmt::format("{:{}}{}\n", std::exchange(label, ""), indent, paragraph.substr(0, end));
     paragraph.remove_prefix(end == std::string_view::npos ? paragraph.size() : end + 1);
   }
@@ -59,30 +64,17 @@ std::string wrapped(std::string_view label, std::string_view paragraph) {
 class Doctor {
  public:
   Doctor(const AdminOptions& options, std::stop_token stop)
-      : options_(options),
-        stop_(std::move(stop)),
-        config_(ClientConfig::from_properties(options.client.properties).value()) {
-    if (config_.bootstrap_servers.empty()) throw std::invalid_argument("bootstrap.servers is not set: give -b");
-    // Each probe would warn of the same unused settings. It logs on the calling thread only.
-    config_.log_sink = [this](const LogEvent& event) {
-      const auto [warning, is_new] = warnings_.emplace(event.message);
-      if (is_new) std::fprintf(stderr, "weir: %s\n", warning->c_str());
-    };
-  }
+      : options_(options), properties_(options.client.properties), stop_(std::move(stop)) {}
 
-  void run() {
-    std::vector<const BrokerProbe*> answering;
-    for (const std::string& server : config_.bootstrap_servers) {
-      const BrokerProbe& found = examine(probe_broker(config_, server, wait()).value(), "bootstrap server");
-      if (!found.failure) {
-        answering.push_back(&found);
-        continue;
-      }
-      add_problem(found.address, failure_text(found), std::string(advice_for(*found.failure)));
-    }
-    for (const BrokerProbe* bootstrap : answering) {
-      check_same_cluster(*answering.front(), *bootstrap);
-      for (const BrokerDescription& broker : bootstrap->cluster.brokers) check_listener(broker, *bootstrap);
+  void run(const std::optional<Error>& bad_file) {
+    if (bad_file) {
+      blame_config("brokers", *bad_file, "Give -F a readable file of KEY=VALUE lines in UTF-8.");
+    } else {
+      const Result<sr::Config> registry = sr::Config::from_properties(properties_, sink());
+      const bool has_registry =
+          properties_.find("schema.registry.url") != nullptr || (registry && !registry->urls.empty());
+      if (!has_registry || properties_.find("bootstrap.servers") != nullptr) check_brokers();
+      if (has_registry) check_registries(registry);
     }
     conclude();
   }
@@ -93,6 +85,77 @@ class Doctor {
     std::string what;
     std::string advice;
   };
+
+  /// Each probe would warn of the same unused settings. A login may log from a thread of its own.
+  static LogSink sink() {
+    struct Seen {
+      std::mutex mutex;
+      std::set<std::string> messages;
+    };
+    return [seen = std::make_shared<Seen>()](const LogEvent& event) {
+      const std::scoped_lock lock(seen->mutex);
+      const auto [warning, is_new] = seen->messages.emplace(event.message);
+      if (is_new) std::fprintf(stderr, "weir: %s\n", warning->c_str());
+    };
+  }
+
+  void check_brokers() {
+    Result<ClientConfig> config = ClientConfig::from_properties(properties_, sink());
+    if (!config) return blame_config("brokers", config.error(), settings_advice(properties_));
+    config_ = std::move(*config);
+    if (config_.bootstrap_servers.empty()) {
+      return blame_config("brokers", {ErrorCode::invalid_config, "bootstrap.servers is not set"}, "Give -b HOST:PORT.");
+    }
+    std::vector<const BrokerProbe*> answering;
+    for (const std::string& server : config_.bootstrap_servers) {
+      Result<BrokerProbe> probe = probe_broker(config_, server, wait());
+      if (!probe && probe.error().code() != ErrorCode::cancelled) {
+        return blame_config("brokers", probe.error(), unopened_advice(config_, properties_, server));
+      }
+      const BrokerProbe& found = examine(std::move(probe).value(), "bootstrap server");
+      if (!found.failure) {
+        answering.push_back(&found);
+        continue;
+      }
+      add_problem(found.address, failure_text(found), advice_.at(found.address));
+    }
+    for (const BrokerProbe* bootstrap : answering) {
+      check_same_cluster(*answering.front(), *bootstrap);
+      for (const BrokerDescription& broker : bootstrap->cluster.brokers) check_listener(broker, *bootstrap);
+    }
+  }
+
+  void check_registries(const Result<sr::Config>& config) {
+    const char* const advice =
+        "Correct the setting that the problem names. The registry has its own login, and its own stores under "
+        "schema.registry.ssl.*.";
+    if (!config) return blame_config("registry", config.error(), advice);
+    for (const std::string& url : config->urls) {
+      const Result<RegistryCheck> check = check_registry(*config, url, wait());
+      if (!check && check.error().code() != ErrorCode::cancelled)
+        return blame_config("registry", check.error(), advice);
+      say(fmt::format("{} (schema registry)\n", check.value().url));
+      for (const auto& [step, result, detail] : check->steps) note(check->url, "schema registry", step, result, detail);
+      say("\n");
+      has_asked_registry_ = true;
+      if (check->advice.empty()) continue;
+      const RegistryCheck::Step& last = check->steps.back();
+      add_problem(check->url, fmt::format("The {} step fails for {}: {}.", last.name, check->url, last.detail),
+                  check->advice);
+    }
+  }
+
+  void blame_config(const std::string& whose, const Error& error, std::string advice) {
+    checks_.rows.push_back({Cell(), whose, std::string("settings"), std::string("failed"), error.cause()});
+    add_problem("", fmt::format("The settings for the {} cannot be used: {}.", whose, error.cause()),
+                std::move(advice));
+  }
+
+  void note(const std::string& address, const std::string& role, const std::string& step, const std::string& result,
+            const std::string& detail) {
+    checks_.rows.push_back({address, role, step, result, detail});
+    say(fmt::format("  {:13}{:8}{}\n", step, result, detail));
+  }
 
   Wait wait() const { return {options_.client.timeout, stop_}; }
 
@@ -130,16 +193,20 @@ class Doctor {
     }
   }
 
-  /// Reports the probe's steps, and keeps it.
-  const BrokerProbe& examine(const BrokerProbe& probe, const std::string& role) {
+  /// Reports the probe's steps, and keeps it with the advice for its failure.
+  const BrokerProbe& examine(BrokerProbe probe, const std::string& role) {
     using enum ProbeStep;
+    if (probe.failure && !advice_.contains(probe.address)) {
+      const std::optional<Finding> finding = blame_credentials(config_, properties_, probe, wait());
+      if (finding) probe.failure = finding->failure;
+      advice_[probe.address] = finding ? finding->advice : advice_for(*probe.failure);
+    }
     say(fmt::format("{} ({})\n", probe.address, role));
     for (const ProbeStep step : {name_lookup, tcp, tls, versions, login, metadata}) {
       const bool has_failed = probe.failure && probe.failure->step == step;
       const auto [result, detail] =
           has_failed ? std::pair(std::string("failed"), probe.failure->error.cause()) : success_of(step, probe);
-      checks_.rows.push_back({probe.address, role, name_of(step), result, detail});
-      say(fmt::format("  {:13}{:8}{}\n", name_of(step), result, detail));
+      note(probe.address, role, name_of(step), result, detail);
       if (has_failed) break;
     }
     say("\n");
@@ -180,7 +247,7 @@ class Doctor {
       add_problem(address, fmt::format("Broker {} advertises {}. {}", broker.id, address, failure_text(found)),
                   fmt::format("The same settings work for {}, so check first that the broker's advertised.listeners "
                               "names the right host and port. Otherwise: {}",
-                              bootstrap.address, advice_for(*found.failure)));
+                              bootstrap.address, advice_.at(found.address)));
     } else if (found.cluster.cluster_id != bootstrap.cluster.cluster_id) {
       blame_listener("which from this machine leads to another cluster, " + found.cluster.cluster_id);
     } else if (std::ranges::count_if(bootstrap.cluster.brokers, has_this_address) > 1) {
@@ -195,20 +262,26 @@ class Doctor {
   void conclude() const {
     Table problems{"problems", {"address", "problem", "advice"}};
     for (const auto& [address, what, advice] : problems_) {
-      problems.rows.push_back({address, what, advice});
+      problems.rows.push_back({unless_empty(address), what, advice});
       say(wrapped("Problem:", what) + wrapped("Fix:", advice) + "\n");
     }
     if (options_.json) {
       write_output(to_json({.fields = {{"ok", problems_.empty()}}, .tables = {checks_, problems}}) + "\n", stop_);
     }
     if (!problems_.empty()) throw std::runtime_error(fmt::format("doctor found {} problem(s)", problems_.size()));
-    say("All is well: this machine can reach every broker with these settings.\n");
+    std::vector<std::string_view> reached;
+    if (!probes_.empty()) reached.emplace_back("every broker");
+    if (has_asked_registry_) reached.emplace_back("the registry");
+    say(fmt::format("All is well: this machine can reach {} with these settings.\n", fmt::join(reached, " and ")));
   }
 
   const AdminOptions& options_;
+  const Properties& properties_;
   std::stop_token stop_;
   ClientConfig config_;
-  std::set<std::string> warnings_;
+  bool has_asked_registry_ = false;
+  /// By address.
+  std::map<std::string, std::string> advice_;
   std::map<std::string, BrokerProbe> probes_;
   std::set<std::pair<std::int32_t, std::string>> checked_listeners_;
   Table checks_{"checks", {"address", "role", "step", "result", "detail"}};
@@ -217,6 +290,8 @@ class Doctor {
 
 }  // namespace
 
-void doctor(const AdminOptions& options, const std::stop_token& stop) { Doctor(options, stop).run(); }
+void doctor(const AdminOptions& options, const std::optional<Error>& bad_file, const std::stop_token& stop) {
+  Doctor(options, stop).run(bad_file);
+}
 
 }  // namespace weir::cli

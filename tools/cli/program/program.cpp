@@ -7,6 +7,7 @@
 #include <exception>
 #include <string>
 #include <thread>
+#include <utility>
 
 #include <fcntl.h>
 #include <pthread.h>
@@ -76,6 +77,17 @@ int fail(const CLI::App& app, std::string cause, int status) {
   return status;
 }
 
+/// The parser repeats the arguments that it does not expect, and a URL among them may have a password.
+std::string without_logins(std::string text) {
+  for (std::size_t at = text.rfind('@'); at != std::string::npos; at = text.rfind('@', at)) {
+    const std::size_t word = text.rfind(' ', at) + 1;
+    if (text.find(':', word) < at) text.replace(word, at - word, "...");
+    if (word == 0) break;
+    at = word - 1;
+  }
+  return text;
+}
+
 void add_option(CLI::App& app, const Option& option) {
   if (auto* const* port = std::get_if<std::uint16_t*>(&option.value)) {
     app.add_option(option.name, **port, option.help)->capture_default_str()->check(CLI::Range(1, 65'535));
@@ -87,9 +99,16 @@ void add_option(CLI::App& app, const Option& option) {
 
 }  // namespace
 
-void add_client_options(CLI::App& app, Properties& properties) {
-  const auto load_each = [&properties](const CLI::results_t& paths) {
-    for (const std::string& path : paths) properties.set_all(Properties::load(path).value());
+void add_client_options(CLI::App& app, Properties& properties, std::function<void(const Error&)> on_bad_file) {
+  const auto load_each = [&properties, report = std::move(on_bad_file)](const CLI::results_t& paths) {
+    for (const std::string& path : paths) {
+      const Result<Properties> loaded = Properties::load(path);
+      if (!loaded && report) {
+        report(loaded.error());
+      } else {
+        properties.set_all(loaded.value());
+      }
+    }
     return true;
   };
   // Options take effect in the order in which they are added, so the next two win over a file.
@@ -126,7 +145,7 @@ int run(CLI::App& app, int argc, const char* const* argv, const std::function<vo
   } catch (const CLI::Success& request_for_help) {
     return app.exit(request_for_help);
   } catch (const CLI::ParseError& error) {
-    return fail(app, std::string(error.what()) + " (see --help)", usage_status);
+    return fail(app, without_logins(error.what()) + " (see --help)", usage_status);
   } catch (const std::exception& error) {
     return fail(app, error.what(), failure_status);
   }

@@ -13,7 +13,8 @@
 namespace weir::program {
 
 /// Adds `-F FILE`, `-b/--bootstrap-server` and `-X key=value`. Parsing sets them in `properties`, in that order.
-void add_client_options(CLI::App& app, Properties& properties);
+/// A file that cannot be read ends the program, unless there is an `on_bad_file` to take its error.
+void add_client_options(CLI::App& app, Properties& properties, std::function<void(const Error&)> on_bad_file = {});
 
 /// Parses the command line, runs `body` and returns the exit status: 0, or after one line on standard error, 2 for
 /// bad usage and 1 if `body` throws. The first SIGINT or SIGTERM requests a stop on the token, and another, a second or
