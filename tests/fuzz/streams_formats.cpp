@@ -9,6 +9,7 @@
 #include "streams/src/operators/joins/join_stores.hpp"
 #include "streams/src/operators/joins/subscription_serdes.hpp"
 #include "streams/src/operators/windows/suppress_format.hpp"
+#include "streams/src/serde/packed_headers.hpp"
 #include "streams/src/storage/checkpoint.hpp"
 #include "tests/fuzz/target.hpp"
 
@@ -98,6 +99,16 @@ void read_checkpoint(std::string_view bytes) {
   invariant(!checkpoint || encode(*checkpoint) == bytes, "a checkpoint survives a round trip");
 }
 
+void read_packed_headers(std::string_view bytes) {
+  std::vector<HeaderView> headers;
+  const auto own = streams::unpack_headers(bytes, headers);
+  if (!own) return;
+  std::string again(*own);
+  streams::pack_headers(headers, again, 0);
+  std::vector<HeaderView> found;
+  invariant(streams::unpack_headers(again, found).value() == *own && found == headers, "headers survive a round trip");
+}
+
 constexpr std::array formats{read_changelog_key<StoreKind::window>,
                              read_changelog_key<StoreKind::session>,
                              read_windowed_key,
@@ -105,7 +116,8 @@ constexpr std::array formats{read_changelog_key<StoreKind::window>,
                              read_delta,
                              read_held_update,
                              read_unmatched_records,
-                             read_checkpoint};
+                             read_checkpoint,
+                             read_packed_headers};
 
 /// The input is a format and its bytes.
 void read_internal_format(std::string_view input) {
@@ -123,6 +135,7 @@ Inputs internal_format_seeds() {
   protocol::Buffer held;
   detail::encode({7, {"topic", 2, 40}, headers, "prior", "prior", "new", 5}, held);
   samples.emplace_back(held.view());
+  streams::pack_headers(headers, samples.emplace_back("value"), 0);
   // A timestamp, a side and a key; then a format, a count, and one value after its length and side.
   samples.push_back("\0\0\0\0\0\0\0\7\1key"s + separator + "\1\0\0\0\1\0\0\0\2\1v"s);
   samples.push_back(encode(streams::Checkpoint{.identity = {"cluster"}, .partition_offsets = {1, 2}}));

@@ -19,7 +19,8 @@ set_tests_properties(packaging_conformance PROPERTIES LABELS conformance ENVIRON
 
 # The test builds these outside the checkout. This target is there so that tools/lint knows their flags.
 add_library(packaged_program OBJECT EXCLUDE_FROM_ALL project/count_words.cpp project/own_asio.cpp
-                                                     sample_module/src/sample.cpp)
+                                                     project/with_registry.cpp sample_module/src/sample.cpp)
 weir_configure_target(packaged_program)
 target_include_directories(packaged_program SYSTEM PRIVATE ${ASIO_INCLUDE_DIR} ${UTFCPP_INCLUDE_DIR})
-target_link_libraries(packaged_program PRIVATE weir::streams)
+target_link_libraries(packaged_program PRIVATE weir::streams weir::schema_registry)
+weir_generate_avro(packaged_program HEADER greeting.hpp SCHEMAS project/greeting.avsc)

@@ -70,7 +70,7 @@ class Packaging(unittest.TestCase):
         self.assertEqual(sorted(counts.split()), ["be=1", "be=2", "not=1", "or=1", "to=1", "to=2"])
         self.assertNotIn("rdkafka", run("ldd", program))
 
-    def test_word_count_links_through_find_package_and_pkg_config(self) -> None:
+    def test_programs_link_through_find_package_and_pkg_config(self) -> None:
         build = self.configure("installed", f"-DCMAKE_PREFIX_PATH={self.prefix}")
         run("cmake", "--build", build)
         self.check_counts(build / "count_words")
@@ -79,6 +79,13 @@ class Packaging(unittest.TestCase):
         self.assertTrue(any(Path(flag[2:], "weir/streams.hpp").exists() for flag in flags if flag.startswith("-I")))
         run(os.environ["CXX"], next(build.rglob("count_words.cpp.o")), *flags, "-o", build / "by_pkg_config")
         self.check_counts(build / "by_pkg_config")
+
+        run(os.environ["CXX"], next(build.rglob("with_registry.cpp.o")),
+            *self.pkg_config("weir-schema_registry weir-producer"), "-o", build / "registry_by_pkg_config")
+        for program in ("with_registry", "registry_by_pkg_config"):
+            self.assertRegex(run(build / program, env={"KRB5_CONFIG": os.devnull}), "^hello\n.*cannot read the keytab")
+            self.assertNotIn("rocksdb", run("ldd", build / program))
+        self.assertNotRegex(run("ldd", build / "count_words"), "curl|gssapi")
 
     def test_a_program_brings_another_release_of_asio(self) -> None:
         program = self.scratch / "own_asio"
