@@ -82,7 +82,10 @@ TEST_CASE_METHOD(SchemaRig, "consume follows each record's schema, by prefix or 
           "\xef\xbb\xbf[{\"name\":\"a\",\"weight\":1}] \r\n  \r\n");
   CHECK(try_consume({"-s", "avro"}).out == "7\n[{\"name\":\"a\",\"weight\":{\"long\":1}}]\n");
   CHECK(consume(topic, {"-o", "1", "-s", "hex"}) == "020261020200\n");
-  CHECK_THAT(try_consume({"-s", "avro", "-J"}).out, mentions(R"("value_schema_guid":")"));
+  const std::string windowed = "\0\0\0\0"s + static_cast<char>(first) + "\2\0\0\0\0\0\0\0\5"s;
+  send_records({{.topic = topic, .key = windowed}});
+  CHECK(try_consume({"-s", "key=windowed:avro", "-o", "2", "-f", "%k"}).out == "[1@5]");
+  CHECK_THAT(try_consume({"-s", "value=avro", "-J"}).out, mentions(R"("value_schema_guid":")"));
   CHECK_THAT(output_of({schema({"generate", "--subject", topic + "-value"})}), mentions("struct Fruit"));
   check_failure(run({schema({"generate", "--subject", "fruit", "--version", "2"})}),
                 "no version 2 of the subject fruit");
@@ -91,6 +94,12 @@ TEST_CASE_METHOD(SchemaRig, "consume follows each record's schema, by prefix or 
 TEST_CASE_METHOD(SchemaRig, "produce names a Protobuf message, and knows the imports that registries have built in") {
   const std::string file = files.write("a.proto", R"(syntax = "proto3"; package p;
     import "confluent/meta.proto"; import "google/type/date.proto";
+    import "confluent/type/decimal.proto"; import "google/type/calendar_period.proto"; import "google/type/color.proto";
+    import "google/type/datetime.proto"; import "google/type/dayofweek.proto"; import "google/type/decimal.proto";
+    import "google/type/expr.proto"; import "google/type/fraction.proto"; import "google/type/interval.proto";
+    import "google/type/latlng.proto"; import "google/type/money.proto"; import "google/type/month.proto";
+    import "google/type/phone_number.proto"; import "google/type/postal_address.proto";
+    import "google/type/quaternion.proto"; import "google/type/timeofday.proto";
     message Outer {
       map<string, int32> counts = 1;
       message First { string text = 1; }
@@ -106,13 +115,25 @@ TEST_CASE_METHOD(SchemaRig, "produce names a Protobuf message, and knows the imp
   check_failure(try_produce({"-s", "protobuf", "--value-message", "Nope"}, "{}"), "no message Nope, but p.Outer");
 }
 
+TEST_CASE_METHOD(SchemaRig, "produce follows the subject name strategy, and sends files and tombstones") {
+  const std::string file = files.write("a.avsc", fruit_avsc);
+  const Arguments by_name = with_registry + Arguments{"-Xsubject.name.strategy=RecordNameStrategy", "-s", "avro"};
+  produce(topic, by_name + Arguments{"--value-schema", file, files.write("a.json", "{\r\n \"name\": \"a\"\r\n}\r\n")},
+          "");
+  produce(topic, by_name + Arguments{"--key-message", "Fruit", "--tombstones"}, R"({"name":"b"})");
+  CHECK(*client.subjects() == Arguments{"Fruit"});
+  CHECK(try_consume({"-s", "avro", "-K|"}).out ==
+        "|{\"name\":\"a\",\"weight\":null}\n{\"name\":\"b\",\"weight\":null}|\n");
+  check_failure(run({weir("produce", topic) + by_name, "{}"}), "give --value-message NAME");
+}
+
 TEST_CASE_METHOD(SchemaRig, "produce refuses what does not fit, with its line and field") {
   const std::string proto = "syntax = 'proto3'; message Fruit { string name = 1; int32 weight = 2; }";
   for (const std::string& file :
        {files.write("a.avsc", fruit_avsc), files.write("a.proto", proto), files.write("a.json", fruit_json)}) {
     topic = create_topic(1);
     check_failure(try_produce({"--value-schema", file}, "{} x\n"),
-                  "line 1: the value does not fit: it is not one JSON");
+                  "line 1: the value does not fit: it is not one JSON value in UTF-8: see byte 4");
     CHECK(client.versions(topic + "-value")->empty());
     const Outcome outcome = try_produce({"--value-schema", file}, R"({"name":"a"}
 
@@ -128,6 +149,7 @@ TEST_CASE_METHOD(SchemaRig, "produce says why it has no schema") {
   const auto refuses = [&](const std::string& name, const std::string& text, const std::string& cause) {
     check_failure(try_produce({"--value-schema", files.write(name, text)}, "{}"), cause);
   };
+  refuses("a.json", "[\n", "it ends too soon");
   refuses("a.txt", "{}", "-s must give its type");
   refuses("a.proto", "syntax = 'proto3';\nmessage {", "a.proto: line 2");
   refuses("a.proto", "import 'b.proto';", "give its folder with -I");

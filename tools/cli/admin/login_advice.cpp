@@ -137,17 +137,14 @@ std::string msk_advice(ErrorCode code, const AwsConfig& aws) {
 }
 
 std::string kerberos_advice(ErrorCode code, const KerberosConfig& kerberos, const std::string& address) {
-  if (code == ErrorCode::invalid_config) {
-    return "Add the realm to [realms] in krb5.conf, or in the file that KRB5_CONFIG names, or correct its spelling and "
-           "case in the principal.";
-  }
   if (code != ErrorCode::sasl_authentication_failed) {
     return "Check that the KDC is up, and that this machine can reach the realm's kdc in krb5.conf, by UDP and TCP.";
   }
   return fmt::format(
       "{} The KDC must know the broker as {}/{}: otherwise correct sasl.kerberos.service.name, or dial the host name "
       "in "
-      "the broker's principal. The clocks of all three must agree.",
+      "the broker's principal. The realm needs a kdc under [realms] in krb5.conf, and the clocks of client, broker and "
+      "KDC must agree.",
       kerberos.keytab.empty() ? "Run kinit for a new ticket."
                               : "Check with `kinit -kt KEYTAB PRINCIPAL` that the KDC takes the keytab, and export it "
                                 "again if its key is stale.",

@@ -1,6 +1,7 @@
 #include "tools/cli/registry/json_text.hpp"
 
 #include <absl/strings/ascii.h>
+#include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
 namespace weir::cli {
@@ -16,14 +17,43 @@ std::size_t string_or_character(std::string_view text) {
   return at + 1;
 }
 
+/// Of the byte at which the parser gives up. It builds nothing.
+std::size_t place_of_error(std::string_view text) {
+  struct Finder final : nlohmann::json::json_sax_t {
+    bool null() override { return true; }
+    bool boolean(bool) override { return true; }
+    bool number_integer(number_integer_t) override { return true; }
+    bool number_unsigned(number_unsigned_t) override { return true; }
+    bool number_float(number_float_t, const string_t&) override { return true; }
+    bool string(string_t&) override { return true; }
+    bool binary(binary_t&) override { return true; }
+    bool start_object(std::size_t) override { return true; }
+    bool key(string_t&) override { return true; }
+    bool end_object() override { return true; }
+    bool start_array(std::size_t) override { return true; }
+    bool end_array() override { return true; }
+    bool parse_error(std::size_t read, const std::string&, const nlohmann::json::exception&) override {
+      place = read - 1;
+      return false;
+    }
+
+    std::size_t place = 0;
+  } finder;
+  nlohmann::json::sax_parse(text, &finder);
+  return finder.place;
+}
+
 }  // namespace
 
 Result<void> check_json(std::string_view text) {
   // The parser would pass over the mark, and stop at a NUL.
-  if (!text.starts_with(utf8_mark) && text.find('\0') == std::string_view::npos && nlohmann::json::accept(text)) {
-    return {};
+  std::size_t place = text.starts_with(utf8_mark) ? 0 : text.find('\0');
+  if (place == std::string_view::npos) {
+    if (nlohmann::json::accept(text)) return {};
+    place = place_of_error(text);
   }
-  return Error(ErrorCode::deserialization_failed, "it is not one JSON value in UTF-8");
+  const std::string detail = place < text.size() ? fmt::format("see byte {}", place + 1) : "it ends too soon";
+  return Error(ErrorCode::deserialization_failed, "it is not one JSON value in UTF-8: " + detail);
 }
 
 std::string_view trimmed(std::string_view text) {

@@ -10,7 +10,7 @@
 
 namespace weir::cli {
 
-/// Fails unless `text` is one JSON value in UTF-8.
+/// Fails unless `text` is one JSON value in UTF-8, and then names the place.
 Result<void> check_json(std::string_view text);
 
 /// Without a byte order mark, and without blanks and line ends at either end.
