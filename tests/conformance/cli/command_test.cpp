@@ -194,7 +194,7 @@ TEST_CASE("bad usage is one line that names the cause") {
       {"consume", {"-f", "%z"}, "'%z'"},
       {"consume", {"-f", "50%"}, "'%'"},
       {"consume", {"-D", "\\xg"}, "hexadecimal"},
-      {"consume", {"-s", "value=avro"}, "'avro'"},
+      {"consume", {"-s", "value=thrift"}, "'thrift'"},
       {"consume", {"-c", "-1"}, "-c"},
       {"consume", {"-G", "g", "-p", "0"}, "excludes"},
       {"consume", {"-o", "s@yesterday"}, "'yesterday' is not a time"},
@@ -240,7 +240,7 @@ TEST_CASE("help is no failure, but a missing command, topic or broker is") {
   check_failure(run({{program}}), "subcommand");
   check_failure(run({{program, "topics"}}), "subcommand");
   check_failure(run({{program, "topics", "list"}}), "bootstrap.servers");
-  check_failure(run({{program, "doctor"}}), "bootstrap.servers");
+  check_failure(run({{program, "doctor"}}), "1 problem");
   check_failure(run({{program, "consume"}}), "-t");
   check_failure(run({{program, "produce", "-t", "unused"}}), "bootstrap.servers");
 }

@@ -93,6 +93,17 @@ TEST_CASE("doctor explains a JKS store that cannot be opened", "[real]") {
   check_diagnosis(with(opened + Arguments{"ssl.key.password=hunter2-key"}), "settings", "second", "-srcalias");
 }
 
+TEST_CASE("doctor explains a client certificate that has expired") {
+  const Scratch files;
+  files.certify("me");
+  const std::string key = files.path("me.key");
+  const std::string expired =
+      output_of({{"openssl", "x509", "-in", files.path("me.pem"), "-signkey", key, "-days", "-1"}});
+  check_diagnosis({doctor_with({"-b" + bootstrap(), "security.protocol=SSL", "ssl.key.location=" + key,
+                                "ssl.certificate.location=" + files.write("old.pem", expired)})},
+                  "settings", "has expired", "a certificate that has not expired");
+}
+
 TEST_CASE("doctor checks the registry") {
   const Scratch files;
   files.certify("registry");

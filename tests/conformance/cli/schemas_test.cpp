@@ -91,6 +91,14 @@ TEST_CASE_METHOD(SchemaRig, "consume follows each record's schema, by prefix or 
                 "no version 2 of the subject fruit");
 }
 
+TEST_CASE_METHOD(SchemaRig, "a registry's schema may break rules that a file's may not") {
+  add(topic + "-value",
+      {.text = R"({"type":"record","name":"Old","fields":[{"name":"a-b","type":"int","default":null}]})"});
+  produce(topic, with_registry + Arguments{"-s", "avro"}, R"({"a-b":1})");
+  CHECK(try_consume({"-s", "avro"}).out == "{\"a-b\":1}\n");
+  check_failure(run({schema({"generate", "--subject", topic + "-value"})}), "generate from the file");
+}
+
 TEST_CASE_METHOD(SchemaRig, "produce names a Protobuf message, and knows the imports that registries have built in") {
   const std::string file = files.write("a.proto", R"(syntax = "proto3"; package p;
     import "confluent/meta.proto"; import "google/type/date.proto";

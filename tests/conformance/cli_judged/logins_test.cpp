@@ -1,4 +1,3 @@
-#include <chrono>
 #include <string>
 
 #include "tests/conformance/cli/scratch.hpp"
@@ -73,13 +72,8 @@ TEST_CASE("doctor explains the failures of Kerberos") {
   check_diagnosis(doctor, "login", "unreachable", "the KDC is up");
 }
 
-TEST_CASE("doctor explains a client certificate that has expired") {
+TEST_CASE("doctor explains a client certificate that the broker refuses") {
   const Scratch files;
-  login_broker().issue_certificate(files.path("old"), std::chrono::seconds(-10));
-  const Command doctor = doctor_of("mtls", {"ssl.keystore.location=", "ssl.key.location=" + files.path("old.key"),
-                                            "ssl.certificate.location=" + files.path("old.pem")});
-  check_diagnosis(doctor, "settings", "has expired", "a certificate that has not expired");
-
   files.certify("stranger");
   check_diagnosis(doctor_of("mtls", {"ssl.keystore.location=", "ssl.key.location=" + files.path("stranger.key"),
                                      "ssl.certificate.location=" + files.path("stranger.pem")}),

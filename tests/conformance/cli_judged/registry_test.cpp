@@ -36,7 +36,8 @@ TEST_CASE("the command and Confluent's serdes read each other's records through 
 
   const std::string ours = create_topic(1);
   produce(ours, named + Arguments{"--value-schema", file}, json);
-  CHECK(python(ours, "read", consume(ours, {"-s", "hex"})) == json);
+  // Python reads a Protobuf schema only as a descriptor, and Apicurio hands out the text that it was given.
+  if (given.type != "protobuf") CHECK(python(ours, "read", consume(ours, {"-s", "hex"})) == json);
   CHECK(consume(ours, typed) == json);
 
   const std::string theirs = create_topic(1);
@@ -46,6 +47,9 @@ TEST_CASE("the command and Confluent's serdes read each other's records through 
   CHECK(query(printed, "j") == query(json, "j"));
   produce(theirs, named, printed);
   CHECK(consume(theirs, {"-s", "hex"}) == hex + hex);
+  CHECK(python(theirs, "read", consume(theirs, {"-o", "1", "-s", "hex"})) == json);
+  // Python writes JSON with spaces. The first ten digits are the schema's id.
+  if (given.type != "json-schema") CHECK(consume(ours, {"-s", "hex"}).substr(10) == hex.substr(10));
 }
 
 TEST_CASE("the command registers a .proto file's imports with Apicurio, and waits out its outage") {
