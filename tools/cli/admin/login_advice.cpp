@@ -53,6 +53,8 @@ ClientConfig without_login(ClientConfig config) {
   return config;
 }
 
+bool has_key(const SslConfig& ssl) { return !(ssl.keystore_location + ssl.key_location + ssl.keystore_key).empty(); }
+
 SslConfig without_key(SslConfig ssl) {
   for (std::string* setting : {&ssl.keystore_location, &ssl.keystore_password, &ssl.key_location, &ssl.key_password,
                                &ssl.certificate_location, &ssl.keystore_key, &ssl.keystore_certificate_chain}) {
@@ -192,7 +194,7 @@ std::optional<Finding> blame_credentials(const ClientConfig& config, const Prope
   if (code == ErrorCode::tls_failed) {
     if (kind != LoginKind::other && step_reached(without_login(config), probe.address, wait) > ProbeStep::tls) {
       failure.step = ProbeStep::login;
-    } else if (config.ssl != without_key(config.ssl) && refuses_client(config, probe.address, wait)) {
+    } else if (has_key(config.ssl) && refuses_client(config, probe.address, wait)) {
       return Finding{failure,
                      "Have the client's certificate renewed if it has expired; running clients take up the new files. "
                      "Otherwise it must come from an authority that the broker trusts, and the two must share one of "
@@ -220,7 +222,8 @@ std::string unopened_advice(const ClientConfig& config, const Properties& proper
   if (!encrypts(config)) return settings_advice(properties);
   less.ssl = without_key(less.ssl);
   if (can_be_opened(less, address)) {
-    return "The key store must hold one private key, with a certificate that has not expired. ssl.keystore.password "
+    return "The key store must be a readable file with one private key, and a certificate that has not expired. "
+           "ssl.keystore.password "
            "opens the store, and ssl.key.password a key that has its own. `keytool -list -v` shows what a store holds, "
            "and `keytool -importkeystore -srcalias ALIAS` copies one key out of several.";
   }
