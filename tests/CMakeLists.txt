@@ -167,9 +167,9 @@ foreach(name consumer streams time metrics outage loops cli identity local_state
   endif()
 endforeach()
 
-# Each of these holds the tests and programs that need one kind of outside judge.
-foreach(judged avro kerberos oauth registry)
-  include(${judged}_judges.cmake OPTIONAL)
+# What these parts' tests need beyond Weir, and the programs that outside judges judge.
+foreach(part registry avro logins cli)
+  include(cmake/${part}.cmake)
 endforeach()
 
 add_subdirectory(tools)

@@ -117,6 +117,16 @@ WEIR_AVRO_SCHEMA(Exact,
                  R"("name":"Id","size":16,"logicalType":"uuid"}},{"name":"class","type":["int","null"]}]})",
                  WEIR_AVRO_FIELD("class", kind), WEIR_AVRO_FIELD("id", id));
 
+struct Legacy {
+  std::int32_t a_b = 0;
+};
+WEIR_AVRO_SCHEMA(Legacy, R"({"type":"record","name":"L","fields":[{"name":"a-b","type":"int","default":null}]})",
+                 WEIR_AVRO_FIELD("a-b", a_b));
+
+TEST_CASE("an exact schema may have the faults that a registry lets pass") {
+  CHECK(decode<Legacy>(encode(Legacy{7}).value()).value().a_b == 7);
+}
+
 struct Misfit {
   TimestampMicros at{};
 };

@@ -67,6 +67,12 @@ class Deriver {
     refuse("a generic Value has no schema that is known in advance");
   }
 
+  /// An exact schema may come from a registry, with the faults that older tools let pass.
+  Schema schema_of(const BoundType& type) {
+    const std::string text = text_of(type, {});
+    return Schema::parse(text, {.strict = !has_exact_schema_}).value();
+  }
+
   bool has_defaults() const { return has_defaults_; }
 
   /// A union's default does not name its branch, so an earlier branch might take it.
@@ -120,7 +126,8 @@ class Deriver {
 
   std::string listed(const Listing& listing, Shape shape, std::string_view name_space) {
     if (!listing.schema.empty()) {
-      return print_schema(Access::node(Schema::parse(listing.schema).value()), known_, name_space);
+      has_exact_schema_ = true;
+      return print_schema(Access::node(Schema::parse(listing.schema, {.strict = false}).value()), known_, name_space);
     }
     const std::string name(listing.name);
     if (owners_.try_emplace(name, &listing).first->second != &listing) refuse("two types have the name " + name);
@@ -164,16 +171,17 @@ class Deriver {
   absl::flat_hash_map<std::string, const Listing*> owners_;
   absl::flat_hash_map<std::string, std::string> meant_defaults_;
   bool has_defaults_ = false;
+  bool has_exact_schema_ = false;
 };
 
 }  // namespace
 
 Result<Schema> derive_schema(const BoundType& type) try {
   Deriver first(nullptr);
-  Schema draft = Schema::parse(first.text_of(type, {})).value();
+  Schema draft = first.schema_of(type);
   if (!first.has_defaults()) return draft;
   Deriver second(&draft);
-  Schema schema = Schema::parse(second.text_of(type, {})).value();
+  Schema schema = second.schema_of(type);
   second.check_defaults(schema);
   return schema;
 } catch (const Exception& exception) {

@@ -19,19 +19,19 @@ Result<std::shared_ptr<T>> shared_within(const ClientConfig& config, std::vector
                                          const auto& make) {
   // The clients of an application have one identity.
   if (!config.cluster_identity) return make();
-  using Key = std::pair<const void*, std::vector<std::string>>;
+  using Lookup = std::pair<const void*, std::vector<std::string>>;
   struct Entry {
     std::weak_ptr<const void> application;
     std::weak_ptr<T> shared;
   };
   struct Registry {
     std::mutex mutex;
-    std::map<Key, Entry> entries;
+    std::map<Lookup, Entry> entries;
   };
   // Never destroyed, since a thread may still open a client at exit.
   static Registry& registry = *new Registry;
 
-  Key key{config.cluster_identity.get(), std::move(settings)};
+  Lookup key{config.cluster_identity.get(), std::move(settings)};
   {
     const std::scoped_lock lock(registry.mutex);
     std::erase_if(registry.entries,

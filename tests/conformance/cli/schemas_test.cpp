@@ -96,7 +96,7 @@ TEST_CASE_METHOD(SchemaRig, "a registry's schema may break rules that a file's m
       {.text = R"({"type":"record","name":"Old","fields":[{"name":"a-b","type":"int","default":null}]})"});
   produce(topic, with_registry + Arguments{"-s", "avro"}, R"({"a-b":1})");
   CHECK(try_consume({"-s", "avro"}).out == "{\"a-b\":1}\n");
-  check_failure(run({schema({"generate", "--subject", topic + "-value"})}), "generate from the file");
+  CHECK_THAT(run({schema({"generate", "--subject", topic + "-value"})}).out, mentions("a_b"));
 }
 
 TEST_CASE_METHOD(SchemaRig, "produce names a Protobuf message, and knows the imports that registries have built in") {

@@ -46,16 +46,6 @@ std::vector<avro::SchemaSource> fetch_sources(const GenerateOptions& options, co
   return sources;
 }
 
-/// A registry may hold what a file may not. But a struct's schema is parsed strictly when its program runs.
-void check_bindable(const std::vector<avro::Schema>& schemas) {
-  for (const avro::Schema& schema : schemas) {
-    const auto strict = avro::Schema::parse(schema.to_json());
-    if (strict) continue;
-    throw std::invalid_argument(strict.error().cause() +
-                                "; save the schema with `weir schema show`, mend that, and generate from the file");
-  }
-}
-
 void write_header_file(const std::string& path, const std::string& code) {
   std::ofstream file(path, std::ios::binary);
   if (!(file << code).flush()) throw std::system_error(errno, std::generic_category(), "cannot write " + path);
@@ -68,7 +58,6 @@ void generate(const GenerateOptions& options, const std::stop_token& stop) {
   const auto schemas = avro::Schema::parse_all(is_local ? read_sources(options, stop) : fetch_sources(options, stop),
                                                {.strict = is_local});
   if (!schemas) throw std::invalid_argument(schemas.error().cause());
-  if (!is_local) check_bindable(*schemas);
   const std::string code = generate_header(*schemas, options.name_space);
   if (options.header) {
     write_header_file(*options.header, code);

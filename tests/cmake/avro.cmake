@@ -14,5 +14,3 @@ add_custom_command(OUTPUT ${avro_random} DEPENDS ${avro_schema_maker} VERBATIM
 weir_add_test_program(avro_judged_tests avro_judged unit weir::avro)
 weir_generate_avro(avro_judged_tests HEADER random_structs.hpp SCHEMAS ${avro_random} NAMESPACE random_structs)
 set_tests_properties(avro_judged_tests PROPERTIES LABELS "unit;slow;judged")
-
-include(${CMAKE_CURRENT_LIST_DIR}/cli_judges.cmake)

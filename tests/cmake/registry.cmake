@@ -35,6 +35,4 @@ target_link_libraries(registry_test_support PUBLIC test_support weir::schema_reg
 target_link_libraries(schema_registry_tests PRIVATE registry_test_support)
 
 weir_add_test_program(registry_conformance conformance/registry judged registry_test_support)
-if(TARGET registry_conformance)
-  set_tests_properties(registry_conformance PROPERTIES LABELS "slow;judged")
-endif()
+set_tests_properties(registry_conformance PROPERTIES LABELS "slow;judged")
