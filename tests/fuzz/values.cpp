@@ -39,7 +39,7 @@ void print_record(std::string_view input) {
   if (const std::string_view format = take_message(input); !format.empty()) options.format = format;
   std::optional<cli::RecordFormat> printer;
   try {
-    printer.emplace(options, /*is_for_terminal=*/true);
+    printer.emplace(options, Properties(), /*is_for_terminal=*/true, std::stop_token());
   } catch (const std::invalid_argument&) {
     return;
   }
