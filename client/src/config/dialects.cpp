@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "client/src/config/known_keys.hpp"
+#include "client/src/config/suspect_values.hpp"
 #include "client/src/config/text.hpp"
 
 namespace weir::client {
@@ -23,7 +24,13 @@ enum class Escapes {
   accidental,
 };
 
-Escapes judge_escapes(std::string_view written) {
+/// For a list of name=value, where a comma that no name follows is part of a value, with or without a backslash.
+bool starts_with_inner_comma(std::string_view rest) {
+  const std::size_t next = rest.find_first_of(",=", 1);
+  return rest.starts_with(',') && (next == std::string_view::npos || rest[next] == ',');
+}
+
+Escapes judge_escapes(std::string_view written, bool is_list_of_pairs) {
   Escapes worst = Escapes::agreed;
   for (std::size_t at = written.find('\\'); at != std::string_view::npos; at = written.find('\\', at + 2)) {
     const std::string_view rest = written.substr(at + 1);
@@ -34,6 +41,7 @@ Escapes judge_escapes(std::string_view written) {
     if (rest[0] == '\n' && (next_line.starts_with('#') || next_line.find('=') != std::string_view::npos))
       return Escapes::accidental;
     if (rest[0] == '\n' || rest[0] == ':' || rest[0] == '=' || same_word(rest.substr(0, 5), "u005c")) continue;
+    if (is_list_of_pairs && starts_with_inner_comma(rest)) continue;
     if (std::string_view("\\u#!").find(rest[0]) == std::string_view::npos) return Escapes::accidental;
     worst = Escapes::javas;
   }
@@ -56,8 +64,8 @@ std::string both_readings(const Properties::Entry& entry, const Key& key) {
     return "Java's syntax reads it as an escape and drops it, while librdkafka's tools keep it";
   }
   const std::string_view first_line = std::string_view(entry.written).substr(0, entry.written.find('\n'));
-  return fmt::format("Java's syntax reads the value as {}, and librdkafka's tools as {}", quote(entry.value),
-                     quote(first_line));
+  return fmt::format("Java's syntax reads the value as {}, and librdkafka's tools as {}",
+                     quote_value_of(key.name, entry.value), quote_value_of(key.name, first_line));
 }
 
 Result<void> check_value(const Properties::Entry& entry, const Key& key, const Logger& log) {
@@ -66,7 +74,7 @@ Result<void> check_value(const Properties::Entry& entry, const Key& key, const L
   // These cannot be written without escapes.
   if (key.name == "sasl.jaas.config" || value.find("-----BEGIN") != std::string_view::npos) return {};
 
-  const Escapes escapes = judge_escapes(entry.written);
+  const Escapes escapes = judge_escapes(entry.written, key.name == "sasl.oauthbearer.extensions");
   if (escapes == Escapes::accidental) {
     return Error(ErrorCode::invalid_config,
                  fmt::format(R"({}: {} has a backslash: {}. Write \\ for a backslash, or remove it)", entry.origin,

@@ -7,6 +7,7 @@
 
 #include <fmt/core.h>
 
+#include "client/src/config/suspect_values.hpp"
 #include "client/src/config/text.hpp"
 #include "protocol/src/invariant.hpp"
 
@@ -51,7 +52,7 @@ std::vector<Match> find_matches(const Table& table, const Properties& properties
 /// `acks is "2"`, in the user's own words if they wrote any.
 std::string state(const Key& key, const Entry* entry) {
   const std::string value = entry != nullptr ? std::string(trim(entry->value)) : key.setting.show();
-  const std::string shown = key.setting.is_secret ? "set" : quote(value);
+  const std::string shown = key.setting.is_secret ? "set" : quote_value_of(key.name, value);
   return fmt::format("{} is {}", entry != nullptr ? trim(entry->key) : key.name, value.empty() ? "empty" : shown);
 }
 

@@ -5,6 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include <absl/strings/ascii.h>
+
 #include "client/src/config/text.hpp"
 #include "client/src/security/login_modules.hpp"
 
@@ -17,6 +19,8 @@ struct Token {
   /// '=', ';', or 0 for a word or a quoted string.
   char sign = 0;
   std::string text{};
+  /// It is in quotes, and a space follows, so it is surely the whole of a value.
+  bool is_closed = false;
 };
 
 /// Consumes what follows a backslash, as Java's StreamTokenizer reads it.
@@ -62,10 +66,12 @@ Result<std::vector<Token>> tokenize(std::string_view text) {
   while (!(text = trim(text)).empty()) {
     if (text.starts_with("//") || text.starts_with("/*")) {
       skip_past(text[1] == '/' ? "\n" : "*/");
+    } else if (text.front() == '#' && !tokens.empty() && (tokens.back().sign == ';' || tokens.back().text == "}")) {
+      text.remove_prefix(std::min(text.find('\n'), text.size()));
     } else if (text.front() == '"' || text.front() == '\'') {
       auto quoted = take_quoted(text);
       if (!quoted) return quoted.error();
-      tokens.push_back({.text = std::move(*quoted)});
+      tokens.push_back({.text = std::move(*quoted), .is_closed = text.find_first_of(" \t\r\n") == 0});
     } else if (text.front() == '=' || text.front() == ';') {
       tokens.push_back({.sign = text.front()});
       text.remove_prefix(1);
@@ -78,10 +84,28 @@ Result<std::vector<Token>> tokenize(std::string_view text) {
   return tokens;
 }
 
+/// A JAAS file has the login in a section, such as `KafkaClient { ... };`, which gets pasted along with it.
+Result<std::vector<Token>> tokenize_login(std::string_view text) {
+  const std::size_t brace = text.find('{');
+  const auto is_in_name = [](char c) { return absl::ascii_isalnum(c) || c == '_' || c == '.'; };
+  if (brace == std::string_view::npos || !std::ranges::all_of(trim(text.substr(0, brace)), is_in_name)) {
+    return tokenize(text);
+  }
+  auto tokens = tokenize(text.substr(brace + 1));
+  if (!tokens) return tokens;
+  if (!tokens->empty() && tokens->back().sign == ';') tokens->pop_back();
+  if (tokens->empty() || tokens->back().text != "}") {
+    return malformed("the closing brace is missing, or a backslash to continue the line");
+  }
+  tokens->pop_back();
+  if (tokens->empty()) return malformed("its braces are empty");
+  return tokens;
+}
+
 }  // namespace
 
 Result<void> read_jaas(std::string_view text, SaslConfig& config) {
-  auto read = tokenize(text);
+  auto read = tokenize_login(text);
   if (!read) return read.error();
   std::vector<Token>& tokens = *read;
   if (tokens.empty()) return {};
@@ -92,18 +116,18 @@ Result<void> read_jaas(std::string_view text, SaslConfig& config) {
   if (!is_flag("required") && !is_flag("requisite") && !is_flag("sufficient") && !is_flag("optional")) {
     return malformed("\"required\" is missing after the module");
   }
+  const auto end = std::ranges::find(tokens, ';', &Token::sign);
   // Without it, the rest of the login may be on a line that the properties file did not continue.
-  if (tokens.back().sign != ';')
-    return malformed("the final semicolon is missing, or a backslash to continue the line");
+  if (end == tokens.end()) return malformed("the final semicolon is missing, or a backslash to continue the line");
+  if (end + 1 != tokens.end()) return malformed("it goes on after a semicolon");
   tokens.pop_back();
-  if (std::ranges::count(tokens, ';', &Token::sign) > 0) return malformed("it goes on after a semicolon");
 
   JaasOptions options;
   for (std::size_t i = 2; i < tokens.size(); i += 3) {
     if (i + 2 >= tokens.size() || tokens[i].sign != 0 || tokens[i + 1].sign != '=' || tokens[i + 2].sign != 0) {
       return malformed("an option is not name=\"value\"");
     }
-    options.push_back({std::move(tokens[i].text), std::move(tokens[i + 2].text)});
+    options.push_back({std::move(tokens[i].text), std::move(tokens[i + 2].text), tokens[i + 2].is_closed});
   }
   return apply_options(*module, options, config);
 }

@@ -8,6 +8,7 @@
 #include <fmt/ranges.h>
 
 #include "client/src/machine/moves.hpp"
+#include "client/src/security/mechanisms.hpp"
 #include "client/src/user_code.hpp"
 #include "protocol/src/messages/sasl.hpp"
 
@@ -122,8 +123,10 @@ void Login::handle(const protocol::SaslHandshakeResponse& response) {
 
 void Login::handle(const protocol::SaslAuthenticateResponse& response) {
   if (response.error_code != ErrorCode::none) {
-    const std::string message = response.error_message.value_or("");
-    return fail({response.error_code, message.empty() ? "the broker refused the credentials" : message});
+    std::string message = response.error_message.value_or("");
+    if (message.empty()) message = "the broker refused the credentials";
+    const auto* const knowing = dynamic_cast<const ExplainingMechanism*>(conversation_->mechanism.get());
+    return fail({response.error_code, knowing != nullptr ? knowing->explain_refusal(message) : message});
   }
   lifetime_ = Millis(response.session_lifetime_ms);
   move_to(State::responding);

@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "client/src/config/known_keys.hpp"
 #include "client/src/config/text.hpp"
 #include "client/src/security/settings.hpp"
 #include "client/src/security/tls_table.hpp"
@@ -18,17 +19,41 @@ Error bad_login(std::string cause) { return {ErrorCode::invalid_config, std::mov
 /// What a module does with its options.
 struct Options {
   std::vector<Key> keys{};
-  /// Those that change nothing for a client, separated by spaces. One that ends in "_" stands for all that start so.
+  /// Those that change nothing for a client, separated by spaces. One that ends in "_" or "." stands for all that start
+  /// so.
   std::string_view idle{};
 };
 
-/// A bare word may be the rest of a password that lacks its quotes.
-std::string name_for_message(const JaasOptions& options, std::size_t index) {
+/// Empty if none is close.
+std::string_view nearest_option(const Options& known, const std::string& name) {
+  const std::string plain = plain_spelling(name);
+  std::string_view nearest;
+  for (const Key& key : known.keys) {
+    const std::string other = plain_spelling(key.name);
+    if (other == plain) return key.name;
+    if (nearest.empty() && (other.ends_with('.' + plain) || resembles(plain, other))) nearest = key.name;
+  }
+  return nearest;
+}
+
+/// Whether an option's name may be the rest of a password that lacks its quotes.
+bool may_be_part_of_secret(const Options& known, const JaasOptions& options, std::size_t index) {
+  if (index == 0 || options[index - 1].is_closed) return false;
+  const auto starts = [&](const std::string& family) { return options[index].name.starts_with(family); };
+  if (std::ranges::any_of(split_list("aws client extension oauth. ssl. unsecured use"), starts)) return false;
+  const auto before = std::ranges::find(known.keys, options[index - 1].name, &Key::name);
+  return before == known.keys.end() || before->setting.is_secret;
+}
+
+Error unknown_option(const Options& known, const JaasOptions& options, std::size_t index) {
+  constexpr std::string_view problem = "is not one that Weir knows for this module";
+  if (may_be_part_of_secret(known, options, index)) {
+    return bad_login(fmt::format("option number {} {}, or the value before it lacks its quotes", index + 1, problem));
+  }
   const std::string& name = options[index].name;
-  const auto starts = [&name](const std::string& family) { return name.starts_with(family); };
-  return std::ranges::any_of(split_list("aws client extension oauth. ssl. unsecured use"), starts)
-             ? "the option " + quote(name)
-             : fmt::format("option number {}", index + 1);
+  const std::string_view nearest = nearest_option(known, name);
+  return bad_login(fmt::format("the option {} {}{}", quote(name), problem,
+                               nearest.empty() ? "" : fmt::format("; did you mean {}?", nearest)));
 }
 
 Result<void> read_options(const Options& known, const JaasOptions& options) {
@@ -37,11 +62,11 @@ Result<void> read_options(const Options& known, const JaasOptions& options) {
     const std::string& name = options[i].name;
     const auto key = std::ranges::find(known.keys, name, &Key::name);
     const auto covers = [&name](const std::string& it) {
-      return it.ends_with('_') ? name.starts_with(it) : name == it;
+      return it.ends_with('_') || it.ends_with('.') ? name.starts_with(it) : name == it;
     };
     if (key == known.keys.end()) {
       if (std::ranges::any_of(idle, covers)) continue;
-      return bad_login(name_for_message(options, i) + " is not one that Weir knows for this module");
+      return unknown_option(known, options, i);
     }
     if (!key->setting.parse(options[i].value) || !key->setting.is_valid()) {
       return bad_login(fmt::format("the option {} must be {}", name, key->setting.allowed));
@@ -101,6 +126,13 @@ constexpr std::string_view idle_strimzi_options =
     "oauth.fallback.username.prefix oauth.http.retries oauth.include.accept.header oauth.tokens.not.jwt "
     "oauth.username.claim oauth.username.prefix";
 
+/// How a broker validates tokens. They come with a login that was copied from its file.
+constexpr std::string_view validators_options =
+    "oauth.check. oauth.crypto.provider. oauth.custom.claim.check oauth.fail.fast oauth.groups. oauth.introspection. "
+    "oauth.jwks. oauth.server. oauth.userinfo. oauth.valid. oauth.validate. oauth.validation. "
+    "unsecuredValidatorAllowableClockSkewMs unsecuredValidatorPrincipalClaimName unsecuredValidatorRequiredScope "
+    "unsecuredValidatorScopeClaimName";
+
 /// The options of Kafka's, Strimzi's and AWS's handlers share this module, and no name.
 Result<void> apply_oauthbearer(JaasOptions options, SaslConfig& sasl) {
   OidcConfig& oidc = sasl.oidc;
@@ -119,7 +151,8 @@ Result<void> apply_oauthbearer(JaasOptions options, SaslConfig& sasl) {
                      {"unsecuredLoginStringClaim_sub", text(sasl.unsecured_principal)}}};
   const Table tls = tls_table(oidc.ssl);
   const Table all = Table{common.keys} + kafka + tls + Table{strimzi_options(oidc)} + Table{aws_options(sasl.aws)};
-  const std::string idle = fmt::format("extension_ {} {} {}", common.idle, idle_strimzi_options, idle_aws_options);
+  const std::string idle =
+      fmt::format("extension_ {} {} {} {}", common.idle, validators_options, idle_strimzi_options, idle_aws_options);
   if (auto read = read_options({all.keys, idle}, options); !read) return read;
 
   // Strimzi tells the grant from what it is given.
@@ -172,7 +205,9 @@ Result<LoginModule> login_module_named(std::string_view java_class) {
   if (is(".OAuthBearerLoginModule")) return LoginModule::oauthbearer;
   if (is(".IAMLoginModule")) return LoginModule::aws_msk_iam;
   if (is(".Krb5LoginModule")) return LoginModule::kerberos;
-  return bad_login("Weir cannot run another login module; supply it as ClientConfig::sasl.custom_mechanism");
+  return bad_login(
+      "its module is no PlainLoginModule, ScramLoginModule, OAuthBearerLoginModule, IAMLoginModule or Krb5LoginModule; "
+      "supply any other as ClientConfig::sasl.custom_mechanism");
 }
 
 Result<void> apply_options(LoginModule module, const JaasOptions& options, SaslConfig& config) {

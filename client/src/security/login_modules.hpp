@@ -14,6 +14,8 @@ enum class LoginModule { password, oauthbearer, aws_msk_iam, kerberos };
 struct JaasOption {
   std::string name;
   std::string value;
+  /// Quotes show that the next word is no part of the value.
+  bool is_closed = false;
 };
 using JaasOptions = std::vector<JaasOption>;
 

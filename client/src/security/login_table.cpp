@@ -6,7 +6,7 @@
 
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_join.h>
-#include <absl/strings/str_split.h>
+#include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
 #include "client/src/config/text.hpp"
@@ -75,20 +75,42 @@ Setting grant_type(OidcGrant& grant) {
   return setting;
 }
 
+/// Splits at commas, but as in librdkafka not at one after a backslash.
+std::vector<std::string> split_at_bare_commas(std::string_view text) {
+  std::vector<std::string> items(1);
+  for (; !text.empty(); text.remove_prefix(1)) {
+    if (text.front() == ',') {
+      items.emplace_back();
+      continue;
+    }
+    if (text.starts_with("\\,") || text.starts_with("\\\\")) text.remove_prefix(1);
+    items.back() += text.front();
+  }
+  return items;
+}
+
 Setting token_extensions(std::map<std::string, std::string>& extensions) {
   const auto parse = [&extensions](std::string_view value) {
-    const std::string all(value);
-    for (const absl::string_view part : absl::StrSplit(all, ',', absl::SkipWhitespace())) {
-      const std::string_view item(part.data(), part.size());
-      const std::size_t sign = item.find('=');
-      if (sign == std::string_view::npos) return false;
-      extensions[std::string(trim(item.substr(0, sign)))] = trim(item.substr(sign + 1));
+    std::string* last = nullptr;
+    for (const std::string& part : split_at_bare_commas(value)) {
+      const std::string_view item = trim(part);
+      if (const std::size_t sign = item.find('='); sign != std::string_view::npos) {
+        last = &extensions[std::string(trim(item.substr(0, sign)))];
+        *last = trim(item.substr(sign + 1));
+      } else if (!item.empty()) {
+        if (last == nullptr) return false;
+        // Java's syntax has dropped the backslash before this comma.
+        last->append(",").append(item);
+      }
     }
     return true;
   };
+  const auto write = [](std::string* out, const auto& pair) {
+    *out += pair.first + '=' + absl::StrReplaceAll(pair.second, {{",", "\\,"}, {"\\", "\\\\"}});
+  };
   return {.allowed = "a list of name=value",
           .parse = parse,
-          .show = [&extensions] { return absl::StrJoin(extensions, ",", absl::PairFormatter("=")); },
+          .show = [&extensions, write] { return absl::StrJoin(extensions, ",", write); },
           .is_secret = true};
 }
 
@@ -137,7 +159,7 @@ std::vector<Key> issuer_keys(OidcConfig& oidc) {
       {"sasl.oauthbearer.scope", text(oidc.scope),
        "The scope to ask for."},
       {"sasl.oauthbearer.extensions", token_extensions(oidc.extensions),
-       "Sent to brokers beside the token. librdkafka's key."},
+       "Sent to brokers beside the token. A value may have commas. librdkafka's key."},
       {"sasl.oauthbearer.metadata.authentication.type",
        only({"none"}, "a cloud's own tokens come from ClientConfig::sasl.token_callback"), "Others are refused."},
       {"https.ca.location", with_aliases(path(oidc.ssl.truststore_location), {{"probe", ""}}),

@@ -8,6 +8,7 @@
 #include <absl/strings/escaping.h>
 #include <fmt/core.h>
 
+#include "client/src/config/suspect_values.hpp"
 #include "client/src/config/text.hpp"
 #include "client/src/host/host.hpp"
 #include "client/src/security/linked_logins.hpp"
@@ -31,24 +32,47 @@ class Plain final : public SaslMechanism {
   std::optional<std::string> message_;
 };
 
-/// RFC 7628.
-class OAuthBearer final : public SaslMechanism {
+/// For a password that is probably a mistake, but may be the real one.
+class WithPlaceholder final : public ExplainingMechanism {
  public:
-  explicit OAuthBearer(TokenCallback callback) : callback_(std::move(callback)) {}
+  explicit WithPlaceholder(std::unique_ptr<SaslMechanism> inner) : inner_(std::move(inner)) {}
+
+  Result<std::optional<std::string>> respond(std::string_view challenge, const std::stop_token& stop) override {
+    return inner_->respond(challenge, stop);
+  }
+
+  std::string explain_refusal(const std::string& words) const override {
+    return fmt::format("{}; the password {}", words, placeholder_remark);
+  }
+
+ private:
+  std::unique_ptr<SaslMechanism> inner_;
+};
+
+/// RFC 7628.
+class OAuthBearer final : public ExplainingMechanism {
+ public:
+  OAuthBearer(TokenCallback callback, TokenDescriber describe)
+      : callback_(std::move(callback)), describe_(std::move(describe)) {}
 
   Result<std::optional<std::string>> respond(std::string_view challenge, const std::stop_token& stop) override {
     if (!std::exchange(has_sent_token_, true)) return present(callback_(stop));
-    if (is_refused_) return Error(ErrorCode::sasl_authentication_failed, "the broker refused the token");
+    if (is_refused_)
+      return Error(ErrorCode::sasl_authentication_failed, explain_refusal("the broker refused the token"));
     if (challenge.empty()) return std::nullopt;
     // The broker reports its error once the client has acknowledged it.
     is_refused_ = true;
     return std::string{separator};
   }
 
+  std::string explain_refusal(const std::string& words) const override {
+    return describe_ ? fmt::format("{}; {}", words, describe_(token_)) : words;
+  }
+
  private:
   static constexpr char separator = '\x01';
 
-  static Result<std::optional<std::string>> present(const Result<OAuthToken>& token) {
+  Result<std::optional<std::string>> present(const Result<OAuthToken>& token) {
     if (!token) return token.error();
     // A token that was read from a file tends to end with a line break.
     const std::string_view value = trim(token->value);
@@ -56,6 +80,7 @@ class OAuthBearer final : public SaslMechanism {
       return Error(ErrorCode::invalid_argument, "the token is empty, or has a space or an unprintable character");
     }
     if (auto valid = check_extensions(token->extensions); !valid) return valid.error();
+    token_ = value;
     std::string message = fmt::format("n,,{0}auth=Bearer {1}{0}", separator, value);
     for (const auto& [name, text] : token->extensions) {
       message += fmt::format("{}={}{}", name, text, separator);
@@ -64,6 +89,8 @@ class OAuthBearer final : public SaslMechanism {
   }
 
   TokenCallback callback_;
+  TokenDescriber describe_;
+  std::string token_;
   bool has_sent_token_ = false;
   bool is_refused_ = false;
 };
@@ -126,8 +153,8 @@ Result<void> check_extensions(const std::map<std::string, std::string>& extensio
   return {};
 }
 
-std::unique_ptr<SaslMechanism> make_oauthbearer(TokenCallback callback) {
-  return std::make_unique<OAuthBearer>(std::move(callback));
+std::unique_ptr<SaslMechanism> make_oauthbearer(TokenCallback callback, TokenDescriber describe) {
+  return std::make_unique<OAuthBearer>(std::move(callback), std::move(describe));
 }
 
 bool is_built_in(std::string_view mechanism) {
@@ -158,11 +185,13 @@ Result<SaslMechanismFactory> choose_mechanism(const ClientConfig& client, const 
   if ((config.username + config.password).find('\0') != std::string::npos) {
     return bad_config("sasl.username or sasl.password has a zero byte");
   }
-  if (is("PLAIN")) {
-    return [config](const std::string&) { return std::make_unique<Plain>(config.username, config.password); };
-  }
   const ScramHash hash = is("SCRAM-SHA-256") ? ScramHash::sha256 : ScramHash::sha512;
-  return [config, hash](const std::string&) { return make_scram(hash, config.username, config.password); };
+  return [config, hash, is_plain = is("PLAIN")](const std::string&) -> std::unique_ptr<SaslMechanism> {
+    std::unique_ptr<SaslMechanism> mechanism = is_plain ? std::make_unique<Plain>(config.username, config.password)
+                                                        : make_scram(hash, config.username, config.password);
+    if (!is_placeholder(config.password)) return mechanism;
+    return std::make_unique<WithPlaceholder>(std::move(mechanism));
+  };
 }
 
 }  // namespace weir::client

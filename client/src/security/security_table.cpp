@@ -52,7 +52,7 @@ Table unsigned_token_switch(const SaslConfig& sasl) {
   const auto is_allowed = std::make_shared<bool>(true);
   return {.keys = {{name, flag(*is_allowed), "`false` forbids unsigned tokens. librdkafka's key."}},
           .rules = {{{name}, "true or unset where unsigned tokens are asked for", [is_allowed, &sasl] {
-                       return *is_allowed || sasl.unsecured_principal.empty();
+                       return *is_allowed || sasl.unsecured_principal.empty() || sasl.oidc.is_set();
                      }}}};
 }
 
@@ -70,26 +70,35 @@ Setting jaas(SaslConfig& sasl) {
     if (!read) *problem = read.error().cause();
     return read.has_value();
   };
-  return {.allowed =
-              "a PlainLoginModule, ScramLoginModule, OAuthBearerLoginModule, IAMLoginModule or Krb5LoginModule, "
-              "with its options",
+  return {.allowed = "a login that Weir can use",
           .parse = parse,
           .show = [] { return std::string(); },
           .explain = [problem] { return *problem; },
           .is_secret = true};
 }
 
-Setting unsecured_login(std::string& principal) {
+/// librdkafka ignores this key where tokens come from an issuer, so only a rule can judge its value.
+Table unsecured_login(SaslConfig& sasl) {
+  constexpr std::string_view name = "sasl.oauthbearer.config";
   static constexpr std::string_view prefix = "principal=";
-  const auto parse = [&principal](std::string_view value) {
-    if (!value.empty() && (!value.starts_with(prefix) || value.find(' ') != std::string_view::npos)) return false;
-    principal = value.substr(std::min(prefix.size(), value.size()));
+  std::string& principal = sasl.unsecured_principal;
+  const auto is_understood = std::make_shared<bool>(true);
+  const auto parse = [&principal, is_understood](std::string_view value) {
+    *is_understood = value.empty() || (value.starts_with(prefix) && value.find(' ') == std::string_view::npos);
+    if (*is_understood) principal = value.substr(std::min(prefix.size(), value.size()));
     return true;
   };
-  return {.allowed = "principal=NAME",
-          .parse = parse,
-          .show = [&principal] { return principal.empty() ? "" : std::string(prefix) + principal; },
-          .is_secret = true};
+  const Setting setting{.allowed = "principal=NAME",
+                        .parse = parse,
+                        .show = [&principal] { return principal.empty() ? "" : std::string(prefix) + principal; },
+                        .is_secret = true};
+  return {.keys = {{.name = name,
+                    .setting = setting,
+                    .description = "Sends unsigned tokens, which only development brokers accept. librdkafka's key.",
+                    .overlaps = true}},
+          .rules = {{{name}, "principal=NAME, unless tokens come from an issuer", [is_understood, &sasl] {
+                       return *is_understood || sasl.oidc.is_set();
+                     }}}};
 }
 
 /// A scheme is the name of a listener. One of Kafka's four must match; any other must get what its name promises.
@@ -117,8 +126,6 @@ std::vector<Key> sasl_keys(ClientConfig& config) {
        "For PLAIN and SCRAM. librdkafka's key.", {}, overlaps},
       {"sasl.password", password(sasl.password),
        "For PLAIN and SCRAM. librdkafka's key.", {}, overlaps},
-      {"sasl.oauthbearer.config", unsecured_login(sasl.unsecured_principal),
-       "Sends unsigned tokens, which only development brokers accept. librdkafka's key.", {}, overlaps},
   };
 }
 // clang-format on
@@ -145,8 +152,8 @@ Table security_table(ClientConfig& config) {
                      "How connections are [secured](security.md). Unset means PLAINTEXT."};
   const Key providers{"config.providers", unsupported("placeholders are not expanded; set the values themselves"),
                       "Refused."};
-  return Table{{protocol}} + tls_table(config.ssl) + Table{sasl_keys(config)} + unsigned_token_switch(config.sasl) +
-         login_table(config.sasl) + Table{{providers}, rules(config)};
+  return Table{{protocol}} + tls_table(config.ssl) + Table{sasl_keys(config)} + unsecured_login(config.sasl) +
+         unsigned_token_switch(config.sasl) + login_table(config.sasl) + Table{{providers}, rules(config)};
 }
 
 }  // namespace weir::client

@@ -14,6 +14,7 @@
 #include <openssl/pkcs12.h>
 #include <openssl/provider.h>
 
+#include "client/src/config/suspect_values.hpp"
 #include "client/src/config/text.hpp"
 
 namespace weir::client {
@@ -79,6 +80,7 @@ class LegacyCiphers {
 };
 
 std::string blame(const Password& password) {
+  if (is_placeholder(password.value)) return fmt::format("{} {}", password.key, placeholder_remark);
   return fmt::format("{} is {}", password.key, password.value.empty() ? "not set" : "wrong");
 }
 
@@ -99,7 +101,7 @@ Result<std::string> read_store_file(const std::filesystem::path& path) {
 Result<Store> Store::load(std::string_view key, const std::string& path, const Password& password) {
   if (path.find(pem_begin) != std::string_view::npos)
     return Store(std::string(key)).refuse("it must be a path, but is PEM text");
-  const std::string source = fmt::format("{} {}", key, quote(path));
+  const std::string source = fmt::format("{} {}", key, quote_path(path));
   const auto bytes = read_store_file(path);
   return bytes ? from_bytes(source, *bytes, password) : Store(source).refuse(bytes.error().cause());
 }

@@ -19,6 +19,13 @@ Setting store_type() {
   return setting;
 }
 
+/// To Java, "SSL" and "TLS" both mean any version.
+Setting context_protocol() {
+  Setting setting = only({"TLSv1.3", "TLSv1.2", "TLS", "SSL"}, "");
+  setting.allowed = "TLSv1.3, TLSv1.2, TLS or SSL";
+  return setting;
+}
+
 Setting list(std::vector<std::string>& member, std::string allowed) {
   const auto parse = [&member](std::string_view value) {
     member = split_list(value);
@@ -87,8 +94,7 @@ std::vector<Key> unsupported_tls_keys() {
       {"ssl.trustmanager.algorithm", only({"PKIX", "SunX509"}, "OpenSSL checks chains against ssl.truststore.location"),
        "SunX509 passes too."},
       {"ssl.secure.random.implementation", no_provider, "Refused."},
-      {"ssl.protocol", only({"TLSv1.3", "TLSv1.2", "TLS"}, "older versions are never used"),
-       "TLSv1.2 and TLS pass too; `ssl.enabled.protocols` decides."},
+      {"ssl.protocol", context_protocol(), "Has no effect: `ssl.enabled.protocols` decides."},
       {"ssl.engine.factory.class", no_provider, "Refused."},
       {"ssl.engine.location", no_provider, "Refused."},
       {"security.providers", no_provider, "Refused."},

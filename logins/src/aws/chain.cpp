@@ -1,8 +1,10 @@
 #include "logins/src/aws/chain.hpp"
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 
+#include <absl/strings/match.h>
 #include <fmt/core.h>
 
 #include "client/src/config/text.hpp"
@@ -37,24 +39,51 @@ Credentials keys_of(const Fields& profile) {
           field(profile, "aws_session_token")};
 }
 
+/// Whether some line was meant to give a key, under whatever name.
+bool mentions_keys(const Fields& profile) {
+  return std::ranges::any_of(profile, [](const auto& line) {
+    const auto has = [&line](const char* part) { return absl::StrContains(line.first, part); };
+    return !line.second.empty() && (has("access_key") || has("accesskey") || has("secret") || has("session_token"));
+  });
+}
+
 class Chain {
  public:
   Chain(const Settings& settings, const Profiles& profiles, std::string sts_region)
       : settings_(settings), profiles_(profiles), sts_region_(std::move(sts_region)) {}
 
-  Found first_configured(const std::string& profile) const {
+  Found first_configured(const std::string& profile) {
     Found found = environment();
     if (!is_settled(found)) found = web_identity_of_environment();
     if (!is_settled(found) && profiles_.contains(profile)) found = from_profile(profile);
-    if (!is_settled(found)) found = container();
+    if (is_settled(found)) return found;
+    for (const auto& [name, fields] : profiles_) {
+      const bool is_misnamed = name == "profile " + profile || (name != profile && client::same_word(name, profile));
+      if (!is_misnamed || !mentions_keys(fields)) continue;
+      return misconfigured(fmt::format("AWS's shared files have keys for {}, where the credentials file needs [{}]",
+                                       client::quote(name), profile));
+    }
+
+    // Platforms name files that they never write, and a profile may be there only for its region.
+    doubt_ = remark_on_missing_file(settings_.variables);
+    if (doubt_.empty() && profiles_.contains(profile)) {
+      doubt_ = fmt::format("the AWS profile {} has no credentials", client::quote(profile));
+    }
+    found = container();
     return is_settled(found) ? found : instance();
   }
+
+  /// What `first_configured` has passed over, though it may have been meant.
+  const std::string& doubt() const { return doubt_; }
 
   /// `depth` counts the profiles that lead to it by `source_profile`.
   Found from_profile(const std::string& name, std::size_t depth = 0) const {
     const auto found = profiles_.find(name);
     const std::string title = fmt::format("the AWS profile {}", client::quote(name));
-    if (found == profiles_.end()) return misconfigured(title + " is not in the shared config and credentials files");
+    if (found == profiles_.end()) {
+      return misconfigured(
+          fmt::format("{} is not in the shared files; {}", title, where_profiles_are(settings_.variables)));
+    }
     const Fields& profile = found->second;
     const auto has = [&profile](std::string_view key) { return !field(profile, key).empty(); };
 
@@ -71,7 +100,11 @@ class Chain {
           title, key));
     }
     if (Found keys = keys_of_profile(title, name); is_settled(keys)) return keys;
-    if (!has("credential_process")) return std::nullopt;
+    if (!has("credential_process")) {
+      if (!mentions_keys(profile)) return std::nullopt;
+      return misconfigured(title + R"( has keys that cannot be read; write "aws_access_key_id = ..." and )"
+                                   R"("aws_secret_access_key = ...", without "export" or "set")");
+    }
     return CredentialSource{"the credential_process of " + title,
                             [command = field(profile, "credential_process")](const std::stop_token& stop) {
                               return run_credential_process(command, stop);
@@ -182,6 +215,7 @@ class Chain {
   const Settings& settings_;
   const Profiles& profiles_;
   std::string sts_region_;
+  std::string doubt_;
 };
 
 Result<std::string> cluster_region(const AwsConfig& config, const std::vector<std::string>& hosts,
@@ -198,7 +232,7 @@ Result<std::string> cluster_region(const AwsConfig& config, const std::vector<st
   return region;
 }
 
-Found configured_source(const AwsConfig& config, const Chain& chain, const std::string& profile) {
+Found configured_source(const AwsConfig& config, Chain& chain, const std::string& profile) {
   const Credentials keys{config.role_access_key_id, config.role_secret_access_key, config.role_session_token};
   Found found = fixed_keys("awsRoleAccessKeyId", keys, "awsRoleAccessKeyId and awsRoleSecretAccessKey");
   if (is_settled(found) && config.role_arn.empty())
@@ -218,9 +252,9 @@ Result<Identity> choose_identity(const AwsConfig& config, const std::vector<std:
   std::string profile = config.profile.empty() ? variables("AWS_PROFILE") : config.profile;
   if (profile.empty()) profile = variables("AWS_DEFAULT_PROFILE");
   if (!profile.empty() && !profiles->contains(profile)) {
-    return misconfigured(fmt::format("{} is {}, but AWS's shared config and credentials files have no such profile",
-                                     config.profile.empty() ? "AWS_PROFILE" : "awsProfileName",
-                                     client::quote(profile)));
+    return misconfigured(fmt::format("{} is {}, but AWS's shared config and credentials files have no such profile; {}",
+                                     config.profile.empty() ? "AWS_PROFILE" : "awsProfileName", client::quote(profile),
+                                     where_profiles_are(variables)));
   }
   if (profile.empty()) profile = "default";
   const Settings settings{variables, profiles->contains(profile) ? profiles->at(profile) : Fields()};
@@ -228,15 +262,16 @@ Result<Identity> choose_identity(const AwsConfig& config, const std::vector<std:
   const Result<std::string> region = cluster_region(config, bootstrap_hosts, settings);
   if (!region) return region.error();
   const std::string sts_region = config.sts_region.empty() ? default_region(settings) : config.sts_region;
-  Found source =
-      configured_source(config, Chain(settings, *profiles, sts_region.empty() ? *region : sts_region), profile);
+  Chain chain(settings, *profiles, sts_region.empty() ? *region : sts_region);
+  Found source = configured_source(config, chain, profile);
   if (!source) return source.error();
-  if (*source) return Identity{std::move(**source), *region};
+  if (*source) return Identity{std::move(**source), *region, chain.doubt()};
   if (!config.profile.empty()) {
     return misconfigured(
         fmt::format("awsProfileName is {}, but that profile has no credentials", client::quote(profile)));
   }
   return misconfigured(
+      (chain.doubt().empty() ? "" : chain.doubt() + "; ") +
       "there are no AWS credentials in the environment, the shared files or a container, and "
       "AWS_EC2_METADATA_DISABLED is true: set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
 }

@@ -14,6 +14,8 @@ struct Identity {
   CredentialSource source{};
   /// The cluster's, for a broker whose name does not tell.
   std::string region{};
+  /// Why the user may have meant another source, for a warning. Mostly empty.
+  std::string doubt{};
 };
 
 /// Picks the first source that is configured, without using the network. No other is ever tried, so that a failure

@@ -59,6 +59,7 @@ Result<SaslMechanismFactory> msk_login(const ClientConfig& config, const client:
   const Result<Identity> identity = choose_identity(aws, bootstrap_hosts(config), variables);
   if (!identity) return identity.error();
   const CredentialSource& source = identity->source;
+  if (!identity->doubt.empty()) logger.warn("{}, so AWS credentials come from {}", identity->doubt, source.name);
   logger.debug("AWS credentials come from {}", source.name);
 
   using Cache = Renewer<Credentials>;

@@ -8,6 +8,7 @@
 #include <absl/strings/str_split.h>
 #include <fmt/core.h>
 
+#include "client/src/config/suspect_values.hpp"
 #include "client/src/config/text.hpp"
 #include "client/src/host/disk.hpp"
 #include "client/src/host/host.hpp"
@@ -62,15 +63,22 @@ int parse_profiles(const std::string& text, SharedFile kind, Profiles& profiles)
   return 0;
 }
 
+const char* variable_for(SharedFile kind) {
+  return kind == SharedFile::config ? "AWS_CONFIG_FILE" : "AWS_SHARED_CREDENTIALS_FILE";
+}
+
+/// It starts with "~/" only if there is no home.
+std::string path_of(const Variables& variables, SharedFile kind) {
+  std::string path = variables(variable_for(kind));
+  if (path.empty()) path = kind == SharedFile::config ? "~/.aws/config" : "~/.aws/credentials";
+  if (path.starts_with("~/") && !variables("HOME").empty()) path.replace(0, 1, variables("HOME"));
+  return path;
+}
+
 Result<void> load_file(const Variables& variables, SharedFile kind, Profiles& profiles) {
-  const bool is_config = kind == SharedFile::config;
-  std::string path = variables(is_config ? "AWS_CONFIG_FILE" : "AWS_SHARED_CREDENTIALS_FILE");
-  const bool is_named = !path.empty();
-  if (!is_named) path = is_config ? "~/.aws/config" : "~/.aws/credentials";
-  if (path.starts_with("~/")) {
-    if (variables("HOME").empty()) return {};
-    path.replace(0, 1, variables("HOME"));
-  }
+  const std::string path = path_of(variables, kind);
+  if (path.starts_with("~/")) return {};
+  const bool is_named = !variables(variable_for(kind)).empty();
   // A service often runs with a home that it may not enter.
   const std::error_code hidden = client::host().disk().status(path).error;
   if (hidden && (!is_named || hidden == std::errc::no_such_file_or_directory)) return {};
@@ -91,6 +99,21 @@ Result<Profiles> load_profiles(const Variables& variables) {
     if (auto loaded = load_file(variables, kind, profiles); !loaded) return loaded.error();
   }
   return profiles;
+}
+
+std::string where_profiles_are(const Variables& variables) {
+  return fmt::format("a profile starts with [profile NAME] in {}, and with [NAME] in {}",
+                     client::quote_path(path_of(variables, SharedFile::config)),
+                     client::quote_path(path_of(variables, SharedFile::credentials)));
+}
+
+std::string remark_on_missing_file(const Variables& variables) {
+  for (const SharedFile kind : {SharedFile::credentials, SharedFile::config}) {
+    const std::string path = path_of(variables, kind);
+    if (variables(variable_for(kind)).empty() || !client::host().disk().status(path).error) continue;
+    return fmt::format("{} is {}, which does not exist", variable_for(kind), client::quote_path(path));
+  }
+  return {};
 }
 
 }  // namespace weir::logins::aws

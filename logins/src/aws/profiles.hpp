@@ -19,4 +19,10 @@ using Profiles = std::map<std::string, Fields>;
 /// with `invalid_config`.
 Result<Profiles> load_profiles(const Variables& variables);
 
+/// For a message about a profile that is not there: the files' paths, and how each names a profile.
+std::string where_profiles_are(const Variables& variables);
+
+/// Says so if a variable names one of the files and it does not exist, and is otherwise empty.
+std::string remark_on_missing_file(const Variables& variables);
+
 }  // namespace weir::logins::aws

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "client/src/config/suspect_values.hpp"
 #include "client/src/config/text.hpp"
 #include "client/src/host/disk.hpp"
 #include "client/src/host/host.hpp"
@@ -15,10 +16,7 @@ namespace weir::logins {
 namespace {
 
 Error unusable_file(std::string_view key, const std::string& path, std::string_view problem) {
-  // A token or a key may have been pasted where its path belongs.
-  const bool may_be_secret = path.starts_with("eyJ") || path.find("-----") != std::string::npos;
-  const std::string shown = may_be_secret ? "(not shown, as it looks like a secret)" : '"' + path + '"';
-  return {ErrorCode::invalid_config, fmt::format("cannot use {} {}: {}", key, shown, problem)};
+  return {ErrorCode::invalid_config, fmt::format("cannot use {} {}: {}", key, client::quote_path(path), problem)};
 }
 
 }  // namespace
@@ -41,8 +39,18 @@ Result<std::string> read_text_file(std::string_view key, const std::string& path
 
 Result<std::string> read_token_file(std::string_view key, const std::string& path) {
   auto text = read_text_file(key, path);
-  if (!text || is_one_word(*text)) return text;
-  return unusable_file(key, path, text->empty() ? "it is empty" : "it must hold a token and nothing else");
+  if (!text) return text;
+  const std::string_view flaw = flaw_of_token(*text);
+  if (flaw.empty()) return text;
+  return unusable_file(key, path, flaw);
+}
+
+std::string_view flaw_of_token(std::string_view text) {
+  if (text.empty()) return "it is empty";
+  if (text.front() == '"' || text.front() == '\'') return "the token is in quotes; remove them, as `jq -r` does";
+  if (client::is_placeholder(text)) return "it holds a placeholder, which Weir does not expand, and no token";
+  if (text.front() == '{') return "it holds JSON, but must hold a token and nothing else";
+  return is_one_word(text) ? "" : "it must hold a token and nothing else";
 }
 
 Error as_passing(const Error& error) { return {ErrorCode::service_unavailable, error.cause()}; }

@@ -22,6 +22,9 @@ Result<std::string> read_text_file(std::string_view key, const std::string& path
 /// The same, for a file that must hold one word of printable ASCII.
 Result<std::string> read_token_file(std::string_view key, const std::string& path);
 
+/// Why the text is no bare token. Empty if it may be one.
+std::string_view flaw_of_token(std::string_view text);
+
 /// For a file that was good when the client was opened: whoever renews it may be halfway through.
 Error as_passing(const Error& error);
 

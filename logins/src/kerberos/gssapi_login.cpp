@@ -166,7 +166,8 @@ Result<SaslMechanismFactory> open_login(const ClientConfig& client, const client
   make_absolute(config.ticket_cache);
 
   const auto make = [&]() -> Result<std::shared_ptr<Tickets>> {
-    if (auto usable = check_credentials(config); !usable)
+    // As the user wrote the names: with a directory before it, a secret would pass for a path.
+    if (auto usable = check_credentials(client.sasl.kerberos); !usable)
       return Error(ErrorCode::invalid_config, usable.error().cause());
     return std::make_shared<Tickets>(config, std::min(max_patience, client.socket_connection_setup_timeout / 2),
                                      logger);

@@ -1,15 +1,19 @@
 #include "logins/src/kerberos/kdc.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <optional>
 #include <set>
 #include <string_view>
 #include <system_error>
 
+#include <absl/strings/match.h>
 #include <absl/strings/str_join.h>
+#include <absl/strings/strip.h>
 #include <fmt/core.h>
 
+#include "client/src/config/suspect_values.hpp"
 #include "client/src/config/text.hpp"
 #include "client/src/host/host.hpp"
 
@@ -21,6 +25,25 @@ using Cache = Held<krb5_ccache, krb5_cc_close>;
 using Keytab = Held<krb5_keytab, krb5_kt_close>;
 
 std::string_view view_of(const krb5_data& data) { return {data.data, data.length}; }
+
+/// A keytab or a cache is named by a path, or by a type and a colon before what that type takes.
+bool is_plain_name(const std::string& name) {
+  const auto has_type = [&name](const char* type) { return name.starts_with(type); };
+  if (std::ranges::any_of(std::array{"API:", "DIR:", "KCM:", "KEYRING:", "MEMORY:"}, has_type)) return true;
+  return client::is_plainly_a_path(std::string(absl::StripPrefix(absl::StripPrefix(name, "WRFILE:"), "FILE:")));
+}
+
+std::string quote_name(const std::string& name) { return is_plain_name(name) ? quote(name) : client::quote_path(name); }
+
+/// The codes of the protocol are the KDC's verdicts, but for a few that pass. Whatever else comes back is from one that
+/// is not working.
+bool is_verdict(krb5_error_code code, const std::string& words) {
+  // MIT's KDC names the step that failed, and these read its database.
+  if (code == KRB5KRB_ERR_GENERIC) return !absl::StrContains(words, "LOOKING_UP_");
+  constexpr std::array<krb5_error_code, 4> passing{KRB5KRB_AP_ERR_MSG_TYPE, KRB5KRB_AP_ERR_REPEAT,
+                                                   KRB5KRB_ERR_RESPONSE_TOO_BIG, KRB5KDC_ERR_PREAUTH_EXPIRED};
+  return code > KRB5KDC_ERR_NONE && code <= KRB5PLACEHOLD_127 && std::ranges::count(passing, code) == 0;
+}
 
 /// What any request to a KDC may meet.
 Error explain_exchange(const Context& context, krb5_error_code code, const std::string& principal) {
@@ -46,9 +69,11 @@ Error explain_exchange(const Context& context, krb5_error_code code, const std::
           fmt::format("the clock skew between this machine and the KDC is too great: {}; set both by NTP", words));
     case KRB5KDC_ERR_CLIENT_REVOKED:
     case KRB5KDC_ERR_NAME_EXP:
-    case KRB5KDC_ERR_KEY_EXP:
       return refusal(fmt::format(
           "the principal {} is locked or has expired: {}; have the KDC's administrator restore it", principal, words));
+    case KRB5KDC_ERR_KEY_EXP:
+      return refusal(
+          fmt::format("the password of {} has expired; give it a new key, and export the keytab again", principal));
     case KRB5KDC_ERR_ETYPE_NOSUPP:
       return refusal(
           fmt::format("no encryption type suits both the KDC and {}: {}; export AES keys, and check "
@@ -57,10 +82,12 @@ Error explain_exchange(const Context& context, krb5_error_code code, const std::
     default:
       break;
   }
-  // The codes of the protocol are the KDC's verdicts. Whatever else comes back is from one that is not working.
-  const bool is_verdict = code > KRB5KDC_ERR_NONE && code <= KRB5PLACEHOLD_127 && code != KRB5KRB_ERR_GENERIC &&
-                          code != KRB5KRB_AP_ERR_MSG_TYPE;
-  if (is_verdict) return refusal(fmt::format("the KDC refused a ticket for {}: {}", principal, words));
+  if (is_verdict(code, words)) {
+    const char* const cure = absl::StrContains(words, "NO PREAUTH")
+                                 ? "the service demands preauthentication, so give the principal +requires_preauth"
+                                 : "the KDC's log says why";
+    return refusal(fmt::format("the KDC refused a ticket for {}: {}; {}", principal, words, cure));
+  }
   return {ErrorCode::service_unavailable, fmt::format("the KDC gave no usable answer for {}: {}", principal, words)};
 }
 
@@ -144,7 +171,7 @@ class KeytabLogin {
   Error unreadable(krb5_error_code code) const {
     const bool is_system_error = code > 0 && code < 256;
     return refusal(fmt::format(
-        "cannot read the keytab {}: {}", quote(config_.keytab),
+        "cannot read the keytab {}: {}", quote_name(config_.keytab),
         is_system_error ? std::generic_category().message(code) + "; check its path, and that this user may read it"
                         : "it is empty, damaged or no keytab; export it again"));
   }
@@ -189,8 +216,10 @@ Result<SharedTicket> read_ticket_cache(const Context& context, const KerberosCon
   }
   const char* const usual = krb5_cc_default_name(library);
   const std::string name = config.ticket_cache.empty() && usual != nullptr ? usual : config.ticket_cache;
+  const bool may_be_secret = !is_plain_name(config.ticket_cache);
   const auto problem = [&](const std::string& what) {
-    return refusal(fmt::format("the ticket cache {} {}; run `kinit`, or set a keytab", quote(name), what));
+    return refusal(fmt::format("the ticket cache {} {}; run `kinit`, or set a keytab",
+                               may_be_secret ? quote_name(name) : quote(name), what));
   };
 
   // The name may be that of a collection, with a cache for each principal.
@@ -201,7 +230,8 @@ Result<SharedTicket> read_ticket_cache(const Context& context, const KerberosCon
     code = krb5_cc_default(library, cache.out());
   }
   if (code == 0) code = krb5_cc_get_principal(library, cache.get(), owner.out());
-  if (code != 0) return problem(fmt::format("has no ticket: {}", context.describe(code)));
+  // The library's words repeat the name.
+  if (code != 0) return problem(may_be_secret ? "has no ticket" : "has no ticket: " + context.describe(code));
   if (wanted.get() != nullptr && krb5_principal_compare(library, wanted.get(), owner.get()) == 0) {
     return problem(
         fmt::format("has no ticket for {}, but for {}", context.name_of(wanted.get()), context.name_of(owner.get())));

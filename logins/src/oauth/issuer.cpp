@@ -4,8 +4,11 @@
 #include <chrono>
 
 #include <absl/strings/escaping.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
+#include "client/src/config/suspect_values.hpp"
 #include "client/src/security/tls_context.hpp"
 #include "logins/src/base/text.hpp"
 #include "logins/src/oauth/jwt.hpp"
@@ -17,10 +20,20 @@ Error incomplete(std::string_view what) {
   return {ErrorCode::invalid_config, fmt::format("a token endpoint is set, but {}", what)};
 }
 
-std::string_view cure_for(std::string_view error, const OidcConfig& config) {
-  constexpr std::string_view check_assertion =
+std::string cure_for(std::string_view error, const OidcConfig& config) {
+  constexpr const char* check_assertion =
       "check the assertion's key and claims (sasl.oauthbearer.assertion.*), and this machine's clock";
-  if (error == "invalid_scope") return "check sasl.oauthbearer.scope";
+  for (const auto& [name, value] : http::Pairs{{"client's id", config.client_id},
+                                               {"client's secret", config.client_secret},
+                                               {"password", config.password},
+                                               {"refresh token", config.refresh_token},
+                                               {"assertion", config.assertion.text}}) {
+    if (client::is_placeholder(value)) return fmt::format("the {} {}", name, client::placeholder_remark);
+  }
+  if (error == "invalid_scope") {
+    return "ask for a scope that it grants this client, in sasl.oauthbearer.scope or the JAAS option scope or "
+           "oauth.scope";
+  }
   if (error == "unsupported_grant_type") return "check sasl.oauthbearer.grant.type, and that the issuer has it enabled";
   if (error == "invalid_grant" && config.grant == OidcGrant::refresh_token) return "get a new oauth.refresh.token";
   if (error == "invalid_grant" && config.grant == OidcGrant::password) {
@@ -40,9 +53,13 @@ std::string_view cure_for(std::string_view error, const OidcConfig& config) {
 
 Error refusal_in(const http::Response& response, const OidcConfig& config, const std::vector<std::string>& secrets) {
   const Fields fields = parse_json_fields(response.body).value_or(Fields());
-  const std::string error = field(fields, "error");
+  // The second names are Okta's.
+  const auto either = [&fields](const char* name, const char* other) {
+    return field(fields, fields.contains(name) ? name : other);
+  };
+  const std::string error = either("error", "errorCode");
   std::string cause = fmt::format("HTTP status {}", response.status);
-  for (const std::string& words : {error, field(fields, "error_description")}) {
+  for (const std::string& words : {error, either("error_description", "errorSummary")}) {
     if (const std::string shown = safe_to_show(words, secrets); !shown.empty()) cause += ", " + shown;
   }
   if (response.is_passing_failure() || error == "temporarily_unavailable" || error == "server_error") {
@@ -61,10 +78,28 @@ Error unreachable(const Error& error, const std::string& url) {
   const std::string cause = error.cause().substr(error.cause().starts_with(prefix) ? prefix.size() : 0);
   // Its TLS files were good at the start.
   if (error.code() == ErrorCode::invalid_config) return {ErrorCode::service_unavailable, cause};
+  // OpenSSL's words for an answer in plain HTTP depend on its version.
+  if (absl::StrContains(cause, "wrong version number") || absl::StrContains(cause, "packet length too long")) {
+    return {ErrorCode::tls_failed,
+            "that port does not speak TLS; use the issuer's port for HTTPS, or http:// in its URL"};
+  }
   if (error.code() != ErrorCode::tls_failed) return {error.code(), cause};
   return {error.code(), cause +
                             "; TLS to the issuer is set by https.ca.location or by the ssl.* options in "
                             "sasl.jaas.config, and not by the brokers' keys"};
+}
+
+/// Stores are blamed under the names of the brokers' keys, which do not apply to the issuer.
+Error in_issuers_names(const Error& error) {
+  const std::string cause = absl::StrReplaceAll(
+      error.cause(),
+      {{"ssl.truststore.location (ssl.ca.location)", "its trust store"},
+       {"ssl.truststore.certificates (ssl.ca.pem)", "its trusted certificates"},
+       {"ssl.keystore.location", "its key store"},
+       {"ssl.truststore.password", "the JAAS option oauth.ssl.truststore.password or ssl.truststore.password"},
+       {"ssl.keystore.password", "the JAAS option oauth.ssl.keystore.password or ssl.keystore.password"},
+       {"ssl.key.password", "the JAAS option oauth.ssl.key.password or ssl.key.password"}});
+  return {error.code(), "TLS to the issuer of tokens: " + cause};
 }
 
 }  // namespace
@@ -92,7 +127,7 @@ Result<void> Issuer::check() {
   }
   if (http::parse_url(config_.token_endpoint_url)->uses_tls) {
     const auto tls = client::TlsContext::load(config_.ssl);
-    if (!tls) return tls.error().with_context("TLS to the issuer of tokens");
+    if (!tls) return in_issuers_names(tls.error());
   }
   if (const auto asked = question(); !asked) return asked.error();
   return {};

@@ -135,6 +135,13 @@ Result<std::string> sign_assertion(const OidcConfig& oidc) {
   return content + '.' + absl::WebSafeBase64Escape(*signature);
 }
 
+/// Empty unless the token is a JWT.
+std::string payload_of(std::string_view token) {
+  const std::vector<std::string> parts = absl::StrSplit(std::string(token), absl::MaxSplits('.', 3));
+  std::string payload;
+  return parts.size() == 3 && absl::WebSafeBase64Unescape(parts[1], &payload) ? payload : "";
+}
+
 }  // namespace
 
 bool has_assertion(const AssertionConfig& config) {
@@ -157,12 +164,26 @@ std::optional<client::Millis> parse_seconds(const std::string& number) {
 }
 
 std::optional<client::Millis> time_left(std::string_view token) {
-  const std::vector<std::string> parts = absl::StrSplit(std::string(token), absl::MaxSplits('.', 3));
-  std::string payload;
-  if (parts.size() != 3 || !absl::WebSafeBase64Unescape(parts[1], &payload)) return std::nullopt;
-  const auto expiry = parse_seconds(field(parse_json_fields(payload).value_or(Fields()), "exp"));
+  const auto expiry = parse_seconds(field(parse_json_fields(payload_of(token)).value_or(Fields()), "exp"));
   if (!expiry) return std::nullopt;
   return *expiry - client::Millis(client::host().wall_time());
+}
+
+std::string describe_claims(std::string_view token) {
+  const std::string payload = payload_of(token);
+  const Json claims = is_shallow_json(payload) ? Json::parse(payload, nullptr, false) : Json();
+  if (!claims.is_object()) return "is no JWT";
+  const auto shown = [&claims](const char* name) -> std::string {
+    constexpr std::size_t longest = 200;
+    if (!claims.contains(name)) return fmt::format("no {}", name);
+    return fmt::format("{} {}", name, claims[name].dump(-1, ' ', true).substr(0, longest));
+  };
+  std::string words = fmt::format("has {}, {}, {}", shown("iss"), shown("aud"), shown("exp"));
+  if (const auto left = time_left(token)) {
+    const auto seconds = std::chrono::floor<std::chrono::seconds>(*left).count();
+    words += seconds < 0 ? fmt::format(" ({} s ago)", -seconds) : fmt::format(" (in {} s)", seconds);
+  }
+  return words;
 }
 
 }  // namespace weir::logins

@@ -22,4 +22,7 @@ std::optional<client::Millis> parse_seconds(const std::string& number);
 /// How far the claim exp is from now. Nothing unless the token is a JWT that has one. The signature is not checked.
 std::optional<client::Millis> time_left(std::string_view token);
 
+/// The claims that a broker checks, for a message. None of them is a secret.
+std::string describe_claims(std::string_view token);
+
 }  // namespace weir::logins

@@ -23,7 +23,9 @@ constexpr std::string_view endpoint_key = "sasl.oauthbearer.token.endpoint.url";
 bool has_expired(std::string_view token) { return time_left(token).value_or(Millis::max()) <= Millis(0); }
 
 Result<Tokens> fixed_token(const std::string& token) {
-  if (!is_one_word(token)) return Error(ErrorCode::invalid_config, "oauth.access.token must be one word of ASCII");
+  if (const std::string_view flaw = flaw_of_token(token); !flaw.empty()) {
+    return Error(ErrorCode::invalid_config, fmt::format("cannot use oauth.access.token: {}", flaw));
+  }
   return [token](const std::stop_token&) -> Result<std::string> {
     if (!has_expired(token)) return token;
     return Error(ErrorCode::sasl_authentication_failed,
@@ -71,11 +73,22 @@ Result<Tokens> issued_tokens(const OidcConfig& config, const client::Logger& log
   return [cache, logger, patience](const std::stop_token& stop) { return cache->get(patience, logger, stop); };
 }
 
+bool is_file_url(const std::string& url) { return client::same_word(url.substr(0, 5), "file:"); }
+
+client::TokenDescriber describer_for(const OidcConfig& config) {
+  const bool is_issued =
+      config.access_token_file.empty() && config.access_token.empty() && !is_file_url(config.token_endpoint_url);
+  return [is_issued](std::string_view token) {
+    return fmt::format("{} {}; the broker's log says why it does not accept that",
+                       is_issued ? "the issuer gave a token, which" : "the token", describe_claims(token));
+  };
+}
+
 Result<Tokens> tokens_for(const OidcConfig& config, const client::Logger& logger, Millis patience) {
   const std::string& url = config.token_endpoint_url;
   if (!config.access_token_file.empty()) return tokens_in_file("oauth.access.token.location", config.access_token_file);
   if (!config.access_token.empty()) return fixed_token(config.access_token);
-  if (client::same_word(url.substr(0, 5), "file:")) return tokens_in_file(endpoint_key, path_in(url));
+  if (is_file_url(url)) return tokens_in_file(endpoint_key, path_in(url));
   return issued_tokens(config, logger, patience);
 }
 
@@ -86,7 +99,9 @@ Result<SaslMechanismFactory> oidc_login(const ClientConfig& config, const client
   }
   Result<TokenCallback> tokens = oidc_token_source(oidc, logger, patience_of(config));
   if (!tokens) return tokens.error();
-  return [callback = std::move(*tokens)](const std::string& /*host*/) { return client::make_oauthbearer(callback); };
+  return [callback = std::move(*tokens), describe = describer_for(oidc)](const std::string& /*host*/) {
+    return client::make_oauthbearer(callback, describe);
+  };
 }
 
 }  // namespace

@@ -39,10 +39,19 @@ TEST_CASE("doctor explains why there is no token") {
   };
   check_diagnosis(asking("http://me:hunter2@" + closed.address()), "login", closed.address(), "the issuer is up");
   check_diagnosis(asking(untrusted.url()), "login", "certificate", "Set https.ca.location");
+  LocalServer plain;
+  plain.answer_with("HTTP/1.1 400 Bad Request\r\n\r\n");
+  check_diagnosis(asking("https://" + plain.address()), "login", "does not speak TLS", "port for HTTPS");
   issuer.always(404, "");
   check_diagnosis(asking(issuer.url()), "login", "404", "openid-configuration");
   issuer.always(401, R"({"error":"invalid_client","error_description":"hunter2 is wrong"})");
   check_diagnosis(asking(issuer.url()), "login", "invalid_client", "check the client id and secret");
+  issuer.always(401, "");
+  check_diagnosis(asking(issuer.url(), {"sasl.oauthbearer.client.secret=${hunter2}"}), "login", "placeholder",
+                  "itself");
+  issuer.always(400, R"({"error":"invalid_scope"})");
+  check_diagnosis(asking(issuer.url()), "login", "invalid_scope", "a scope that the issuer grants");
+  issuer.always(401, "");
   const std::string key = "sasl.oauthbearer.assertion.private.key.file=" + files.write("bad.key", "hunter2");
   check_diagnosis(asking(issuer.url(), {key}), "settings", "no private key", "a private one in PEM");
 
@@ -53,6 +62,11 @@ TEST_CASE("doctor explains why there is no token") {
                   "oauth.client.secret");
   check_diagnosis({doctor_of_login("OAUTHBEARER", {strimzi + untrusted.url() + "\";"})}, "login", "certificate",
                   "Set oauth.ssl.truststore.location");
+}
+
+TEST_CASE("doctor does not blame the keytab for a bad service name") {
+  check_diagnosis({doctor_of_login("GSSAPI", {"sasl.kerberos.service.name=kafka/host", "sasl.kerberos.keytab=a"})},
+                  "settings", "before the slash", "Set sasl.kerberos.service.name");
 }
 
 TEST_CASE("doctor explains why there are no AWS credentials") {

@@ -117,7 +117,8 @@ TEST_CASE("A refusal by Keycloak or by the broker ends the call, and says why") 
   CHECK_THAT(
       login_failure(librdkafkas_file({"client.id=rs256", "assertion.private.key.file=" + keycloak_file("grant.key")})),
       refused && mentions("the assertion's key") && !mentions("eyJ"));
-  CHECK_THAT(login_failure(javas_file("stranger")), refused && mentions("invalid_token") && !mentions("eyJ"));
+  CHECK_THAT(login_failure(javas_file("stranger")),
+             refused && mentions("invalid_token") && mentions("the issuer gave") && !mentions("eyJ"));
 }
 
 TEST_CASE("Clients live through the expiry of their tokens") {

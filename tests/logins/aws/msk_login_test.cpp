@@ -140,19 +140,46 @@ TEST_CASE_METHOD(AwsRig, "A source that is set but cannot serve is an error, tho
            {"web_identity_token_file=t", "no role_arn"},
            {"aws_secret_access_key=hunter2", "must both be set"},
            {"hunter2", "config:2: "},
+           {"export AWS_ACCESS_KEY_ID=a\nexport AWS_SECRET_ACCESS_KEY=hunter2", "without \"export\""},
+           {"aws_session_token=hunter2", "aws_access_key_id = "},
        }) {
     CAPTURE(lines);
     files.write("config", "[default]\n" + lines);
     CHECK_THAT(failure_of(open(), invalid_config), mentions(advice));
   }
+  files.write("config", "");
+  files.write("credentials", "[profile default]\n" + keys_lines("A"));
+  CHECK_THAT(failure_of(open(), invalid_config), mentions("[default]"));
+  files.write("credentials", "");
   files.write("config", "[profile bare]\nregion=eu-west-1");
   CHECK_THAT(failure_of(open("awsProfileName=bare"), invalid_config), mentions("has no credentials"));
-  CHECK_THAT(failure_of(open("awsProfileName=gone"), invalid_config), mentions("no such profile"));
+  CHECK_THAT(failure_of(open("awsProfileName=gone"), invalid_config),
+             mentions("no such profile") && mentions(files.path("config")) && mentions(files.path("credentials")) &&
+                 mentions("[profile NAME]"));
   variables.set("AWS_WEB_IDENTITY_TOKEN_FILE", files.write("web", "t"));
   CHECK_THAT(failure_of(open(), invalid_config), mentions("AWS_ROLE_ARN"));
   variables.set("AWS_SECRET_ACCESS_KEY", "hunter2");
   CHECK_THAT(failure_of(open(), invalid_config), mentions("AWS_ACCESS_KEY_ID"));
   CHECK(server.requests().empty());
+}
+
+TEST_CASE_METHOD(AwsRig, "Passing over a missing file or a profile without credentials draws a warning", "[aws]") {
+  variables.set("AWS_EC2_METADATA_DISABLED", "false");
+  const auto warnings = [] {
+    std::string all;
+    ClientConfig config{.bootstrap_servers = {broker}, .sasl = {.mechanism = "AWS_MSK_IAM"}};
+    config.log_sink = [&all](const LogEvent& event) { all += event.message; };
+    client::choose_mechanism(config, client::Logger(config, "test")).value();
+    return all;
+  };
+  files.write("config", "");
+  CHECK_THAT(warnings(), mentions("AWS_SHARED_CREDENTIALS_FILE") && mentions("instance"));
+  files.write("credentials", "");
+  CHECK(warnings() == "");
+  files.write("config", "[default]\nregion=eu-west-1");
+  CHECK_THAT(warnings(), mentions("\"default\" has no credentials"));
+  set_keys("ENV");
+  CHECK(warnings() == "");
 }
 
 TEST_CASE_METHOD(AwsRig, "Credentials are shared, renewed before they expire, and kept through an outage", "[aws]") {

@@ -17,6 +17,17 @@ namespace {
 using namespace std::chrono_literals;
 using namespace logins::kerberos;
 
+/// Just enough for libkrb5 to send it to a KDC.
+std::string ticket_in_der() {
+  const auto der = [](int tag, const std::string& content) {
+    return std::string{static_cast<char>(tag), static_cast<char>(content.size())} + content;
+  };
+  const std::string name = der(0xA0, der(2, "\1")) + der(0xA1, der(0x30, der(0x1B, "krbtgt")));
+  const std::string sealed = der(0xA0, der(2, "\21")) + der(0xA2, der(4, "x"));
+  return der(0x61, der(0x30, der(0xA0, der(2, "\5")) + der(0xA1, der(0x1B, "OWN.TEST")) + der(0xA2, der(0x30, name)) +
+                                 der(0xA3, der(0x30, sealed))));
+}
+
 /// Made-up keys and tickets, and a KDC that says what the test wants.
 struct Rig {
   void parse(const std::string& name, Principal& into) const {
@@ -42,6 +53,8 @@ struct Rig {
     ticket.client = user.get();
     ticket.server = server.get();
     ticket.keyblock = key;
+    std::string encoded = ticket_in_der();
+    ticket.ticket = {0, static_cast<unsigned>(encoded.size()), encoded.data()};
     ticket.times.endtime = static_cast<krb5_timestamp>(std::time(nullptr) + seconds_left);
     Held<krb5_ccache, krb5_cc_close> cache(library);
     REQUIRE(krb5_cc_default(library, cache.out()) == 0);
@@ -49,12 +62,13 @@ struct Rig {
     REQUIRE(krb5_cc_store_cred(library, cache.get(), &ticket) == 0);
   }
 
-  std::string refusal_by_kdc(krb5_error_code code) const {
+  std::string refusal_by_kdc(krb5_error_code code, std::string text = {}) const {
     Principal server(library);
     parse("krbtgt/OWN.TEST", server);
     krb5_error error{};
     error.error = static_cast<krb5_ui_4>(code - ERROR_TABLE_BASE_krb5);
     error.server = server.get();
+    error.text = {0, static_cast<unsigned>(text.size()), text.data()};
     Held<krb5_data, krb5_free_data_contents> packet(library);
     REQUIRE(krb5_mk_error(library, &error, packet.out()) == 0);
     return {packet.get().data, packet.get().length};
@@ -146,11 +160,29 @@ TEST_CASE_METHOD(Rig, "A KDC's verdict is fatal and explained, and its trouble i
     CHECK_THAT(verdict(refusal_by_kdc(code)),
                mentions("fatal: ") && mentions(cause) && mentions("SASL_AUTHENTICATION_FAILED"));
   }
-  CHECK_THAT(verdict(refusal_by_kdc(KRB5KRB_ERR_GENERIC)), mentions("retry: the KDC gave no usable answer"));
+  CHECK_THAT(verdict(refusal_by_kdc(KRB5KRB_ERR_GENERIC)), mentions("fatal: the KDC refused"));
+  CHECK_THAT(verdict(refusal_by_kdc(KRB5KRB_AP_ERR_REPEAT)), mentions("retry: "));
   CHECK_THAT(verdict("junk"), mentions("retry: the KDC gave no usable answer"));
   CHECK_THAT(first_message({.principal = "bob@OTHER.TEST", .keytab = add_key("bob@OTHER.TEST")}),
              mentions("fatal: the realm is unknown") && mentions("OTHER.TEST"));
   CHECK_FALSE(std::filesystem::exists(folder.path("ccache")));
+}
+
+TEST_CASE_METHOD(Rig, "A KDC's generic error is judged by its text", "[kerberos]") {
+  cache_ticket("krbtgt/OWN.TEST", 600);
+  const auto verdict = [&](const char* text) {
+    const std::jthread server = answer_with(refusal_by_kdc(KRB5KRB_ERR_GENERIC, text));
+    return first_message({});
+  };
+  CHECK_THAT(verdict("NO PREAUTH"), mentions("fatal: ") && mentions("requires_preauth"));
+  CHECK_THAT(verdict("LOOKING_UP_SERVER"), mentions("retry: "));
+}
+
+TEST_CASE_METHOD(Rig, "A keytab or a ticket in place of its path is not shown", "[kerberos]") {
+  for (const char* secret : {"BQIAAA/hunter2+A", "hunter2", "FILE:hunter2"}) {
+    CHECK_THAT(problem({.keytab = secret}), mentions("not shown") && !mentions("hunter2"));
+    CHECK_THAT(problem({.ticket_cache = secret}), mentions("not shown") && !mentions("hunter2"));
+  }
 }
 
 TEST_CASE_METHOD(Rig, "A silent KDC holds up neither a login nor the close", "[kerberos]") {

@@ -186,7 +186,7 @@ TEST_CASE_METHOD(IssuerRig, "A login that cannot work is refused when the client
            {assertion + "file=$DIR/large", "over 1 MiB"},
            {assertion + "file=$DIR/utf16", "UTF-8"},
            {assertion + "file=$DIR/", "Is a directory"},
-           {assertion + "file=eyJhunter2", "looks like a secret"},
+           {assertion + "file=eyJhunter2", "may be a secret"},
            {assertion + "private.key.file=$DIR/ec.key", "does not fit sasl.oauthbearer.assertion.algorithm"},
            {assertion + "private.key.pem=hunter2", "holds no private key"},
            {signs + "sasl.oauthbearer.assertion.template.file=$DIR/deep", "must be JSON"},

@@ -55,6 +55,8 @@ constexpr std::array remedies{
     Remedy{login, "UNSUPPORTED_SASL_MECHANISM", "Set sasl.mechanism to one that the listener offers."},
     Remedy{login, "ILLEGAL_SASL_STATE",
            "Set security.protocol=PLAINTEXT, or SSL where TLS is used, or use the port of a SASL listener."},
+    Remedy{login, "placeholder",
+           "Have the placeholder replaced before Weir reads the file, or set the password itself."},
     Remedy{login, "",
            "Check sasl.username and sasl.password, or sasl.jaas.config, and that the user exists for this "
            "sasl.mechanism."},

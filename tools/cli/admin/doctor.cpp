@@ -110,7 +110,7 @@ class Doctor {
     for (const std::string& server : config_.bootstrap_servers) {
       Result<BrokerProbe> probe = probe_broker(config_, server, wait());
       if (!probe && probe.error().code() != ErrorCode::cancelled) {
-        return blame_config("brokers", probe.error(), unopened_advice(config_, properties_, server));
+        return blame_config("brokers", probe.error(), unopened_advice(probe.error(), config_, properties_, server));
       }
       const BrokerProbe& found = examine(std::move(probe).value(), "bootstrap server");
       if (!found.failure) {
@@ -147,7 +147,9 @@ class Doctor {
 
   void blame_config(const std::string& whose, const Error& error, std::string advice) {
     checks_.rows.push_back({Cell(), whose, std::string("settings"), std::string("failed"), error.cause()});
-    add_problem("", fmt::format("The settings for the {} cannot be used: {}.", whose, error.cause()),
+    add_problem("",
+                fmt::format("The settings for the {} cannot be used: {}{}", whose, error.cause(),
+                            error.cause().ends_with('?') ? "" : "."),
                 std::move(advice));
   }
 

@@ -1,6 +1,8 @@
 #include "tools/cli/admin/login_advice.hpp"
 
+#include <array>
 #include <stop_token>
+#include <utility>
 
 #include <absl/strings/match.h>
 #include <fmt/core.h>
@@ -21,6 +23,11 @@ constexpr OidcKeys kafka_keys{
 constexpr OidcKeys strimzi_keys{"oauth.token.endpoint.uri", "oauth.client.id and oauth.client.secret",
                                 "oauth.client.assertion*", "oauth.ssl.truststore.location in sasl.jaas.config",
                                 "oauth.scope or oauth.audience"};
+
+bool says(const Error& error, const char* words) { return absl::StrContains(error.cause(), words); }
+
+constexpr const char* placeholder_advice =
+    "Have the placeholder replaced before Weir reads the file, or set the value itself.";
 
 bool is_for_strimzi(const Properties& properties) {
   const Properties::Entry* jaas = properties.find("sasl.jaas.config");
@@ -93,16 +100,26 @@ std::string proof_advice(const OidcConfig& oidc, const OidcKeys& keys) {
   return fmt::format("check that it has the public key of the assertion ({}), and expects its claims", keys.assertion);
 }
 
-std::string oidc_advice(ErrorCode code, const OidcConfig& oidc, const OidcKeys& keys) {
-  const std::string of_broker = fmt::format(
-      "If the broker refused the token, its log says why: the token's audience and issuer must be those in the "
-      "listener's sasl.oauthbearer.expected.audience and sasl.oauthbearer.expected.issuer, which may take another {}, "
-      "and it must not have expired by the broker's clock.",
-      keys.scope);
-  if (has_ready_token(oidc)) return "Put a token that has not expired in its place. " + of_broker;
-  switch (code) {
+std::string oidc_advice(const Error& error, const OidcConfig& oidc, const OidcKeys& keys) {
+  if (says(error, "the broker's log")) {
+    return fmt::format(
+        "The token's aud and iss must be those in the listener's sasl.oauthbearer.expected.audience and "
+        "sasl.oauthbearer.expected.issuer, which may take another {}. It must be signed with a key that the broker "
+        "knows, and not have expired by the broker's clock.",
+        has_ready_token(oidc) ? "token" : keys.scope);
+  }
+  if (has_ready_token(oidc)) return "Put a token that has not expired in its place.";
+  if (says(error, "placeholder")) return placeholder_advice;
+  if (says(error, "invalid_scope")) {
+    return fmt::format("Set {} to a scope that the issuer grants this client, or leave it out.", keys.scope);
+  }
+  if (says(error, "unsupported_grant_type")) return "Enable this grant at the issuer, or use one that it offers.";
+  if (says(error, "does not speak TLS")) {
+    return fmt::format("Set {} to the issuer's port for HTTPS, or start it with http://.", keys.endpoint);
+  }
+  switch (error.code()) {
     case ErrorCode::sasl_authentication_failed:
-      return fmt::format("If the issuer refused, {}. {}", proof_advice(oidc, keys), of_broker);
+      return fmt::format("The issuer refused, so {}.", proof_advice(oidc, keys));
     case ErrorCode::tls_failed:
       return fmt::format(
           "Set {} to the authority that signed the issuer's certificate, which must name the endpoint's host. The "
@@ -138,19 +155,46 @@ std::string msk_advice(ErrorCode code, const AwsConfig& aws) {
       aws.role_arn.empty() ? "" : ", with awsRoleExternalId if it asks for one");
 }
 
-std::string kerberos_advice(ErrorCode code, const KerberosConfig& kerberos, const std::string& address) {
-  if (code != ErrorCode::sasl_authentication_failed) {
+/// A part of the error's cause, and its cure. The first that matches applies.
+constexpr auto kerberos_remedies = std::to_array<std::pair<const char*, const char*>>({
+    {"before the slash",
+     "Set sasl.kerberos.service.name to the service alone. The host and the realm are added to it."},
+    {"cannot read krb5.conf", "Mend the syntax of /etc/krb5.conf, or of the file that KRB5_CONFIG names."},
+    {"cannot read the keytab",
+     "Give the path of a keytab file that this user can read, and that `klist -k KEYTAB` lists."},
+    {"has no key for", "Set the principal to one that `klist -k KEYTAB` lists."},
+    {"the ticket cache", "Run kinit, or set a keytab. `klist` shows the cache's tickets."},
+    {"is malformed", "Write the principal as name@REALM."},
+    {"realm is unknown", "Write the principal as name@REALM, and give that realm a kdc under [realms] in krb5.conf."},
+    {"is stale", "Export the keytab again. `kinit -kt KEYTAB PRINCIPAL` shows whether the KDC takes it."},
+    {"does not know the principal", "Have the KDC's administrator create the principal, or use the keytab of another."},
+    {"is locked", "Have the KDC's administrator unlock the principal, or extend its life."},
+    {"the password of", "Have the KDC's administrator give the principal a new key, and export the keytab again."},
+    {"no encryption type",
+     "Export AES keys, and allow them in permitted_enctypes in krb5.conf. `klist -ke KEYTAB` shows a keytab's."},
+    {"clock skew", "Set the clocks of this machine and the KDC by NTP."},
+    {"requires_preauth", "Have the KDC's administrator run `modprinc +requires_preauth PRINCIPAL`."},
+    {"the KDC refused", "Ask the KDC's administrator what its log says of this request."},
+});
+
+std::string kerberos_advice(const Error& error, const KerberosConfig& kerberos, const std::string& address) {
+  const std::string broker = fmt::format("{}/{}", kerberos.service_name, address.substr(0, address.rfind(':')));
+  if (says(error, "the service principal")) {
+    return fmt::format(
+        "The KDC has no {}. Dial the host name in the broker's principal, and not an address or an alias, "
+        "or correct sasl.kerberos.service.name.",
+        broker);
+  }
+  for (const auto& [symptom, advice] : kerberos_remedies) {
+    if (says(error, symptom)) return advice;
+  }
+  if (error.code() != ErrorCode::sasl_authentication_failed) {
     return "Check that the KDC is up, and that this machine can reach the realm's kdc in krb5.conf, by UDP and TCP.";
   }
   return fmt::format(
-      "{} The KDC must know the broker as {}/{}: otherwise correct sasl.kerberos.service.name, or dial the host name "
-      "in "
-      "the broker's principal. The realm needs a kdc under [realms] in krb5.conf, and the clocks of client, broker and "
-      "KDC must agree.",
-      kerberos.keytab.empty() ? "Run kinit for a new ticket."
-                              : "Check with `kinit -kt KEYTAB PRINCIPAL` that the KDC takes the keytab, and export it "
-                                "again if its key is stale.",
-      kerberos.service_name, address.substr(0, address.rfind(':')));
+      "The broker's log says why. Its keytab must have the current key of {}, its clock must agree with "
+      "this machine's, and sasl.kerberos.principal.to.local.rules must cover the client's principal.",
+      broker);
 }
 
 /// Whether a TLS listener ends the handshake even for a client that would trust anybody.
@@ -161,13 +205,20 @@ bool refuses_client(const ClientConfig& config, const std::string& address, cons
   return step_reached({.log_level = LogLevel::off}, address, wait) == ProbeStep::versions;
 }
 
-std::string unopened_login_advice(const ClientConfig& config, const Properties& properties) {
+std::string unopened_login_advice(const Error& error, const ClientConfig& config, const Properties& properties,
+                                  const std::string& address) {
   const OidcKeys& keys = is_for_strimzi(properties) ? strimzi_keys : kafka_keys;
   switch (kind_of_login(config)) {
     case LoginKind::oidc:
+      if (says(error, "TLS to the issuer")) {
+        return fmt::format(
+            "Check the store and its password in the options {}* of sasl.jaas.config, or https.ca.location. "
+            "The brokers' ssl.* keys do not apply to the issuer.",
+            is_for_strimzi(properties) ? "oauth.ssl." : "ssl.");
+      }
       if (has_ready_token(config.sasl.oidc)) return "Give the token itself, or a readable file that holds only it.";
       if (!has_assertion(config.sasl.oidc)) {
-        return fmt::format("Set {}, {}, and check any file for TLS to the issuer.", keys.endpoint, keys.credentials);
+        return fmt::format("Set {}, {}.", keys.endpoint, keys.credentials);
       }
       return fmt::format(
           "Check {}: its files must be readable, and a key must be a private one in PEM, RSA for RS256 or P-256 for "
@@ -177,8 +228,7 @@ std::string unopened_login_advice(const ClientConfig& config, const Properties& 
       return "The login needs AWS credentials, and AWS_REGION unless the brokers' names tell the region. " +
              aws_sources(config.sasl.aws);
     case LoginKind::kerberos:
-      if (config.sasl.kerberos.keytab.empty()) return "Run kinit, or set a keytab. `klist` shows the cache's tickets.";
-      return "Check that this user can read the keytab and krb5.conf, and that `klist -k KEYTAB` lists the principal.";
+      return kerberos_advice(error, config.sasl.kerberos, address);
     default:
       return settings_advice(properties);
   }
@@ -205,20 +255,22 @@ std::optional<Finding> blame_credentials(const ClientConfig& config, const Prope
   if (failure.step != ProbeStep::login || is_wrong_listener) return std::nullopt;
   switch (kind) {
     case LoginKind::oidc:
-      return Finding{failure,
-                     oidc_advice(code, config.sasl.oidc, is_for_strimzi(properties) ? strimzi_keys : kafka_keys)};
+      return Finding{failure, oidc_advice(failure.error, config.sasl.oidc,
+                                          is_for_strimzi(properties) ? strimzi_keys : kafka_keys)};
     case LoginKind::msk_iam:
       return Finding{failure, msk_advice(code, config.sasl.aws)};
     case LoginKind::kerberos:
-      return Finding{failure, kerberos_advice(code, config.sasl.kerberos, probe.address)};
+      return Finding{failure, kerberos_advice(failure.error, config.sasl.kerberos, probe.address)};
     default:
       return std::nullopt;
   }
 }
 
-std::string unopened_advice(const ClientConfig& config, const Properties& properties, const std::string& address) {
+std::string unopened_advice(const Error& error, const ClientConfig& config, const Properties& properties,
+                            const std::string& address) {
+  if (says(error, "placeholder")) return placeholder_advice;
   ClientConfig less = without_login(config);
-  if (logs_in(config) && can_be_opened(less, address)) return unopened_login_advice(config, properties);
+  if (logs_in(config) && can_be_opened(less, address)) return unopened_login_advice(error, config, properties, address);
   if (!encrypts(config)) return settings_advice(properties);
   less.ssl = without_key(less.ssl);
   if (can_be_opened(less, address)) {

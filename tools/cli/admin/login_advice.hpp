@@ -5,7 +5,7 @@
 
 #include <weir/probe.hpp>
 
-// Advice on tokens, tickets, AWS credentials and key stores. It follows from the step, the error's code and the config.
+// Advice on tokens, tickets, AWS credentials and key stores. It follows from the step, the error and the config.
 // Where those do not tell, the address is tried again with less, and never with a login.
 
 namespace weir::cli {
@@ -21,7 +21,8 @@ std::optional<Finding> blame_credentials(const ClientConfig& config, const Prope
                                          const BrokerProbe& probe, const Wait& wait);
 
 /// For a config with which `probe_broker` does not even try `address`.
-std::string unopened_advice(const ClientConfig& config, const Properties& properties, const std::string& address);
+std::string unopened_advice(const Error& error, const ClientConfig& config, const Properties& properties,
+                            const std::string& address);
 
 /// For properties that make no config.
 std::string settings_advice(const Properties& properties);
