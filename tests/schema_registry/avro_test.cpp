@@ -48,6 +48,16 @@ TEST_CASE("Avro's primitives have Confluent's bytes") {
   CHECK(read_as<avro::Bytes>(raw, written(raw, bytes)).value() == bytes);
 }
 
+TEST_CASE("a key that is only looked up gets its producers' id, and adds no version to their subject") {
+  const Client registry = fresh_registry();
+  const AvroSerde<std::string> serde(registry);
+  const auto theirs = registry.register_schema("in-key", {.text = R"({"type":"string","avro.java.string":"String"})"});
+  std::string bytes;
+  serde.serialize("a", bytes, {.topic = "in", .part = RecordPart::key, .is_lookup = true});
+  CHECK(bytes == id_prefix(theirs.value().id) + "\2a");
+  CHECK(registry.versions("in-key").value().size() == 1);
+}
+
 TEST_CASE("each writer's schema is resolved against the struct's") {
   const Client registry = fresh_registry();
   const AvroSerde<Customer> serde(registry);

@@ -44,7 +44,8 @@ std::string integer_text(std::string_view bytes, bool is_big_endian, bool is_sig
 Pack::Pack(std::string layout) : layout_(std::move(layout)) {
   if (layout_.empty() || layout_.find_first_not_of(layout_tokens) != std::string::npos) {
     throw std::invalid_argument(
-        fmt::format("-s: '{}' is neither a type (string, hex, short, int, long, float, double, windowed, session) nor "
+        fmt::format("-s: '{}' is neither a type (string, hex, short, int, long, float, double, windowed, session, "
+                    "avro, protobuf, json-schema) nor "
                     "made of the tokens '{}'",
                     layout_, layout_tokens));
   }

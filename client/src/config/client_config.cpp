@@ -152,7 +152,9 @@ Setting byte_serializer() {
     };
     return name.empty() || std::ranges::any_of(split_list("String ByteArray ByteBuffer Bytes Void"), is_for);
   };
-  return {.allowed = "unset or Kafka's class for strings or bytes, as records are bytes here; convert them in code",
+  return {.allowed =
+              "unset or Kafka's class for strings or bytes, as records are bytes here; give a serde to a "
+              "`RecordReader` or `RecordWriter`",
           .parse = parse,
           .show = [] { return std::string(); }};
 }

@@ -28,7 +28,7 @@ Result<Plan> SchemaReader::load(std::string_view key, std::string_view bytes, co
     if (const Result<Plan>* known = others_.find(key)) return *known;
   }
 
-  const Result<ResolvedSchema> schema = registry_.schema_of(*frame, type_, context.stop);
+  const Result<ResolvedSchema> schema = registry_.schema_of(*frame, type_, wait_of(context));
   if (!schema) return schema.error();
   Result<Plan> plan = planner_(*schema, *indexes);
   if (!plan) plan = plan.error().with_context("the schema with " + describe(frame->id));

@@ -24,20 +24,20 @@ SchemaWriter::SchemaWriter(const Client& registry, WriteFormat format)
     : registry_(registry), format_(std::move(format)) {}
 
 const SchemaWriter::Choice& SchemaWriter::choose(const SerdeContext& context) {
-  Topics& topics = topics_of(context.part);
+  Topics& topics = topics_of(context);
   Topic* const known = topics.find(context.topic);
   const Choice* const before = known != nullptr ? known->choice.load() : nullptr;
   // Another thread may have been first. A key's choice is then final.
   if (known != nullptr && known->expiry.load() == client::never) return *before;
 
-  const Result<RegisteredSchema> schema = find_schema(context);
+  const Result<Found> found = find_schema(context);
   // A version that was the latest a moment ago is still right, so an outage need not stop a writer that has one.
   if (before != nullptr &&
-      (schema ? schema->id == before->id : schema.error().code() == ErrorCode::service_unavailable)) {
+      (found ? found->schema.id == before->id : found.error().code() == ErrorCode::service_unavailable)) {
     known->expiry = next_expiry(context.part);
     return *before;
   }
-  Choice choice = prepare(schema.value(), context).value();
+  Choice choice = prepare(found.value(), context).value();
 
   const std::lock_guard lock(mutex_);
   Topic* const topic = topics.find(context.topic);
@@ -52,36 +52,41 @@ const SchemaWriter::Choice& SchemaWriter::choose(const SerdeContext& context) {
   return kept;
 }
 
-Result<RegisteredSchema> SchemaWriter::find_schema(const SerdeContext& context) const {
+Result<SchemaWriter::Found> SchemaWriter::find_schema(const SerdeContext& context) const {
   const SerdeConfig& config = registry_.serde_config();
   if (config.use_schema_id) {
-    auto found = registry_.schema(*config.use_schema_id, context.stop);
+    auto found = registry_.schema(*config.use_schema_id, wait_of(context));
     if (!found) return found.error();
     if (!*found) return refusal(fmt::format("use.schema.id is {}, which the registry lacks", *config.use_schema_id));
-    return std::move(**found);
+    return Found{std::move(**found), false};
   }
   const Result<std::string> subject = subject_of(config, context, format_.record_name);
   if (!subject) return subject.error();
-  if (config.use_latest_version) {
-    auto found = context.part == RecordPart::key ? registry_.pinned_latest(*subject, context.stop)
-                                                 : registry_.latest(*subject, context.stop);
+  if (config.use_latest_version || context.is_lookup) {
+    auto found = context.part == RecordPart::key ? registry_.pinned_latest(*subject, wait_of(context))
+                                                 : registry_.latest(*subject, wait_of(context));
     if (!found) return found.error();
-    if (!*found) return refusal(fmt::format("use.latest.version is set, but the subject {} has no version", *subject));
-    return std::move(**found);
+    if (*found) return Found{std::move(**found), false};
+    if (config.use_latest_version) {
+      return refusal(fmt::format("use.latest.version is set, but the subject {} has no version", *subject));
+    }
   }
-  const Result<Schema> own = format_.own_schema(context.stop);
+  const Result<Schema> own = format_.own_schema(wait_of(context));
   if (!own) return own.error();
-  return register_or_look_up(registry_, *subject, *own, context.stop);
+  Result<RegisteredSchema> registered = register_or_look_up(registry_, *subject, *own, wait_of(context));
+  if (!registered) return registered.error();
+  return Found{std::move(*registered), true};
 }
 
-Result<SchemaWriter::Choice> SchemaWriter::prepare(const RegisteredSchema& schema, const SerdeContext& context) const {
+Result<SchemaWriter::Choice> SchemaWriter::prepare(const Found& found, const SerdeContext& context) const {
+  const RegisteredSchema& schema = found.schema;
   const SerdeConfig& config = registry_.serde_config();
   const auto make_plan = [&]() -> Result<WritePlan> {
-    if (!config.use_schema_id && !config.use_latest_version) return format_.plan_for_own(context.stop);
+    if (found.is_own) return format_.plan_for_own(wait_of(context));
     if (schema.schema.type != format_.type) {
       return refusal(fmt::format("it is {}, not {}", to_string(schema.schema.type), to_string(format_.type)));
     }
-    const Result<ResolvedSchema> resolved = registry_.resolve(schema.schema, context.stop);
+    const Result<ResolvedSchema> resolved = registry_.resolve(schema.schema, wait_of(context));
     if (!resolved) return resolved.error();
     return format_.plan_for_other(
         *resolved, config.use_schema_id ? config.id_compatibility_strict : config.latest_compatibility_strict);

@@ -78,10 +78,17 @@ class SchemaWriter {
   };
   using Topics = PinnedTable<Topic, absl::Hash<std::string_view>>;
 
-  Topics& topics_of(RecordPart part) { return topics_[static_cast<std::size_t>(part)]; }
+  struct Found {
+    RegisteredSchema schema;
+    bool is_own;
+  };
+
+  Topics& topics_of(const SerdeContext& context) {
+    return context.is_lookup ? looked_up_ : topics_[static_cast<std::size_t>(context.part)];
+  }
 
   const Choice& choice_for(const SerdeContext& context) {
-    if (const Topic* topic = topics_of(context.part).find(context.topic)) [[likely]] {
+    if (const Topic* topic = topics_of(context).find(context.topic)) [[likely]] {
       const client::Time expiry = topic->expiry.load(std::memory_order_relaxed);
       if (expiry == client::never || client::host().coarse_time() < expiry) [[likely]] {
         return *topic->choice.load(std::memory_order_acquire);
@@ -91,14 +98,15 @@ class SchemaWriter {
   }
 
   const Choice& choose(const SerdeContext& context);
-  Result<RegisteredSchema> find_schema(const SerdeContext& context) const;
-  Result<Choice> prepare(const RegisteredSchema& schema, const SerdeContext& context) const;
+  Result<Found> find_schema(const SerdeContext& context) const;
+  Result<Choice> prepare(const Found& found, const SerdeContext& context) const;
   client::Time next_expiry(RecordPart part) const;
 
   Client registry_;
   WriteFormat format_;
   /// For keys and for values. Nothing is forgotten, since a key's bytes must not change.
   std::array<Topics, 2> topics_;
+  Topics looked_up_;
 
   std::mutex mutex_;
   /// A replaced one stays too, since another thread may be writing with it.

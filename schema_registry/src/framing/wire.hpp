@@ -8,8 +8,13 @@
 #include <string_view>
 
 #include <weir/schema_registry/framing.hpp>
+#include <weir/wait.hpp>
 
 namespace weir::schema_registry {
+
+inline Wait wait_of(const SerdeContext& context) {
+  return context.timeout ? Wait(*context.timeout, context.stop) : Wait(context.stop);
+}
 
 inline constexpr char id_magic = 0;
 inline constexpr char guid_magic = 1;

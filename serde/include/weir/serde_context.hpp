@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -55,6 +56,11 @@ struct SerdeContext {
   SerdeHeaders* headers = nullptr;
   /// A serde that waits for a service gives up when this is requested.
   std::stop_token stop{};
+  /// And after this long, if somebody is waiting for the answer. Otherwise its own limits apply.
+  std::optional<std::chrono::milliseconds> timeout{};
+  /// Whether the bytes serve only to find a key that others have written to `topic`. They should then be those that
+  /// its producers give the key.
+  bool is_lookup = false;
 };
 
 }  // namespace weir

@@ -69,7 +69,9 @@ Setting default_serde() {
     constexpr std::string_view package = "org.apache.kafka.common.serialization.Serdes$";
     return name.empty() || (name.starts_with(package) && name.substr(package.size()) != "ListSerde");
   };
-  return {.allowed = "unset or one of Kafka's plain serdes, as each type brings its own here; specialise `Serde<T>`",
+  return {.allowed =
+              "unset or one of Kafka's plain serdes, as each type brings its own here; specialise `Serde<T>`, or pass "
+              "one such as `AvroSerde<T>` in the options",
           .parse = parse,
           .show = [] { return std::string(); }};
 }

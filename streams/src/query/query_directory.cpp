@@ -3,6 +3,7 @@
 #include <limits>
 #include <numeric>
 #include <ranges>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -51,6 +52,12 @@ class QueryDirectory::Source final : public detail::QuerySource {
       }
     };
     answer.location = directory_->read(store_, route(&key, partition).front(), Access::by_key, read);
+    if (answer.value || !storage_key || !is_a_guess(&key, partition)) return answer;
+    const auto found = search_elsewhere(answer.location, [&](std::int32_t other) {
+      const Location location = directory_->read(store_, other, Access::by_key, read);
+      return std::pair(location, answer.value.has_value());
+    });
+    if (found) answer.location = *found;
     return answer;
   } catch (...) {
     return failure();
@@ -58,23 +65,65 @@ class QueryDirectory::Source final : public detail::QuerySource {
 
   Result<Page<std::string, std::string>> scan(const detail::QueryKey* key, const MakeCursor& make_cursor,
                                               const PageOptions& options) const override try {
-    PageBuilder builder = PageBuilder::create(options).value();
-    std::vector<Location> missing;
-    for (const std::int32_t partition : route(key, options.partition)) {
-      Location location = directory_->read(store_, partition, Access::scan,
-                                           [&](const detail::ByteReader& bytes, detail::StoreTimes times) {
-                                             builder.add(partition, make_cursor(times), bytes);
-                                           });
-      if (location.availability != Availability::local) missing.push_back(std::move(location));
-    }
-    auto page = std::move(builder).finish();
-    page.missing = std::move(missing);
-    return page;
+    const std::vector<std::int32_t> partitions = route(key, options.partition);
+    auto [page, location] = scan(partitions, make_cursor, options);
+    if (!page.entries.empty() || !is_a_guess(key, options.partition)) return std::move(page);
+    Page<std::string, std::string> elsewhere;
+    const auto found = search_elsewhere(location, [&](std::int32_t other) {
+      Location its;
+      std::tie(elsewhere, its) = scan({other}, make_cursor, options);
+      return std::pair(its, !elsewhere.entries.empty());
+    });
+    return found ? std::move(elsewhere) : std::move(page);
   } catch (...) {
     return failure();
   }
 
  private:
+  /// Also returns where the last partition is.
+  std::pair<Page<std::string, std::string>, Location> scan(const std::vector<std::int32_t>& partitions,
+                                                           const MakeCursor& make_cursor,
+                                                           const PageOptions& options) const {
+    PageBuilder builder = PageBuilder::create(options).value();
+    std::vector<Location> missing;
+    Location location;
+    for (const std::int32_t partition : partitions) {
+      location = directory_->read(store_, partition, Access::scan,
+                                  [&](const detail::ByteReader& bytes, detail::StoreTimes times) {
+                                    builder.add(partition, make_cursor(times), bytes);
+                                  });
+      if (location.availability != Availability::local) missing.push_back(location);
+    }
+    auto page = std::move(builder).finish();
+    page.missing = std::move(missing);
+    return {std::move(page), location};
+  }
+
+  /// Whether the key's partition rests on the hope that its producer hashes the same bytes in the same way.
+  bool is_a_guess(const detail::QueryKey* key, std::optional<std::int32_t> partition) const {
+    return key != nullptr && !key->partitioner && !partition && !store_.spec.key_input.empty();
+  }
+
+  /// Tries the other partitions, with a `look` that returns one's location and whether it has the key. Once a key has
+  /// been found that way, its absence from this instance proves nothing, and is thrown.
+  std::optional<Location> search_elsewhere(const Location& guessed, const auto& look) const {
+    if (guessed.partition == no_partition) return std::nullopt;
+    bool has_seen_all = guessed.availability == Availability::local;
+    for (const std::int32_t partition : route(nullptr, std::nullopt)) {
+      if (partition == guessed.partition) continue;
+      const auto [location, has_key] = look(partition);
+      has_seen_all &= location.availability == Availability::local;
+      if (!has_key) continue;
+      *store_.defies_hash = true;
+      return location;
+    }
+    if (has_seen_all || !*store_.defies_hash) return std::nullopt;
+    throw Exception(
+        misuse("the key is not on this instance, and the producers of {} do not place keys by Java's hash of "
+               "these bytes; give the handle a KeyPartitioner, or repartition that input",
+               store_.spec.key_input));
+  }
+
   /// The partitions to read, of which there is at least one.
   std::vector<std::int32_t> route(const detail::QueryKey* key, std::optional<std::int32_t> partition) const {
     if (birthplace_.is_inherited()) throw Exception(weir::detail::Birthplace::absence_of("the application"));

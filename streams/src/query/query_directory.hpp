@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -45,6 +46,8 @@ class QueryDirectory : public std::enable_shared_from_this<QueryDirectory> {
     detail::StoreSpec spec{};
     /// Empty for a global store.
     std::optional<std::int32_t> subtopology{};
+    /// Whether a key has been found in another partition than its hash gives.
+    std::unique_ptr<std::atomic<bool>> defies_hash = std::make_unique<std::atomic<bool>>(false);
   };
 
   /// 0 until an assignment has told.

@@ -20,7 +20,9 @@ Result<void> attempt(const SerdeContext& context, const auto& call) try {
   }
   // What begins after the stop is on the way to the last commit, and has until the time to close runs out.
   const auto* wait = streams::ServiceWait::of_this_thread();
-  return call({context.topic, context.part, context.headers, wait != nullptr ? wait->abort() : context.stop});
+  SerdeContext closing = context;
+  if (wait != nullptr) closing.stop = wait->abort();
+  return call(closing);
 } catch (const Exception& failure) {
   return failure.error();
 }
@@ -41,6 +43,11 @@ Result<void> despite_outages(const SerdeContext& context, const auto& call) {
     if (error.code() != ErrorCode::service_unavailable || wait == nullptr || !wait->pause(error, backoff))
       return result;
   }
+}
+
+SerdeContext with_headers(SerdeContext context, SerdeHeaders& headers) {
+  context.headers = &headers;
+  return context;
 }
 
 class PatientSerde : public ErasedSerde {
@@ -70,8 +77,10 @@ class PatientSerde : public ErasedSerde {
 
 class PlacedSerde final : public PatientSerde {
  public:
-  PlacedSerde(std::shared_ptr<const ErasedSerde> inner, std::string_view topic, RecordPart part)
-      : PatientSerde(std::move(inner)), topic_(topic), context_(serde_context(topic_, part)) {}
+  PlacedSerde(std::shared_ptr<const ErasedSerde> inner, SerdeContext context)
+      : PatientSerde(std::move(inner)), topic_(context.topic), context_(std::move(context)) {
+    context_.topic = topic_;
+  }
 
   void serialize(const void* value, std::string& out) const override {
     if (context_.part == RecordPart::key) return serialize_in(context_, value, out);
@@ -103,14 +112,14 @@ void make_patient(std::shared_ptr<const ErasedSerde>& serde) {
   if (serde && serde->takes_context()) serde = std::make_shared<PatientSerde>(serde);
 }
 
-void place(std::shared_ptr<const ErasedSerde>& serde, std::string_view topic, RecordPart part) {
-  if (serde && serde->takes_context()) serde = std::make_shared<PlacedSerde>(serde, topic, part);
+void place(std::shared_ptr<const ErasedSerde>& serde, const SerdeContext& context) {
+  if (serde && serde->takes_context()) serde = std::make_shared<PlacedSerde>(serde, context);
 }
 
 void append_packed(const ErasedSerde& serde, const SerdeContext& context, const void* value, std::string& out) {
   SerdeHeaders headers;
   const std::size_t start = out.size();
-  serde.serialize_in({context.topic, context.part, &headers, context.stop}, value, out);
+  serde.serialize_in(with_headers(context, headers), value, out);
   streams::pack_headers(headers.all(), out, start);
 }
 
@@ -119,7 +128,7 @@ Result<void> read_packed(const ErasedSerde& serde, const SerdeContext& context, 
   const Result<std::string_view> own_bytes = streams::unpack_headers(bytes, unpacked);
   if (!own_bytes) return own_bytes.error();
   SerdeHeaders headers(unpacked);
-  return serde.deserialize_in({context.topic, context.part, &headers, context.stop}, *own_bytes, value);
+  return serde.deserialize_in(with_headers(context, headers), *own_bytes, value);
 }
 
 }  // namespace weir::detail

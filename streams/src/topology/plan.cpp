@@ -19,7 +19,7 @@ using Names = std::set<std::string>;
 
 /// Adds the application id to internal topics, and takes the changelogs from global stores.
 Graph completed(Graph graph, const std::string& application_id) {
-  for (auto& store : graph.stores) store.serde_topic = detail::changelog_name(application_id, store.name);
+  for (auto& store : graph.stores) store.serde_topic = {detail::changelog_name(application_id, store.name)};
   for (auto& node : graph.nodes) {
     if (node.repartition) node.topics.front().insert(0, application_id + "-");
     if (!is_global(graph, node)) continue;
@@ -52,6 +52,19 @@ std::vector<std::vector<std::string>> copartitioned_sources(const Graph& graph, 
   return sets;
 }
 
+/// A processor's own store may have one key in every partition, so it counts only where a schema's id is at stake.
+std::string key_input_of(const StoreSpec& store, const NodeGroup& group) {
+  const std::type_info* type = store.key_codec.type;
+  if (type == nullptr || !(store.holds_table || store.key_codec.takes_context)) return {};
+  std::string input;
+  for (const NodeSpec* node : group) {
+    if (node->kind != NodeKind::source || node->key_codec.type == nullptr || *node->key_codec.type != *type) continue;
+    if (node->repartition) return {};
+    if (input.empty() && !node->topics.empty()) input = node->topics.front();
+  }
+  return input;
+}
+
 Subtopology make_subtopology(const Graph& graph, const NodeGroup& group, const std::string& application_id) {
   Subtopology subtopology{.copartitioned = copartitioned_sources(graph, group)};
   Names used;
@@ -62,6 +75,7 @@ Subtopology make_subtopology(const Graph& graph, const NodeGroup& group, const s
       if (!used.insert(name).second) continue;
       const StoreSpec& store = *std::ranges::find(graph.stores, name, &StoreSpec::name);
       subtopology.stores.push_back({store, changelog_of(store, application_id)});
+      subtopology.stores.back().spec.key_input = key_input_of(store, group);
     }
   }
   return subtopology;
@@ -87,7 +101,9 @@ Result<Plan> make_plan(const Topology& topology, const std::string& application_
   for (const NodeGroup& group : node_groups(graph)) {
     Subtopology subtopology = make_subtopology(graph, group, application_id);
     if (is_global(graph, *group.back())) {
-      subtopology.stores.front().spec.serde_topic = group.front()->topics.front();
+      StoreSpec& store = subtopology.stores.front().spec;
+      store.key_input.clear();
+      if (group.back()->copies_topic) store.serde_topic = {group.front()->topics.front(), true};
       plan.globals.push_back({static_cast<std::int32_t>(plan.subtopologies.size()), group.front()->topics.front(),
                               std::move(subtopology), group.back()->copies_topic});
       plan.subtopologies.emplace_back();

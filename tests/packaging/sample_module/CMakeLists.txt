@@ -2,7 +2,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(sample VERSION 1.0 LANGUAGES CXX)
 
-set(WEIR_STREAMS ON)
+set(WEIR_SERDES ON)
 include(../../../cmake/dependencies.cmake)
 include(../../../cmake/targets.cmake)
 

@@ -1,12 +1,16 @@
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include <weir/streams.hpp>
 #include <weir/streams/simulation.hpp>
 #include <weir/streams/testing.hpp>
 
+#include "tests/serde/labelled_serde.hpp"
 #include "tests/support/catch.hpp"
 
 namespace weir::streams {
@@ -109,6 +113,57 @@ TEST_CASE("a join is refused if an input has the same keys under another id, and
   } else {
     CHECK_THROWS_WITH(simulation.run(), test::mentions("another schema's id") && test::mentions("stream of events"));
   }
+}
+
+TEST_CASE("a join by foreign key is not refused for keys that have their ids in headers") {
+  const test::LabelledSerde labelled;
+  Builder builder;
+  builder.table<std::string, std::string>("left", {.key_serde = labelled})
+      .foreign_key_join(
+          builder.table<std::string, std::string>("right", {.key_serde = labelled}),
+          [](const std::string& partner) { return partner; }, std::plus<std::string>())
+      .to_stream()
+      .to("joined");
+  Simulation simulation(builder.build(), {.instances = 1, .faults = {.count = 0}, .compare = false});
+  for (int i = 0; i < 40; ++i) {
+    simulation.input<std::string, std::string>("right", labelled).pipe(std::to_string(i), "row");
+    simulation.input<std::string, std::string>("left", labelled).pipe(std::to_string(i), std::to_string(39 - i));
+  }
+  simulation.run();
+  CHECK(simulation.output<std::string, std::optional<std::string>>("joined", labelled).read_table().size() == 40);
+}
+
+TEST_CASE("a global table finds its rows whatever id their keys have, also after that of its lookups has changed") {
+  struct ChangingId {
+    std::shared_ptr<char> id = std::make_shared<char>('A');
+
+    void serialize(const std::string& text, std::string& out, const SerdeContext& context) const {
+      out += (context.is_lookup ? *id : '?') + text;
+    }
+    static Result<void> deserialize(std::string_view bytes, std::string& text, const SerdeContext& /*context*/) {
+      text = bytes.substr(1);
+      return {};
+    }
+  };
+  const ChangingId serde;
+  Builder builder;
+  builder.stream<std::string, std::string>("events")
+      .join(
+          builder.global_table<std::string, std::string>("rows", {.key_serde = serde}),
+          [](const std::string& key, const std::string& /*event*/) { return key; }, std::plus<std::string>())
+      .to("joined");
+  Simulation simulation(builder.build(), {.instances = 1, .faults = {.count = 0}, .compare = false});
+  simulation.input<std::string, std::string>("rows", ServedSerde{.id = 'B'}).pipe("key", "row");
+  simulation.run();
+  const auto look_up = [&] {
+    simulation.input<std::string, std::string>("events").pipe("key", "event ");
+    simulation.run();
+    return simulation.output<std::string, std::string>("joined").read_values();
+  };
+  CHECK(look_up() == std::vector<std::string>{"event row"});
+  *serde.id = 'C';
+  simulation.run({.count = 1, .kinds = {testing::Fault::rolling_deploy}});
+  CHECK(look_up() == std::vector<std::string>{"event row"});
 }
 
 }  // namespace

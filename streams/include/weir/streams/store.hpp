@@ -21,7 +21,7 @@ class KeyValueStore final : public detail::TypedStore {
  public:
   KeyValueStore(const detail::StoreBinding& binding, const Materialized<K, V>& options)
       : rows_(binding, options.value_serde, options.caching),
-        key_serde_(detail::for_keys_of(binding.serde_topic, options.key_serde)),
+        key_serde_(binding.serde_topic.placed(options.key_serde, RecordPart::key)),
         current_timestamp_(binding.current_timestamp) {}
 
   std::optional<V> get(const K& key) const {

@@ -142,6 +142,7 @@ std::vector<std::vector<KeySample>> joined_sides(const TopologyLayout& layout, c
       bool has_input = false;
       for (const std::string& topic : group) {
         const auto own = facts.repartitions.find(topic);
+        if (own != facts.repartitions.end() && own->second.returns_to_sender) continue;
         has_input |= own == facts.repartitions.end();
         sides.push_back({topic, own != facts.repartitions.end() && !own->second.has_partitioner});
         if (const auto codec = facts.input_codecs.find(topic); codec != facts.input_codecs.end()) {

@@ -24,6 +24,7 @@ void add_endpoint(const detail::NodeSpec& node, TopologyFacts& facts) {
   if (node.repartition) {
     RepartitionFacts& topic = facts.repartitions[node.topics.front()];
     topic.has_partitioner |= node.has_partitioner;
+    topic.returns_to_sender |= node.returns_to_sender;
     if (node.kind == detail::NodeKind::source) topic.key_codec = node.key_codec;
   } else if (node.kind == detail::NodeKind::source) {
     facts.sources.insert(node.topics.begin(), node.topics.end());

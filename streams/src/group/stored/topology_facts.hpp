@@ -30,6 +30,7 @@ struct StoreFacts {
 
 struct RepartitionFacts {
   bool has_partitioner = false;
+  bool returns_to_sender = false;
   detail::KeyCodec key_codec{};
 };
 

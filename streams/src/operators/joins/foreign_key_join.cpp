@@ -140,6 +140,7 @@ std::string add_topic(Draft& draft, const std::vector<std::string>& parents, con
   };
   Repartition nodes = topic_nodes<RawKey, V>({.value_serde = serde, .partitioner = partitioner});
   nodes.sink.has_partitioner = table.partitioner || std::is_same_v<V, Answer>;
+  nodes.sink.returns_to_sender = !table.partitioner && std::is_same_v<V, Answer>;
   nodes.sink.parents.assign(parents.begin() + 1, parents.end());
   std::string source = draft.add_repartition(parents.front(), names, std::move(nodes));
   draft.copartition({table.node, source});

@@ -8,6 +8,7 @@
 #include "streams/src/base/failure.hpp"
 #include "streams/src/restore/store_fitness.hpp"
 #include "streams/src/serde/packed_headers.hpp"
+#include "streams/src/serde/service_wait.hpp"
 
 namespace weir::streams {
 
@@ -37,12 +38,11 @@ bool GlobalTask::start(const std::vector<ChangelogBounds>& partitions, const Now
   offsets_ = committed_.partition_offsets();
   while (offsets_.size() < partitions.size()) add_partition(partitions[offsets_.size()].beginning);
 
-  typed_ = group_.subtopology.stores.front().spec.make(
-      {.bytes = uncommitted_,
-       .budget = no_cache_,
-       .current_timestamp = context_.timestamp,
-       .update_copies = services_.config.processing_exception_handler.always() != Handling::fail,
-       .serde_topic = group_.topic});
+  typed_ = spec().make({.bytes = uncommitted_,
+                        .budget = no_cache_,
+                        .current_timestamp = context_.timestamp,
+                        .update_copies = services_.config.processing_exception_handler.always() != Handling::fail,
+                        .serde_topic = spec().serde_topic});
   context_.stores[committed_.name()] = typed_.get();
   context_.timestamp = context_.wall_clock_time = now.wall;
   graph_.init();
@@ -62,7 +62,24 @@ bool GlobalTask::can_resume(const std::vector<ChangelogBounds>& partitions) cons
     services_.log.warn("store {} is rebuilt: {}-{} has no offset {}", committed_.name(), group_.topic, i, stored[i]);
     return false;
   }
-  return !stored.empty();
+  if (stored.empty()) return false;
+  if (has_keys_of_today()) return true;
+  services_.log.warn("store {} is rebuilt: its keys now have other bytes, as with another schema", committed_.name());
+  return false;
+}
+
+// One key tells, since all were written in one way.
+bool GlobalTask::has_keys_of_today() const {
+  const detail::KeyCodec& codec = spec().key_codec;
+  const auto entry = codec.takes_context ? committed_.first_in({}) : std::nullopt;
+  if (!entry) return true;
+  const std::string stored(entry->key);
+  const SerdeContext context = spec().serde_topic.context(RecordPart::key);
+  const auto key = codec.read(stored, context);
+  if (!key && is_service_failure(key.error())) throw Exception(key.error());
+  std::string written;
+  if (key) codec.write(key->get(), written, context);
+  return key && written == stored;
 }
 
 void GlobalTask::process(const PartitionRecords& run, const Now& now) {
@@ -93,17 +110,16 @@ bool GlobalTask::load(const RecordView& record) {
 }
 
 void GlobalTask::copy(const RecordView& record) {
-  const detail::StoreSpec& spec = group_.subtopology.stores.front().spec;
   std::string_view key = *record.key;
   // The producer may have written the same key otherwise than a lookup will, such as with another schema's id.
-  if (const detail::KeyCodec& codec = spec.key_codec; codec.takes_context) {
+  if (const detail::KeyCodec& codec = spec().key_codec; codec.takes_context) {
     SerdeHeaders headers(record.headers);
     const auto read = codec.read(key, detail::serde_context(record.topic, RecordPart::key, &headers)).value();
     key_.clear();
-    codec.write(read.get(), key_, detail::serde_context(record.topic, RecordPart::key));
+    codec.write(read.get(), key_, spec().serde_topic.context(RecordPart::key));
     key = key_;
   }
-  uncommitted_.put(key, spec.keeps_headers ? packed_value(record, value_) : record.value, record.timestamp);
+  uncommitted_.put(key, spec().keeps_headers ? packed_value(record, value_) : record.value, record.timestamp);
 }
 
 void GlobalTask::forward(const RecordView& record) {

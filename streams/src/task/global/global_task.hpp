@@ -54,6 +54,8 @@ class GlobalTask {
  private:
   bool can_resume(const std::vector<ChangelogBounds>& partitions) const;
   bool load(const RecordView& record);
+  const detail::StoreSpec& spec() const { return group_.subtopology.stores.front().spec; }
+  bool has_keys_of_today() const;
   void copy(const RecordView& record);
   void forward(const RecordView& record);
 

@@ -55,6 +55,8 @@ struct NodeSpec {
   bool gives_final_results = false;
   /// Whether it is a sink that may place a record by something other than the hash of its key.
   bool has_partitioner = false;
+  /// Whether it is a sink that sends each record to the partition that has asked for it, whatever its key.
+  bool returns_to_sender = false;
   /// Only a source has one.
   KeyCodec key_codec{};
   /// The types of the records that it takes and gives.

@@ -328,7 +328,7 @@ ForeignKeyJoinSpec::Input foreign_key_join_input(const TablePlace<K, V>& table, 
     };
   } else if (serde.takes_context()) {
     input.bytes_in_record = [serde, read](std::string_view bytes, std::string_view topic) {
-      return bytes_in_record(serde, read(bytes, topic), topic);
+      return bytes_in_record(serde, read(bytes, topic), serde_context(topic, RecordPart::key));
     };
   }
   return input;

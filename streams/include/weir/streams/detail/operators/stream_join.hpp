@@ -105,7 +105,7 @@ class JoinPartReader {
  public:
   explicit JoinPartReader(streams::AnySerde<T> serde) : serde_(std::move(serde)) {}
 
-  void place_in(std::string_view topic, RecordPart part) { place(serde_.erased(), topic, part); }
+  void place_in(std::string_view topic, RecordPart part) { place(serde_.erased(), serde_context(topic, part)); }
 
   /// Valid until the next call.
   const T* read(const JoinPart& part) {

@@ -21,20 +21,20 @@ std::string changelog_name(std::string_view application_id, std::string_view sto
 /// works or the thread is to stop.
 void make_patient(std::shared_ptr<const ErasedSerde>& serde);
 
-void place(std::shared_ptr<const ErasedSerde>& serde, std::string_view topic, RecordPart part);
+void place(std::shared_ptr<const ErasedSerde>& serde, const SerdeContext& context);
 
 // For bytes that are kept apart from a record, in a store or inside other bytes. The result is patient, and is called
 // without a context. A key gets no headers. Those of a value are packed into its bytes.
 
 template <class T>
 streams::AnySerde<T> for_keys_of(std::string_view topic, streams::AnySerde<T> serde) {
-  place(serde.erased(), topic, RecordPart::key);
+  place(serde.erased(), serde_context(topic, RecordPart::key));
   return serde;
 }
 
 template <class T>
 streams::AnySerde<T> for_values_of(std::string_view topic, streams::AnySerde<T> serde) {
-  place(serde.erased(), topic, RecordPart::value);
+  place(serde.erased(), serde_context(topic, RecordPart::value));
   return serde;
 }
 
@@ -44,10 +44,11 @@ Result<void> read_packed(const ErasedSerde& serde, const SerdeContext& context, 
 
 /// The bytes that a key has in a record, which decide its partition. They may differ from those in a store.
 template <class K>
-std::string bytes_in_record(const streams::AnySerde<K>& serde, const K& key, std::string_view topic) {
+std::string bytes_in_record(const streams::AnySerde<K>& serde, const K& key, SerdeContext context) {
   SerdeHeaders headers;
   std::string bytes;
-  serde.write(key, bytes, serde_context(topic, RecordPart::key, &headers));
+  context.headers = &headers;
+  serde.write(key, bytes, context);
   return bytes;
 }
 

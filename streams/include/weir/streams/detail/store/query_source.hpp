@@ -40,6 +40,11 @@ class QuerySource {
                                                                const streams::PageOptions& options) const = 0;
 };
 
+/// With a timeout, since a query's caller is waiting.
+SerdeContext query_context(const SerdeTopic& topic, RecordPart part);
+/// For the bytes that have chosen the partition of a key.
+SerdeContext routing_context(const StoreSpec& store);
+
 /// A QuerySource and the serdes of its store, which must have these types.
 template <class K, class V>
 class TypedQueries {
@@ -47,8 +52,11 @@ class TypedQueries {
   TypedQueries(std::shared_ptr<const QuerySource> source, streams::KeyPartitioner<K> partitioner)
       : source_(std::move(source)),
         partitioner_(std::move(partitioner)),
-        key_serde_(for_keys_of(spec().serde_topic, options().key_serde)),
-        value_serde_(for_values_of(spec().serde_topic, options().value_serde)) {}
+        key_serde_(options().key_serde),
+        value_serde_(options().value_serde) {
+    place(key_serde_.erased(), query_context(spec().serde_topic, RecordPart::key));
+    place(value_serde_.erased(), query_context(spec().serde_topic, RecordPart::value));
+  }
 
   const StoreSpec& spec() const { return source_->spec(); }
 
@@ -56,7 +64,7 @@ class TypedQueries {
   Result<QueryKey> query_key(const K& key) const try {
     QueryKey result;
     key_serde_.write(key, result.bytes);
-    if (key_serde_.takes_context()) result.bytes_in_record = bytes_in_record(key_serde_, key, spec().serde_topic);
+    if (key_serde_.takes_context()) result.bytes_in_record = bytes_in_record(key_serde_, key, routing_context(spec()));
     if (partitioner_) result.partitioner = [this, &key](std::int32_t count) { return partitioner_(key, count); };
     return result;
   } catch (const Exception& failure) {

@@ -48,7 +48,7 @@ class Rows final : public Cache {
  public:
   Rows(const StoreBinding& binding, streams::AnySerde<V> serde, bool caching)
       : Cache(binding, caching, sizeof(Row<V>), std::is_trivially_copyable_v<V>),
-        serde_(for_values_of(binding.serde_topic, std::move(serde))) {}
+        serde_(binding.serde_topic.placed(std::move(serde), RecordPart::value)) {}
   ~Rows() override { clear(); }
 
   /// Null if the store has no such key.

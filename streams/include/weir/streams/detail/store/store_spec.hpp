@@ -7,7 +7,6 @@
 #include <map>
 #include <memory>
 #include <string>
-#include <string_view>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -20,6 +19,25 @@
 namespace weir::detail {
 
 class CacheBudget;
+
+/// What the serdes of a store are told.
+struct SerdeTopic {
+  std::string name{};
+  /// Whether that is the input of a global table, whose subjects belong to its producers. Otherwise it is a changelog.
+  bool is_input = false;
+
+  SerdeContext context(RecordPart part) const {
+    SerdeContext result = serde_context(name, part);
+    result.is_lookup = is_input && part == RecordPart::key;
+    return result;
+  }
+
+  template <class T>
+  streams::AnySerde<T> placed(streams::AnySerde<T> serde, RecordPart part) const {
+    place(serde.erased(), context(part));
+    return serde;
+  }
+};
 
 /// What a task gives to a typed store. The references outlive the store.
 struct StoreBinding {
@@ -35,8 +53,7 @@ struct StoreBinding {
   bool update_copies = false;
   /// Only for bytes that another thread writes. That thread adds 1 before each change and 1 after it.
   const std::atomic<std::uint64_t>* version = nullptr;
-  /// See `StoreSpec::serde_topic`.
-  std::string_view serde_topic{};
+  SerdeTopic serde_topic{};
 };
 
 class TypedStore {
@@ -81,8 +98,10 @@ struct StoreSpec {
   bool is_read_by_key = false;
   /// Whether its values may have headers packed into them, which in the changelog are those of the record.
   bool keeps_headers = false;
-  /// The topic that its serdes are told: its changelog, or for a global store its input. The plan fills it in.
-  std::string serde_topic{};
+  // The plan fills these two in.
+  SerdeTopic serde_topic{};
+  /// If its keys lie in the partitions that another program has chosen for them: the topic that they come from.
+  std::string key_input{};
 };
 
 /// For a `Store` that is constructed from a binding and copies of `arguments`.

@@ -21,7 +21,7 @@ class TimedRows {
  public:
   TimedRows(const StoreBinding& binding, const streams::Materialized<K, V>& options, StoreKind kind, bool caching)
       : rows_(binding, options.value_serde, caching),
-        key_serde_(for_keys_of(binding.serde_topic, options.key_serde)),
+        key_serde_(binding.serde_topic.placed(options.key_serde, RecordPart::key)),
         layout_{kind, options.retention.value_or(std::chrono::milliseconds{0}).count()},
         highest_time_(binding.highest_time),
         expiry_limit_(binding.expiry_limit) {}
