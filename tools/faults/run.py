@@ -20,9 +20,9 @@ from faults.read_back import JAVA_SOURCE, read_back, read_ends
 from faults.relay import Relay
 from faults.workers import Worker
 from kafka import config, jars, probe, security
-from kafka.cli import watch
+from kafka.cli import down
 from kafka.cluster import Cluster
-from kafka.process import Process
+from kafka.process import Process, watch
 
 # For the clients to be at work again once the faults are undone, and again for the groups to reach the end.
 PROGRESS_SECONDS = 90
@@ -94,7 +94,7 @@ def running_cluster(plan: Plan, spec: config.Spec) -> Iterator[Cluster]:
     directory = plan.directory / "cluster"
     directory.mkdir()
     if this_process := Process.find(os.getpid()):
-        watch(directory, this_process)
+        watch(directory, this_process, lambda: down(directory))
     features = (f"transaction.version={plan.transaction_version}",)
     cluster = Cluster(dataclasses.replace(spec, features=features, settings=BROKER_SETTINGS), directory)
     cluster.create()

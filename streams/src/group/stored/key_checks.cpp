@@ -65,6 +65,7 @@ TopicReader::Stretches read_tails(Survey& survey, const std::set<std::string>& t
 
 std::vector<HeaderView> header_views_of(const weir::Record& record) {
   std::vector<HeaderView> views;
+  views.reserve(record.headers.size());
   for (const Header& header : record.headers) views.push_back({header.key, header.value});
   return views;
 }

@@ -166,6 +166,7 @@ std::optional<Error> find_misplaced_keys(const std::vector<KeySample>& sides, st
   if (auto refusal = compare_sides(sides, partitions, application_id, "")) return refusal;
   if (std::ranges::all_of(sides, [](const KeySample& side) { return side.own_keys.empty(); })) return std::nullopt;
   std::vector<KeySample> as_read;
+  as_read.reserve(sides.size());
   for (const KeySample& side : sides) as_read.push_back({side.topic, side.is_hashed_by_streams, side.own_keys});
   return compare_sides(as_read, partitions, application_id,
                        ", since equal keys have other bytes there, such as another schema's id");
