@@ -70,7 +70,7 @@ file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.cpp)
 add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL ${fuzz_sources})
 weir_configure_test_target(fuzz_targets)
 weir_merge_sources(fuzz_targets)
-target_link_libraries(fuzz_targets PRIVATE weir::streams)
+target_link_libraries(fuzz_targets PRIVATE weir::streams weir::schema_registry)
 
 weir_add_test_program(schedule_tests schedules unit weir::consumer weir::producer)
 
