@@ -68,6 +68,10 @@ class HarnessTest(unittest.TestCase):
         self.assertEqual([entry["workload"] for entry in self.saved() if entry["client"] == "weir"],
                          [each.name for each in workloads if each.records])
 
+    def test_an_idle_workload_has_no_records_to_divide_by(self):
+        idle = next(each for each in ALL if each.name == "idle-consumer")
+        self.assertIn("1.00% of a core", tables([Row(idle, "weir", [Run(0, 0, 10, 1000, 1)])]))
+
     def test_workloads_name_only_clients_and_baselines_that_exist(self):
         for workload in ALL:
             self.assertLessEqual(set(workload.clients), set(BY_ACTION[workload.action]), workload.name)

@@ -76,7 +76,7 @@ def by_workload(rows: list[Row]) -> dict[Workload, dict[str, Row]]:
 
 
 def cost_table(rows: list[Row]) -> str:
-    weir = {row.workload: row.cpu_ns_per_record for row in rows if row.client == "weir"}
+    weir = {row.workload: row.cpu_ns_per_record for row in compared(rows) if row.client == "weir"}
     lines = [(row.workload.name, row.client, f"{row.cpu_ns_per_record:,.1f}",
               f"{min(row.costs):,.0f} to {max(row.costs):,.0f}",
               f"{row.cpu_ns_per_record / weir[row.workload]:.2f}" if row.workload in weir else "",
