@@ -117,6 +117,26 @@ WEIR_AVRO_SCHEMA(Exact,
                  R"("name":"Id","size":16,"logicalType":"uuid"}},{"name":"class","type":["int","null"]}]})",
                  WEIR_AVRO_FIELD("class", kind), WEIR_AVRO_FIELD("id", id));
 
+struct TwoTexts {
+  std::string first{};
+  std::string second{};
+};
+WEIR_AVRO_RECORD(TwoTexts, "TwoTexts", first, second);
+
+TEST_CASE("a string of any length is checked up to its last byte and no further, whatever its member held") {
+  const auto reader = Reader<TwoTexts>::create(schema_of<TwoTexts>()).value();
+  TwoTexts read{.first = std::string(GENERATE(0, 20, 100), 'x')};
+  for (std::size_t size = 1; size < 60; ++size) {
+    // The length of the second has its high bit set.
+    const TwoTexts written{std::string(size, 'a'), std::string(70, 'b')};
+    std::string bytes = encode(written).value();
+    reader.read(bytes, read).value();
+    CHECK(read.first == written.first);
+    bytes[size] = '\xff';
+    CHECK_FALSE(reader.read(bytes, read));
+  }
+}
+
 struct Legacy {
   std::int32_t a_b = 0;
 };

@@ -94,7 +94,7 @@ class Reading {
         case Op::float64:
           return store(target, in.real<double>());
         case Op::string:
-          return read_string(in.sized(), *static_cast<std::string*>(target));
+          return read_string(in, *static_cast<std::string*>(target));
         case Op::symbol:
           return read_symbol(*step, in.index(step->count), target);
         case Op::branch:
@@ -140,7 +140,17 @@ class Reading {
     }
   }
 
-  [[gnu::always_inline]] static void read_string(std::string_view text, std::string& target) {
+  [[gnu::always_inline]] static void read_string(Input& in, std::string& target) {
+    const std::string_view text = in.sized();
+    // Branches on a length are hard to predict, and cost more than a copy. A reused member's capacity stays the same.
+    const std::size_t width = std::min(target.capacity(), short_text);
+    if (text.size() <= width && in.end - text.data() >= std::ptrdiff_t{short_text}) [[likely]] {
+      target.clear();
+      target.append(text.data(), width);
+      target.erase(text.size());
+      if (!starts_with_ascii(text.data(), text.size())) check_utf8(text);
+      return;
+    }
     // Unlike resize, erase is inlined.
     if (text.size() <= target.size()) {
       target.erase(text.size());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cmath>
@@ -54,6 +55,22 @@ void store(void* to, T value) {
     copy(std::uint8_t(), size - 1);
   }
   return (seen & 0x8080808080808080) == 0;
+}
+
+inline constexpr std::size_t short_text = 48;
+
+/// Whether the first `size` bytes are ASCII. It reads `short_text` bytes, which `size` must not exceed.
+[[gnu::always_inline]] inline bool starts_with_ascii(const char* bytes, std::size_t size) {
+  static constexpr auto high_bits = [] {
+    std::array<std::uint8_t, 2 * short_text> bits{};
+    std::fill_n(bits.begin(), short_text, 0x80);
+    return bits;
+  }();
+  using Block [[gnu::vector_size(16)]] = std::uint64_t;
+  const std::uint8_t* mask = high_bits.data() + short_text - size;
+  const auto seen_at = [&](std::size_t offset) { return load<Block>(bytes + offset) & load<Block>(mask + offset); };
+  const Block seen = seen_at(0) | seen_at(16) | seen_at(32);
+  return (seen[0] | seen[1]) == 0;
 }
 
 inline void check_utf8(std::string_view text, const char* at = nullptr) {

@@ -74,7 +74,7 @@ FAILOVER = Workload("pause-after-kill", "failover", 30_000, keys=1_000_000, hist
 
 SCALING = (
     TRANSACTIONS,
-    replace(TRANSACTIONS, name="consume-small-transactions", records=1_000_000, transaction_size=200),
+    replace(TRANSACTIONS, name="consume-small-transactions", records=400_000, transaction_size=200),
     replace(CONSUME, name="consume-100-tls", tls=True, clients=PEERS, baseline=CONSUME.name),
     replace(PRODUCE, name="produce-100-tls", tls=True, clients=PEERS, baseline=PRODUCE.name),
     PRODUCE_1K,
