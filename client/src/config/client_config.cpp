@@ -153,8 +153,8 @@ Setting byte_serializer() {
     return name.empty() || std::ranges::any_of(split_list("String ByteArray ByteBuffer Bytes Void"), is_for);
   };
   return {.allowed =
-              "unset or Kafka's class for strings or bytes, as records are bytes here; give a serde to a "
-              "`RecordReader` or `RecordWriter`",
+              "unset or Kafka's class for strings or bytes, as records are bytes here; convert them in code, as a "
+              "`RecordReader` or `RecordWriter` does",
           .parse = parse,
           .show = [] { return std::string(); }};
 }
