@@ -48,9 +48,11 @@ struct Moved : Deployed {
     return lines;
   }
 
-  void run_until(const ws::Topology& topology, const string& result) const {
+  void run_until(const ws::Topology& topology, const string& result) {
     auto app = start(topology);
     await("the result " + result, [&] { return std::ranges::count(results(), result) > 0; });
+    // The task of the empty partition may start later than the one that gave the result.
+    await("both first commits", [&] { return admin.list_group_offsets(id).value().contains({input, 1}); });
     app.close().value();
   }
 };
